@@ -1,0 +1,1 @@
+"""Live Bayesian beliefs for every coin and die in an event stream."""

@@ -1,0 +1,76 @@
+"""Every error that streamer raises on purpose. Each door shows `code` and the message as they are."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class StreamerError(Exception):
+    """The base of the others. `code` is stable; the message is for people."""
+
+    code = "error"
+
+
+class BadObservation(StreamerError, ValueError):
+    """An observation that cannot be counted. Dead letters are totalled by `reason`."""
+
+    code = "bad_observation"
+
+    def __init__(self, message: str, reason: str = "invalid") -> None:
+        super().__init__(message)
+        self.reason = reason
+
+    def at(self, place: str) -> "BadObservation":
+        """The same error, with where it happened in front."""
+        return BadObservation(f"{place}: {self}", self.reason)
+
+
+class BadRequest(StreamerError, ValueError):
+    """A question, definition or setting that makes no sense as written."""
+
+    code = "bad_request"
+
+
+class UnknownModel(StreamerError, LookupError):
+    """No model has this name."""
+
+    code = "unknown_model"
+
+
+class Conflict(StreamerError):
+    """A well-formed request that the model or the store, as it stands, cannot satisfy."""
+
+    code = "conflict"
+
+
+class Unavailable(StreamerError):
+    """Kafka or the store cannot be reached, or did not take a write."""
+
+    code = "unavailable"
+
+
+def quoted(text: object, limit: int = 60) -> str:
+    r"""A user's text, fit for a message: in quotes, short, and with control characters escaped.
+
+    >>> print(quoted("a\x1b[2J"), quoted("abcdef", limit=3))
+    "a\x1b[2J" "abc…"
+    """
+    whole = str(text)
+    return f'"{printable(whole[:limit])}{"…" if len(whole) > limit else ""}"'
+
+
+def printable(text: str) -> str:
+    """`text` with everything that a terminal could act on spelled as an escape."""
+    if text.isprintable():
+        return text
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
+
+
+def suggestion(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: the near ones, or nothing.
+
+    >>> suggestion("carier", ["carrier", "origin"])
+    '; did you mean "carrier"?'
+    """
+    by_folded = {candidate.casefold(): candidate for candidate in known}
+    near = difflib.get_close_matches(name[:200].casefold(), by_folded, n=3)
+    return f"; did you mean {' or '.join(quoted(by_folded[n]) for n in near)}?" if near else ""

@@ -1,0 +1,1 @@
+"""Counts to numbers: pure NumPy and SciPy, one topic a file."""

@@ -1,0 +1,61 @@
+"""One Dirichlet posterior, from its pseudo-counts a = prior + counts. A coin has two outcomes."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+Floats: TypeAlias = NDArray[np.float64]
+
+
+def predictive(a: Floats) -> Floats:
+    """The probability of each outcome next time: a / Σa.
+
+    >>> predictive(np.array([5.0, 15.0]))
+    array([0.25, 0.75])
+    """
+    result: Floats = a / a.sum()
+    return result
+
+
+def mode(a: Floats) -> Floats | None:
+    """The MAP estimate: max(a − 1, 0), normalised. None where the density has no single peak.
+
+    >>> mode(np.array([0.5, 3.5])), mode(np.array([1.0, 1.0]))
+    (array([0., 1.]), None)
+    """
+    excess = np.maximum(a - 1, 0)
+    if total := excess.sum():
+        peak: Floats = excess / total
+        return peak
+    vertex = a == 1
+    return vertex.astype(np.float64) if vertex.sum() == 1 else None
+
+
+def mle(counts: Floats) -> Floats | None:
+    """The observed shares: counts / Σcounts. None with no data."""
+    total = counts.sum()
+    return counts / total if total else None
+
+
+def others(prior: Floats, counts: Floats) -> Floats:
+    """For each outcome, the pseudo-counts of all the rest: its marginal is Beta(a, others).
+
+    Prior and counts are summed apart, so that a small prior survives beside a huge count.
+    """
+    result: Floats = (prior.sum() - prior) + (counts.sum() - counts)
+    return result
+
+
+def interval(a: Floats, b: Floats, level: float) -> tuple[Floats, Floats]:
+    """The equal-tailed credible interval of each Beta(a, b). Where b is 0 the outcome is certain.
+
+    >>> [round(float(end[0]), 8) for end in interval(np.array([5.0]), np.array([7.0]), 0.95)]
+    [0.16748809, 0.69209528]
+    """
+    tail = (1 - level) / 2
+    possible = b > 0
+    low = np.where(possible, special.betaincinv(a, b, tail), 1.0)
+    high = np.where(possible, special.betainccinv(a, b, tail), 1.0)
+    return low, high

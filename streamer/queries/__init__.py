@@ -1,0 +1,1 @@
+"""Questions and their answers: read the store, call inference."""

@@ -1,0 +1,1 @@
+"""Where counts and definitions live: one protocol, on Redis and on SQLite."""

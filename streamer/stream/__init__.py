@@ -1,0 +1,1 @@
+"""Kafka: the publisher, the Faust agents and the batch driver that feeds them."""
