@@ -26,6 +26,6 @@ def beta_log_odds(a: Floats, b: Floats, size: int, rng: np.random.Generator) -> 
 
 
 def _log_gamma(a: Floats, size: int, rng: np.random.Generator) -> Floats:
-    """Gamma(a) is Gamma(a + 1) · U^(1/a), whose logarithm cannot underflow as the draw itself does."""
+    """Gamma(a) is Gamma(a + 1) · U^(1/a), whose logarithm survives where the draw underflows."""
     shape = (size, *a.shape)
     return np.log(rng.standard_gamma(a + 1, shape)) - rng.standard_exponential(shape) / a

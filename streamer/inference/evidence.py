@@ -10,7 +10,7 @@ def log_evidence(prior: Floats, counts: Floats) -> Floats:
     """ln P(one sequence with these counts) = ln B(prior + counts) − ln B(prior).
 
     Outcomes run along the last axis, and the other axes broadcast. Counts may be fractional.
-    Outcomes with no counts may be merged into one, with the sum of their priors: it changes nothing.
+    Outcomes with no counts may be merged into one that has the sum of their priors.
 
     >>> round(1 / float(np.exp(log_evidence(np.ones(2), np.array([4.0, 6.0])))))
     2310

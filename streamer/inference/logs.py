@@ -17,10 +17,14 @@ def stirling_error(x: Floats) -> Floats:
     x = np.asarray(x)
     inverse = 1 / np.maximum(x, 30.0)
     square = inverse * inverse
-    error = np.asarray(inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680))))
+    error = np.asarray(
+        inverse * (1 / 12 - square * (1 / 360 - square * (1 / 1260 - square / 1680)))
+    )
     is_small = x < 30
     small = x[is_small]
-    error[is_small] = special.gammaln(small) - (small - 0.5) * np.log(small) + small - HALF_LOG_TWO_PI
+    error[is_small] = (
+        special.gammaln(small) - (small - 0.5) * np.log(small) + small - HALF_LOG_TWO_PI
+    )
     return error
 
 
@@ -32,9 +36,9 @@ def log_ratio(top: Floats, bottom: Floats, difference: Floats) -> Floats:
 
 
 def rest(x: Floats) -> Floats:
-    """For each entry, the sum of the others along the last axis, even beside one that dwarfs them."""
+    """For each entry, the sum of the others along the last axis, even if it dwarfs them."""
     if x.shape[-1] == 2:
         return x[..., ::-1]
-    total = x.sum(axis=-1, keepdims=True)
+    total: Floats = x.sum(axis=-1, keepdims=True)
     dominant = x > 0.75 * total
     return np.where(dominant, np.where(dominant, 0, x).sum(axis=-1, keepdims=True), total - x)

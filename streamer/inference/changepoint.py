@@ -1,0 +1,75 @@
+"""Did a distribution change, and when? The exact posterior over one change point, against none."""
+
+import msgspec
+import numpy as np
+from numpy.typing import NDArray
+from scipy import special
+
+from streamer.inference.evidence import log_evidence
+from streamer.inference.posterior import Floats
+
+THRESHOLD = 0.99
+"""The probability of a change from which one is reported."""
+
+_TAIL = 0.025
+
+
+class ChangePoints(msgspec.Struct, frozen=True):
+    """One entry for each series. A step's index names the change just before that step."""
+
+    log_bayes_factor: Floats
+    """For one change against none. 0 where fewer than two steps have counts."""
+    step: NDArray[np.intp]
+    """The likeliest change point. 0 where fewer than two steps have counts."""
+    earliest: NDArray[np.intp]
+    latest: NDArray[np.intp]
+    """Given that there was a change, it lies from `earliest` to `latest` with probability 95%."""
+    before: Floats
+    after: Floats
+    """The counts on each side of `step`."""
+    size: Floats
+    """The total variation distance between the two sides' predictives."""
+
+    @property
+    def probability(self) -> Floats:
+        """Of a change, from even odds."""
+        result: Floats = special.expit(self.log_bayes_factor)
+        return result
+
+
+def change_points(prior: Floats, counts: Floats) -> ChangePoints:
+    """Weigh every split of `counts`, which is series × steps × outcomes, against no split.
+
+    `prior` is series × outcomes, and each side of a split starts from it afresh. A change is as
+    likely before any step that has counts as before any other, so empty steps alter nothing.
+
+    >>> steps = np.array([[[5.0, 95.0]] * 6 + [[30.0, 70.0]] * 3])
+    >>> found = change_points(np.ones((1, 2)), steps)
+    >>> int(found.step[0]), bool(found.probability[0] > THRESHOLD), found.after[0]
+    (6, True, array([ 90., 210.]))
+    """
+    after = np.cumsum(counts[:, ::-1], axis=1)[:, ::-1]
+    before = np.zeros_like(counts)
+    np.cumsum(counts[:, :-1], axis=1, out=before[:, 1:])
+    later = log_evidence(prior[:, None], after)
+    log_factors = log_evidence(prior[:, None], before) + later - later[:, :1]
+
+    possible = (counts.sum(axis=2) > 0) & (before.sum(axis=2) > 0)
+    possible[:, 0] = ~possible.any(axis=1)  # the split that splits nothing, whose factor is 1
+    log_factors = np.where(possible, log_factors, -np.inf)
+    series, step = np.arange(len(counts)), log_factors.argmax(axis=1)
+    peak = log_factors[series, step]
+    mass = np.exp(log_factors - peak[:, None]).cumsum(axis=1)
+    total = mass[:, -1:]
+
+    sides = prior + np.stack([before[series, step], after[series, step]])
+    was, now = sides / sides.sum(axis=2, keepdims=True)
+    return ChangePoints(
+        log_bayes_factor=peak + np.log(total[:, 0] / possible.sum(axis=1)),
+        step=step,
+        earliest=np.minimum((mass > _TAIL * total).argmax(axis=1), step),
+        latest=np.maximum((mass >= (1 - _TAIL) * total).argmax(axis=1), step),
+        before=before[series, step],
+        after=after[series, step],
+        size=np.where(step > 0, np.abs(now - was).sum(axis=1) / 2, 0.0),
+    )
