@@ -4,7 +4,8 @@ from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy import special
+
+from streamer.inference.quantiles import quantile
 
 Floats: TypeAlias = NDArray[np.float64]
 
@@ -54,8 +55,9 @@ def interval(a: Floats, b: Floats, level: float) -> tuple[Floats, Floats]:
     >>> [round(float(end[0]), 8) for end in interval(np.array([5.0]), np.array([7.0]), 0.95)]
     [0.16748809, 0.69209528]
     """
-    tail = (1 - level) / 2
-    possible = b > 0
-    low = np.where(possible, special.betaincinv(a, b, tail), 1.0)
-    high = np.where(possible, special.betainccinv(a, b, tail), 1.0)
-    return low, high
+    return interval_end(a, b, level, upper=False), interval_end(a, b, level, upper=True)
+
+
+def interval_end(a: Floats, b: Floats, level: float, *, upper: bool) -> Floats:
+    """One end of `interval`, for when the other is not needed."""
+    return np.where(b > 0, quantile(a, b, (1 - level) / 2, upper=upper), 1.0)
