@@ -4,18 +4,30 @@ import numpy as np
 from scipy import special
 
 from streamer.inference.posterior import Floats
+from streamer.inference.sparse import Cells
 
 
-def naive_bayes(key_prior: Floats, predictive: Floats, given: Floats) -> tuple[Floats, float]:
-    """P(key | outcomes) for each key, and ln P(outcomes).
+def marginal(key_prior: Floats, prior: Floats, cells: Cells) -> Floats:
+    """P(outcome) = Σ P(key) P(outcome | key), for every outcome, without filling in the zeros."""
+    weight = key_prior / (prior.sum() + cells.summed(cells.key))
+    from_counts = np.bincount(cells.outcome, weight[cells.key] * cells.n, len(prior))
+    result: Floats = np.minimum(from_counts + prior * weight.sum(), 1.0)
+    return result
 
-    `predictive` is keys × outcomes, and `given` is how often each of those outcomes happened.
-    They are taken as independent given the key. `key_prior` sums to 1 and may hold zeros.
 
-    >>> posterior, _ = naive_bayes(np.array([0.001, 0.999]), np.array([[0.9], [0.05]]), np.ones(1))
-    >>> round(float(posterior[0]), 8)
-    0.01769912
+def naive_bayes(
+    key_prior: Floats, prior: Floats, cells: Cells, given: Floats
+) -> tuple[Floats, float]:
+    """P(key | outcomes) for each key, and ln P(outcomes), where `given` counts each outcome.
+
+    Outcomes are independent given the key, and each has the key's predictive probability,
+    (prior + n) / total = prior · (1 + n / prior) / total. `key_prior` may hold zeros.
     """
+    lift = given[cells.outcome] * np.log1p(cells.n / prior[cells.outcome])
+    totals = prior.sum() + cells.summed(cells.key)
+    log_likelihood = (
+        np.bincount(cells.key, lift) + given @ np.log(prior) - given.sum() * np.log(totals)
+    )
     with np.errstate(divide="ignore"):
-        log_joint = np.log(key_prior) + np.log(predictive) @ given
+        log_joint = np.log(key_prior) + log_likelihood
     return special.softmax(log_joint), min(float(special.logsumexp(log_joint)), 0.0)

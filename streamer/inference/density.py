@@ -5,6 +5,7 @@ from scipy import special
 
 from streamer.inference.logs import HALF_LOG_TWO_PI, log_ratio, stirling_error
 from streamer.inference.posterior import Floats
+from streamer.inference.quantiles import quantile
 
 _OFF_THE_GRID = 1e-6
 _NARROWEST_GRID = 1e-11  # beside 1, where doubles are 1e-16 apart, this still parts 10,000 points
@@ -45,9 +46,9 @@ def grid(a: float, b: float, points: int, prior: tuple[float, float]) -> Floats:
     >>> grid(2, 2, 5, prior=(1, 1)), grid(0.5, 3, 5, prior=(0.5, 1))[0]
     (array([0.  , 0.25, 0.5 , 0.75, 1.  ]), np.float64(0.125))
     """
-    a, b = max(a, 1), max(b, 1)  # or the bulk could be one point, at a pole
-    low = min(special.betaincinv(a, b, _OFF_THE_GRID), 1 - _NARROWEST_GRID)
-    high = special.betainccinv(a, b, _OFF_THE_GRID)
+    shape = np.maximum([[a], [b]], 1.0)  # or the bulk could be one point, at a pole
+    low = min(quantile(shape[0], shape[1], _OFF_THE_GRID)[0], 1 - _NARROWEST_GRID)
+    high = quantile(shape[0], shape[1], _OFF_THE_GRID, upper=True)[0]
     width = high - low
     if width > 0.25:
         low, high = 0, 1
@@ -71,30 +72,28 @@ def above(a: float, b: float, x: float) -> float:
     return float(special.betaincc(a, b, x))
 
 
-def highest_density(a: float, b: float, level: float) -> tuple[float, float] | None:
-    """The interval of mass `level` in which Beta(a, b) is higher than anywhere outside it.
+def highest_density(a: Floats, b: Floats, level: float) -> list[tuple[float, float] | None]:
+    """The interval of mass `level` in which each Beta(a, b) is higher than anywhere outside it.
 
     None where the density is flat or U-shaped, and no one interval is.
 
-    >>> highest_density(1, 2, 0.75), highest_density(0.5, 0.5, 0.75)
-    ((0.0, 0.5), None)
+    >>> highest_density(np.array([1.0, 0.5]), np.array([2.0, 0.5]), 0.75)
+    [(0.0, 0.5), None]
     """
-    if (a < 1 and b < 1) or a == b == 1:
-        return None
     outside = 1 - level
+    certain = b == 0
+    exists = (np.maximum(a, b) >= 1) & ~((a == 1) & (b == 1))
+    b = np.where(certain, 1.0, b)
+    falling, rising = a <= 1, b <= np.minimum(a, 1)
 
-    def ends(below: float) -> tuple[float, float]:
-        low, high = special.betaincinv(a, b, below), special.betainccinv(a, b, outside - below)
-        return float(low), float(high)
+    def ends(below: Floats) -> Floats:
+        return np.stack([quantile(a, b, below), quantile(a, b, outside - below, upper=True)])
 
-    if a <= 1 <= b:
-        return ends(0)
-    if b <= 1:
-        return ends(outside)
     # Bisect on the mass below the interval until its two ends are equally high.
-    least, most = 0.0, outside
-    for _ in range(45):
-        below = (least + most) / 2
-        at_low, at_high = density(a, b, np.array(ends(below)))
-        least, most = (below, most) if at_low < at_high else (least, below)
-    return ends((least + most) / 2)
+    below = np.full(a.shape, outside / 2)
+    for halvings in range(2, 40):
+        at_low, at_high = log_density(a, b, ends(below).clip(1e-300, np.nextafter(1, 0)))
+        below += np.where(at_low < at_high, outside, -outside) / 2**halvings
+    low, high = np.where(certain, 1.0, ends(np.select([rising, falling], [outside, 0.0], below)))
+    pairs = zip(np.minimum(low, high).tolist(), high.tolist(), strict=True)
+    return [pair if found else None for pair, found in zip(pairs, exists | certain, strict=True)]

@@ -12,6 +12,10 @@ counts = st.integers(0, 3).map(float) | st.floats(-3, 15.6).map(lambda power: 10
 seeded = settings(derandomize=True, deadline=None)
 
 
+def hdi(a, b, level):
+    return highest_density(np.array([a], float), np.array([b], float), level)[0]
+
+
 def exact_density(a, b, x):
     with mpmath.workdps(60):
         a, b, x = map(mpmath.mpf, (a, b, x))
@@ -36,7 +40,7 @@ def test_every_curve_on_the_grid_is_finite_and_right(p, q, successes, failures, 
             assert curve[i] == pytest.approx(exact_density(*shape, x[i]), rel=1e-5, abs=1e-300)
 
 
-@pytest.mark.parametrize(("a", "b"), [(1, 1), (5, 7), (1, 1e9), (1e9, 1), (2e8, 8e8), (30, 1e9)])
+@pytest.mark.parametrize(("a", "b"), [(1, 1), (5, 7), (1, 1e9), (1e9, 1), (2e8, 8e8), (1000, 1e9)])
 def test_the_grid_holds_the_mass_and_resolves_the_peak(a, b):
     x = grid(a, b, 200, (1, 1))
     curve = density(a, b, x)
@@ -56,23 +60,26 @@ def test_a_far_tail_keeps_its_digits():
     assert above(1e11, 1e13, 0.00990107) == pytest.approx(0.005, abs=0.002)
 
 
-@pytest.mark.parametrize(("a", "b"), [(5, 7), (2, 50), (1.2, 1.1), (900, 3), (2e8, 8e8)])
+@pytest.mark.parametrize(
+    ("a", "b"), [(5, 7), (2, 50), (1.2, 1.1), (900, 3), (2e8, 8e8), (999, 1e9)]
+)
 def test_the_highest_density_interval_is_the_shortest(a, b):
     beta = stats.beta(a, b)
     shortest = optimize.minimize_scalar(
         lambda p: beta.ppf(p + 0.9) - beta.ppf(p), bounds=(0, 0.1), options={"xatol": 1e-10}
     )
-    low, high = highest_density(a, b, 0.9)
+    low, high = hdi(a, b, 0.9)
     assert high - low == pytest.approx(shortest.fun, rel=1e-7)
     assert beta.cdf(high) - beta.cdf(low) == pytest.approx(0.9)
     assert beta.pdf(low) == pytest.approx(beta.pdf(high), rel=1e-6)
 
 
 def test_the_highest_density_interval_at_the_edges():
-    assert highest_density(1, 4, 0.95) == pytest.approx((0, 1 - 0.05**0.25))
-    assert highest_density(4, 1, 0.95) == pytest.approx((0.05**0.25, 1))
-    assert highest_density(1, 0.5, 0.5) == pytest.approx((0.75, 1))
-    assert highest_density(1, 1, 0.95) is None
+    assert hdi(1, 4, 0.95) == pytest.approx((0, 1 - 0.05**0.25))
+    assert hdi(4, 1, 0.95) == pytest.approx((0.05**0.25, 1))
+    assert hdi(1, 0.5, 0.5) == pytest.approx((0.75, 1))
+    assert hdi(1, 1, 0.95) is None
+    assert hdi(3, 0, 0.95) == (1, 1)
 
 
 @settings(seeded, max_examples=50)
@@ -80,5 +87,5 @@ def test_the_highest_density_interval_at_the_edges():
 def test_the_highest_density_interval_is_always_in_order(p, q, successes, failures, level):
     a, b = p + successes, q + failures
     if max(a, b) > 1:
-        low, high = highest_density(a, b, level)
+        low, high = hdi(a, b, level)
         assert 0 <= low <= high <= 1

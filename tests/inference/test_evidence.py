@@ -19,7 +19,9 @@ def exact(prior, seen):
         return float(log_beta([x + n for x, n in zip(a, seen, strict=True)]) - log_beta(a))
 
 
-@pytest.mark.parametrize(("seen", "one_in"), [([4, 6], 2310), ([3, 1, 0], 60), ([0, 0], 1), ([7], 1)])
+@pytest.mark.parametrize(
+    ("seen", "one_in"), [([4, 6], 2310), ([3, 1, 0], 60), ([0, 0], 1), ([7], 1)]
+)
 def test_closed_forms(seen, one_in):
     found = log_evidence(np.ones(len(seen)), np.array(seen, float))
     assert np.exp(found) == pytest.approx(1 / one_in, rel=1e-13)
