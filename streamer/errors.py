@@ -1,4 +1,4 @@
-"""Every error that streamer raises on purpose. Each door shows `code` and the message as they are."""
+"""Every error that streamer raises on purpose. Each door shows `code` and the message."""
 
 import difflib
 from collections.abc import Iterable
@@ -46,6 +46,18 @@ class Unavailable(StreamerError):
     """Kafka or the store cannot be reached, or did not take a write."""
 
     code = "unavailable"
+
+
+class NotCounted(StreamerError, TimeoutError):
+    """Kafka has the observations, but waiting for a worker to count them timed out."""
+
+    code = "not_counted"
+
+
+class DataLoss(StreamerError):
+    """Kafka no longer has records that were never counted."""
+
+    code = "data_loss"
 
 
 def quoted(text: object, limit: int = 60) -> str:

@@ -1,14 +1,15 @@
 """The wire format of an observation: decoding, validation and limits."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from datetime import datetime
-from typing import Annotated, Literal, TypeAlias
+from typing import Annotated, Any, Literal, TypeAlias
 
 import msgspec
 
 from streamer.errors import BadObservation, quoted
-from streamer.times import to_seconds
+from streamer.parsing import plain
+from streamer.times import is_milliseconds, to_seconds, with_zone
 
 Kind: TypeAlias = Literal["coin", "category"]
 
@@ -114,6 +115,17 @@ def event_time(time: datetime | float, now: float) -> float:
     return seconds
 
 
+def check_times(times: Collection[datetime | float], now: float) -> None:
+    """Refuse what `event_time` would, looking only at the extremes where that is enough."""
+    if set(map(type, times)) in ({datetime}, {float}):
+        ordered: Collection[Any] = times
+        first, last = min(ordered), max(ordered)
+        if isinstance(first, datetime) or is_milliseconds(first) == is_milliseconds(last):
+            times = (first, last)
+    for time in times:
+        event_time(time, now)
+
+
 def _count(field: str, value: int | float) -> int:
     if value < 0 or (isinstance(value, float) and not value.is_integer()):
         raise BadObservation(f"{field} must be a whole number, 0 or more, not {quoted(value)}")
@@ -131,6 +143,7 @@ def _not_exactly_one() -> BadObservation:
 _one = msgspec.json.Decoder(Observation).decode
 _one_or_many = msgspec.json.Decoder(Observation | list[Observation]).decode
 _items = msgspec.json.Decoder(list[msgspec.Raw]).decode
+decode_trusted = msgspec.json.Decoder(list[Observation]).decode
 _UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
@@ -159,11 +172,16 @@ def decode_singles(values: list[bytes]) -> list[Observation] | None:
 
 
 def convert(item: object) -> Observation:
-    """An observation from a dict in the wire format, with its types checked."""
+    """An observation from a dict in the wire format, with its types checked.
+
+    It may hold NumPy's numbers, and a datetime without a zone, which is taken as UTC.
+    """
     try:
-        return msgspec.convert(item, Observation)
-    except msgspec.ValidationError as error:
-        raise _unreadable(error) from None
+        if isinstance(item, dict) and isinstance(time := item.get("time"), datetime):
+            item = {**item, "time": with_zone(time)}
+        return msgspec.convert(plain(item), Observation)
+    except (TypeError, ValueError, RecursionError, msgspec.ValidationError) as error:
+        raise BadObservation(str(_unreadable(error))) from None
 
 
 def _decode_item(item: msgspec.Raw) -> Observation | BadObservation:

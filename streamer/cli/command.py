@@ -1,0 +1,82 @@
+"""What every command shares: the settings as flags, and errors as one line and an exit status."""
+
+import dataclasses
+import functools
+import inspect
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Annotated, Any
+
+import typer
+
+from streamer.client import Beliefs
+from streamer.errors import BadRequest, StreamerError, printable
+from streamer.settings import Settings, load_settings
+
+_SHOWN = ("store", "kafka", "namespace")
+_flags: ContextVar[dict[str, Any]] = ContextVar("flags")
+
+_SETTINGS = [
+    inspect.Parameter(
+        f"setting_{setting.name}",
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=Annotated[
+            str | None,
+            typer.Option(
+                f"--{setting.name.replace('_', '-')}",
+                help=f"{setting.metadata['help']} Also STREAMER_{setting.name.upper()}.",
+                hidden=setting.name not in _SHOWN,
+                rich_help_panel="Settings",
+            ),
+        ],
+    )
+    for setting in dataclasses.fields(Settings)
+]
+
+
+def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+    """`command` with a flag for each setting, and with its errors reported."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        given = {p.name.removeprefix("setting_"): arguments.pop(p.name) for p in _SETTINGS}
+        earlier = {} if command.__name__ == "root" else _flags.get({})
+        _flags.set(earlier | {name: value for name, value in given.items() if value is not None})
+        with _reported():
+            command(**arguments)
+
+    own = inspect.signature(command)
+    run.__signature__ = own.replace(parameters=[*own.parameters.values(), *_SETTINGS])  # type: ignore[attr-defined]
+    run.__annotations__ = command.__annotations__ | {p.name: p.annotation for p in _SETTINGS}
+    return run
+
+
+def settings() -> Settings:
+    """From the flags before and after the command's name, and from the environment."""
+    return load_settings(**_flags.get({}))
+
+
+def client() -> Beliefs:
+    return Beliefs(settings())
+
+
+def given(**options: object) -> dict[str, Any]:
+    """The options that were given, so that the others take the question's defaults."""
+    return {name: value for name, value in options.items() if value is not None}
+
+
+def describe(error: StreamerError) -> tuple[str, int]:
+    """An error's line and exit status."""
+    return f"streamer: {printable(str(error))}", 2 if isinstance(error, BadRequest) else 1
+
+
+@contextmanager
+def _reported() -> Iterator[None]:
+    try:
+        yield
+    except StreamerError as error:
+        line, status = describe(error)
+        typer.echo(line, err=True)
+        raise typer.Exit(status) from None

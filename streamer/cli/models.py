@@ -1,0 +1,114 @@
+"""`streamer define`, `models` and `delete`."""
+
+import csv
+from pathlib import Path
+from typing import Annotated
+
+from rich.console import RenderableType
+from typer import Argument, Option
+
+from streamer.cli import options, output
+from streamer.cli.command import client, given
+from streamer.cli.output import number
+from streamer.errors import BadRequest
+from streamer.queries.models import ModelInfo, Models
+
+
+def define(
+    model: Annotated[str | None, Argument(help="The model's name.", show_default=False)] = None,
+    coin: Annotated[bool, Option("--coin", help="Its outcomes are success and failure.")] = False,
+    category: Annotated[bool, Option("--category", help="It takes any category.")] = False,
+    categories: Annotated[str | None, Option(help="It takes only these: a,b,c.")] = None,
+    prior: Annotated[
+        str | None,
+        Option(
+            help="uniform, laplace, jeffreys, one pseudo-count, or one for each outcome: 10,90."
+        ),
+    ] = None,
+    mean: Annotated[
+        float | None, Option(help="A coin's prior by its mean, with --strength.")
+    ] = None,
+    strength: Annotated[float | None, Option(help="How many observations it weighs.")] = None,
+    step: Annotated[str | None, Option(help="Keep history in steps of this length: 1h.")] = None,
+    keep: Annotated[str | None, Option(help="How much history: 30d. Default: 1,000 steps.")] = None,
+    remember: Annotated[
+        str | None, Option(help="How long an id counts once. Default: 24h.")
+    ] = None,
+    file: Annotated[Path | None, Option(help="Apply a TOML file of models instead.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Create a model, or change one. What you leave out stays as it is."""
+    if coin + category + (categories is not None) > 1 and (coin or categories is None):
+        raise BadRequest("a model is either a --coin, or has a --category or --categories")
+    fields = given(prior=prior, mean=mean, strength=strength, step=step, keep=keep)
+    fields |= given(remember=remember, kind="coin" if coin else None)
+    if category or categories is not None:
+        fields |= {"kind": "category", "categories": categories and _split(categories)}
+    if (model is None) == (file is None) or (file and fields):
+        raise BadRequest("give either a model's name and its options, or just --file")
+    with client() as beliefs:
+        if model is not None:
+            output.show(beliefs.define(model, **fields), as_json, lambda info: _table([info]))
+        elif file:
+            from streamer.sources.models_file import read_models_file
+
+            defined = Models(models=beliefs.define_all(read_models_file(file)))
+            output.show(defined, as_json, lambda answer: _table(answer.models))
+
+
+def models(as_json: options.Json = False) -> None:
+    """List the models, with their definitions and sizes."""
+    with client() as beliefs:
+        answer = Models(models=beliefs.models())
+    if answer.models or as_json:
+        output.show(answer, as_json, lambda answer: _table(answer.models))
+    else:
+        output.tell(
+            "No models yet. The first observation makes one: streamer observe demo --success"
+        )
+
+
+def delete(model: options.Model, as_json: options.Json = False) -> None:
+    """Delete a model and all of its counts."""
+    with client() as beliefs:
+        beliefs.delete(model)
+    output.show({"deleted": model}, as_json, lambda _: output.line(f"deleted {model}"))
+
+
+def _split(categories: str) -> list[str]:
+    """As a line of CSV, so that quotes can protect a comma or a leading space."""
+    try:
+        (names,) = csv.reader([categories], skipinitialspace=True, strict=True)
+    except csv.Error as error:
+        raise BadRequest(f"--categories is a list like a,b,c: {error}") from None
+    if "" in names:
+        raise BadRequest("--categories has an empty name; is there a comma too many?")
+    return names
+
+
+def _table(infos: list[ModelInfo]) -> RenderableType:
+    rows = [
+        [
+            info.name,
+            _kind(info),
+            _prior(info),
+            f"{info.keep} by {info.step}" if info.step else "–",
+            *([info.source.topic if info.source else "–"] * any(i.source for i in infos)),
+            number(info.keys),
+            number(info.observations),
+        ]
+        for info in infos
+    ]
+    words = ["model", "kind", "prior", "history", *(["topic"] * any(i.source for i in infos))]
+    return output.table([*words, "keys", "observations"], rows, left=len(words))
+
+
+def _kind(info: ModelInfo) -> str:
+    if info.kind == "coin":
+        return "coin"
+    return f"category ({number(info.outcomes)} {'declared' if info.categories else 'seen'})"
+
+
+def _prior(info: ModelInfo) -> str:
+    values = list(info.prior.values()) if isinstance(info.prior, dict) else [info.prior]
+    return ",".join(f"{value:.6g}" for value in values[:6]) + (",…" if len(values) > 6 else "")

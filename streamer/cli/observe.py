@@ -1,0 +1,38 @@
+"""`streamer observe`."""
+
+from typing import Annotated
+
+from typer import Argument, Option
+
+from streamer.cli import options, output
+from streamer.cli.command import client
+from streamer.client import Written
+from streamer.errors import BadRequest
+from streamer.observations import DEFAULT_KEY
+from streamer.times import format_time, parse_time
+
+
+def observe(
+    model: options.Model,
+    key: Annotated[str, Argument(help="Whose coin or die it is.")] = DEFAULT_KEY,
+    success: Annotated[bool, Option("--success", help="The coin came up yes.")] = False,
+    failure: Annotated[bool, Option("--failure", help="The coin came up no.")] = False,
+    category: Annotated[str | None, Option(help="The die came up this.")] = None,
+    count: Annotated[int, Option(help="How many times it happened.")] = 1,
+    time: Annotated[str | None, Option(help="When it happened, if not now.")] = None,
+    id_: Annotated[str | None, Option("--id", help="Makes it count only once.")] = None,
+    wait: options.Wait = False,
+    as_json: options.Json = False,
+) -> None:
+    """Record one outcome. The first observation of a model creates it."""
+    if success + failure + (category is not None) != 1:
+        raise BadRequest("give exactly one of --success, --failure and --category X")
+    when = None if time is None else format_time(parse_time(time))
+    with client() as beliefs:
+        if category is None:
+            beliefs.observe(model, key, successes=count * success, trials=count, time=when, id=id_)
+        else:
+            beliefs.observe(model, key, counts={category: count}, time=when, id=id_)
+        beliefs.flush(wait)
+    if as_json:
+        output.show(Written(1), as_json, str)

@@ -1,0 +1,69 @@
+"""`streamer status` and `streamer dead-letters`."""
+
+from typing import Annotated
+
+from rich.console import Group, RenderableType
+from typer import Option
+
+from streamer.cli import options, output
+from streamer.cli.command import client
+from streamer.cli.output import line, number, plural
+from streamer.queries.operations import DeadLetters
+from streamer.status import Status
+
+
+def status(as_json: options.Json = False) -> None:
+    """Show the lag of each partition, the workers, their rate and the dead letters."""
+    with client() as beliefs:
+        output.show(beliefs.status(), as_json, _status)
+
+
+def dead_letters(
+    limit: Annotated[int, Option(help="How many of the newest to list, up to 10,000.")] = 20,
+    reason: Annotated[str | None, Option(help="List only those with this reason.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show the records from Kafka that could not be counted, and why."""
+    with client() as beliefs:
+        output.show(beliefs.dead_letters(limit=limit, reason=reason), as_json, _dead_letters)
+
+
+def _status(answer: Status) -> RenderableType:
+    dead = plural(answer.dead_letters, "dead letter")
+    if answer.lag is None:
+        return line(f"store: {answer.store}; Kafka is not set, so writes go straight to it; {dead}")
+    summary = (
+        f"{plural(len(answer.workers), 'worker')}, {answer.rate:,.0f} observations a second, "
+        f"lag {plural(answer.lag, 'record')}, {dead}"
+    )
+    partitions = [
+        [p.topic, p.worker or "–", str(p.partition), number(p.offset), number(p.end), number(p.lag)]
+        for p in answer.partitions
+    ]
+    workers = [
+        [w.name, str(len(w.partitions)), f"{w.rate:,.0f}", number(w.observations)]
+        for w in answer.workers
+    ]
+    return Group(
+        line(summary, "bold"),
+        line(f"Kafka at {answer.kafka}, {answer.store}", "dim"),
+        output.table(["topic", "worker", "partition", "offset", "end", "lag"], partitions, left=2),
+        line(""),
+        output.table(["worker", "partitions", "rate", "observations"], workers)
+        if workers
+        else line("No worker is running. Start one with: streamer worker"),
+    )
+
+
+def _dead_letters(answer: DeadLetters) -> RenderableType:
+    if not answer.total:
+        return line("no dead letters")
+    totals = ", ".join(f"{number(n)} {reason}" for reason, n in answer.reasons.items())
+    rows = [
+        [d.reason, d.message, d.payload[:80], d.topic, str(d.partition), str(d.offset)]
+        for d in answer.dead_letters
+    ]
+    return Group(
+        line(f"{plural(answer.total, 'dead letter')}: {totals}", "bold"),
+        output.table(["reason", "why", "payload", "topic", "partition", "offset"], rows, left=4),
+    )

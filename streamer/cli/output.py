@@ -1,0 +1,103 @@
+"""Tables for people and JSON for programs. Users' text is never markup or an escape code."""
+
+import math
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, TypeVar
+
+import msgspec
+from rich import box
+from rich.console import Console, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from streamer.errors import printable
+
+if TYPE_CHECKING:
+    from streamer.queries.question import Span
+
+A = TypeVar("A")
+
+
+def console(stderr: bool = False) -> Console:
+    """In a pipe or a file, lines are never wrapped."""
+    width = None if (sys.stderr if stderr else sys.stdout).isatty() else 10_000
+    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+
+
+def show(answer: A, as_json: bool, render: Callable[[A], RenderableType]) -> None:
+    if as_json:
+        sys.stdout.flush()
+        sys.stdout.buffer.write(msgspec.json.encode(answer) + b"\n")
+        sys.stdout.buffer.flush()
+    else:
+        console().print(render(answer))
+
+
+def tell(message: str) -> None:
+    """A message for the person, on standard error."""
+    console(stderr=True).print(line(message), soft_wrap=True)
+
+
+def line(text: str, style: str = "") -> Text:
+    return Text(printable(text), style)
+
+
+def table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> Table:
+    """The first `left` columns hold text, and the rest numbers."""
+    columns = [
+        Column(line(heading), justify="left" if i < left else "right", overflow="fold")
+        for i, heading in enumerate(headings)
+    ]
+    result = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    result.collapse_padding = True
+    for row in rows:
+        result.add_row(*map(line, row))
+    return result
+
+
+def probability(p: float | None) -> str:
+    """Four decimals, and more where it takes them to tell the number from 0 or 1.
+
+    >>> [probability(p) for p in (0.58333, 0.00012345, 0.9999987, 1e-12, 1, None)]
+    ['0.5833', '0.000123', '0.99999870', '1.00e-12', '1.0000', '–']
+    """
+    if p is None:
+        return "–"
+    if 0 < p < 1e-6:
+        return f"{p:.2e}"
+    nearness = min(abs(p), abs(1 - p))
+    decimals = 2 - math.floor(math.log10(nearness)) if nearness else 0
+    return f"{p:.{min(max(decimals, 4), 12)}f}"
+
+
+def interval(ends: Sequence[float]) -> str:
+    return f"{probability(ends[0])} – {probability(ends[1])}"
+
+
+def interval_heading(level: float) -> str:
+    return f"{level * 100:.10g}% interval"
+
+
+def number(n: float) -> str:
+    """A count or a pseudo-count.
+
+    >>> number(13004), number(1.5), number(14.69453), number(0.0001)
+    ('13,004', '1.5', '14.69', '0.0001')
+    """
+    if n == int(n):
+        return f"{int(n):,}"
+    return f"{n:,.1f}" if n >= 1000 else f"{n:.4g}"
+
+
+def plural(n: float, noun: str, nouns: str = "") -> str:
+    return f"{number(n)} {noun if n == 1 else nouns or noun + 's'}"
+
+
+def span_lines(span: "Span | None") -> list[Text]:
+    """What time an answer covers, if not all of it."""
+    if span is None:
+        return []
+    fading = f", half-life {span.half_life}" if span.half_life else ""
+    steps = f"{plural(span.steps, 'step')} of {span.step}"
+    return [line(f"from {span.start} up to {span.end} ({steps}{fading})", "dim")]

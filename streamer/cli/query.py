@@ -1,0 +1,138 @@
+"""`streamer query`."""
+
+import time
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from typing import TYPE_CHECKING, Annotated, Any
+
+from rich.console import Group, RenderableType
+from typer import Argument, Option
+
+from streamer.cli import options, output
+from streamer.cli.command import client, given
+from streamer.cli.output import interval, interval_heading, line, number, plural, probability
+from streamer.client import Beliefs
+from streamer.errors import Unavailable, UnknownModel
+from streamer.observations import DEFAULT_KEY, SUCCESS
+
+if TYPE_CHECKING:
+    from streamer.queries.belief import Belief, Busiest
+
+_REFRESH = 0.5
+
+
+def query(
+    model: options.Model,
+    key: Annotated[
+        str | None, Argument(help='Left out: the key "default" if it has data, else the busiest.')
+    ] = None,
+    level: options.Level = 0.95,
+    limit: Annotated[int, Option(min=1, help="How many keys or categories a table shows.")] = 20,
+    prior: options.Prior = None,
+    window: options.Window = None,
+    half_life: options.HalfLife = None,
+    at: options.At = None,
+    watch: Annotated[bool, Option("--watch", help="Keep it fresh until Ctrl-C.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Show how likely each outcome is, and how sure that is."""
+    shared = given(level=level, prior=prior, window=window, half_life=half_life, at=at)
+
+    def ask(beliefs: Beliefs) -> "Belief | Busiest":
+        belief = beliefs.belief(model, DEFAULT_KEY if key is None else key, **shared)
+        if key is not None or belief.observations:
+            return belief
+        busiest = beliefs.busiest(model, limit=limit, **shared)
+        return busiest if busiest.keys else belief
+
+    def render(answer: Any) -> RenderableType:
+        return _busiest(answer) if hasattr(answer, "total") else _belief(answer, limit)
+
+    with client() as beliefs:
+        if watch:
+            _watch(lambda: ask(beliefs), as_json, render)
+        else:
+            output.show(ask(beliefs), as_json, render)
+
+
+def _watch(ask: Callable[[], Any], as_json: bool, render: Callable[[Any], RenderableType]) -> None:
+    """Redraw in a terminal; elsewhere print each change. It waits out a missing model or store."""
+    from rich.live import Live
+
+    console, shown = output.console(), None
+    in_place = console.is_terminal and not as_json
+    with (
+        Live(console=console, auto_refresh=False) if in_place else nullcontext() as live,
+        suppress(KeyboardInterrupt),
+    ):
+        while True:
+            try:
+                answer = ask()
+            except (UnknownModel, Unavailable) as error:
+                answer = f"waiting: {error}"
+            if answer != shown:
+                if live:
+                    drawn = line(answer) if isinstance(answer, str) else render(answer)
+                    live.update(drawn, refresh=True)
+                elif isinstance(answer, str):
+                    output.tell(answer)
+                else:
+                    output.show(answer, as_json, render)
+                shown = answer
+            time.sleep(_REFRESH)
+
+
+def _belief(belief: "Belief", limit: int) -> RenderableType:
+    outcomes = list(belief.predictive)
+    if len(outcomes) > limit and belief.kind == "category":
+        outcomes = sorted(outcomes, key=lambda outcome: -belief.predictive[outcome])[:limit]
+    title = f"{belief.model} / {belief.key}: {plural(belief.observations, 'observation')}"
+    if belief.alpha is not None and belief.beta is not None:
+        title += f", Beta({belief.alpha:.10g}, {belief.beta:.10g})"
+    headings = ["outcome", "count", "prior", "predictive", interval_heading(belief.level)]
+    rows = [
+        [
+            outcome,
+            number(belief.counts[outcome]),
+            number(belief.prior[outcome]),
+            probability(belief.predictive[outcome]),
+            interval(belief.interval[outcome]),
+            probability(belief.map[outcome] if belief.map else None),
+            probability(belief.mle[outcome] if belief.mle else None),
+        ]
+        for outcome in outcomes
+    ]
+    parts = [line(title, "bold"), *output.span_lines(belief.span)]
+    notes = []
+    unlisted = belief.rest.categories if belief.rest else 0
+    if more := len(belief.predictive) - len(outcomes) + unlisted:
+        mass = 1 - sum(belief.predictive[outcome] for outcome in outcomes)
+        more_categories = plural(more, "more category", "more categories")
+        notes.append(line(f"{more_categories}, together {probability(mass)}", "dim"))
+    return Group(*parts, output.table([*headings, "MAP", "MLE"], rows), *notes)
+
+
+def _busiest(answer: "Busiest") -> RenderableType:
+    is_coin = answer.kind == "coin"
+    rows = []
+    for belief in answer.keys:
+        outcome = SUCCESS if is_coin else max(belief.predictive, key=belief.predictive.__getitem__)
+        rows.append(
+            [
+                belief.key,
+                *([] if is_coin else [outcome]),
+                number(belief.counts[outcome]),
+                number(belief.observations),
+                probability(belief.predictive[outcome]),
+                interval(belief.interval[outcome]),
+            ]
+        )
+    counted = ["successes", "trials"] if is_coin else ["likeliest", "count", "observations"]
+    headings = ["key", *counted, "predictive", interval_heading(answer.keys[0].level)]
+    keys = plural(answer.total, "key")
+    title = keys if len(rows) == answer.total else f"the {len(rows)} busiest of {keys}"
+    return Group(
+        line(f"{answer.model}: {title}", "bold"),
+        *output.span_lines(answer.span),
+        output.table(headings, rows, left=1 if is_coin else 2),
+    )

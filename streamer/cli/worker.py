@@ -1,0 +1,52 @@
+"""`streamer worker`."""
+
+import logging
+import os
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from streamer.cli import options
+from streamer.cli.command import describe, settings
+from streamer.errors import StreamerError
+from streamer.logs import start_logging
+
+
+def worker(
+    models: Annotated[Path | None, Option(help="Apply this TOML file of models at start.")] = None,
+    port: Annotated[
+        int | None, Option(min=1, max=65_535, help="Serve /healthz, /readyz and /metrics here.")
+    ] = None,
+    host: Annotated[str, Option(help="The address for --port.")] = "127.0.0.1",
+    stall_after: Annotated[
+        float, Option(min=1, help="Seconds of lag without progress that make it unhealthy.")
+    ] = 30,
+    accept_data_loss: Annotated[
+        bool,
+        Option("--accept-data-loss", help="Go on even if Kafka has lost records not yet counted."),
+    ] = False,
+    json_logs: options.JsonLogs = False,
+    verbose: options.Verbose = False,
+) -> None:
+    """Count observations from Kafka into Redis, and answer questions. Run as many as you like."""
+    import asyncio
+
+    from streamer.sources.models_file import read_models_file
+    from streamer.stream.monitor import start_monitor
+    from streamer.stream.worker import Worker
+
+    definitions = read_models_file(models) if models else {}
+    running = Worker(settings(), accept_data_loss, stall_after)
+    start_logging(json_logs, verbose)
+    if port:
+        start_monitor(running, host, port)
+    status = 0
+    try:
+        asyncio.new_event_loop().run_until_complete(running.run(definitions))
+    except StreamerError as error:
+        logging.getLogger(__name__).error("%s", error)
+        _, status = describe(error)
+    # A thread may be waiting on a server that is away, and all that matters is in Redis already.
+    logging.shutdown()
+    os._exit(status)

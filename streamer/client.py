@@ -1,0 +1,207 @@
+"""The Python door."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from datetime import datetime
+from functools import cached_property
+from time import time as now
+from typing import TYPE_CHECKING, Any, Self, cast
+
+import msgspec
+
+from streamer.buffer import Buffer
+from streamer.checker import Checker
+from streamer.errors import BadRequest
+from streamer.losses import Losses
+from streamer.models import Catalog
+from streamer.observations import DEFAULT_KEY, Observation
+from streamer.queries import registry
+from streamer.queries.models import ModelInfo
+from streamer.queries.operations import DeadLetters
+from streamer.settings import Settings, load_settings
+from streamer.spool import OnBad, Spool
+from streamer.status import Status, status
+from streamer.store.opening import open_store
+from streamer.store.protocol import Store
+from streamer.tally import Tally
+from streamer.writers import DirectWriter, Writer
+
+if TYPE_CHECKING:  # these import SciPy, which a producer never needs
+    from streamer.queries.belief import Belief, Busiest
+
+PATIENCE = 30.0
+"""Seconds for which waiting goes on while the workers make no progress."""
+
+
+class Written(msgspec.Struct, frozen=True):
+    observations: int
+
+
+def connect(**settings: object) -> "Beliefs":
+    """Open a client. Settings that are not given come from the environment.
+
+    >>> with connect(store=getfixture("tmp_path") / "example.db") as beliefs:
+    ...     beliefs.observe("signup", "b", success=True)
+    ...     round(beliefs.belief("signup", "b").predictive["success"], 3)
+    0.667
+    """
+    return Beliefs(load_settings(**settings))
+
+
+class Beliefs:
+    """Observe, define and ask. Safe to share between threads; close it when done."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._store = open_store(settings)
+        self._losses = Losses()
+        self._buffer = Buffer(lambda batch: self._writer.send(batch), self.close)
+        self._checker = Checker(self._read_catalog)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def observe(
+        self,
+        model: str,
+        key: str | int = DEFAULT_KEY,
+        *,
+        success: bool | int | str | None = None,
+        category: str | int | None = None,
+        successes: int | None = None,
+        trials: int | None = None,
+        counts: Mapping[str, int] | None = None,
+        time: datetime | float | str | None = None,
+        id: str | int | None = None,
+    ) -> None:
+        """Record what happened. It is checked now, and sent with others within 20 ms.
+
+        If sending fails, a later `observe`, `flush` or `close` raises, and says how many were hit.
+        """
+        if self._losses.first:
+            self._losses.check()
+        observation = self._checker.observation(
+            model, key, success, category, successes, trials, counts, time, id
+        )
+        self._buffer.add(observation)
+
+    def flush(self, wait: bool = False) -> None:
+        """Return once Kafka or the store has all that was observed; with `wait`, once it counts."""
+        with self._buffer.lock:
+            self._buffer.drain()
+            if "_writer" in vars(self):
+                self._writer.flush(PATIENCE if wait else None)
+        self._losses.check()
+
+    def write(
+        self,
+        chunks: Iterable[Sequence[Observation]],
+        *,
+        wait: bool = False,
+        dry_run: bool = False,
+        on_bad: OnBad | None = None,
+        committing: Callable[[], object] = lambda: None,
+    ) -> Written:
+        """Count all of the observations or none, in memory that follows the number of keys.
+
+        A bad one refuses them all, unless `on_bad`, given its index in its chunk, returns.
+        `committing` is called at the last moment at which an interruption leaves nothing counted.
+        """
+        self._buffer.drain()
+        with closing(Spool(Tally(self._read_catalog(), now()))) as spool:
+            spool.fill(chunks, on_bad)
+            if spool.observations and not dry_run:
+                self._writer.write(spool, PATIENCE if wait else None, committing)
+            return Written(spool.observations)
+
+    def define(self, model: str, **definition: object) -> ModelInfo:
+        """Create or change a model. What is left out stays as it is.
+
+        Takes `kind`, `prior` (or `mean` and `strength`), `categories`, `step`, `keep`, `remember`
+        and `source`.
+        """
+        return self.define_all({model: definition})[0]
+
+    def define_all(self, definitions: Mapping[str, Mapping[str, object]]) -> list[ModelInfo]:
+        """Apply several definitions: all of them, or none."""
+        self._buffer.drain()
+        self._writer.define(definitions)
+        self._checker.forget()
+        return [self.model(name) for name in definitions]
+
+    def delete(self, model: str) -> None:
+        """Delete a model, with everything that has been observed for it."""
+        self.flush()
+        self._writer.delete(model)
+        self._checker.forget()
+
+    def ask(self, question: str, /, **fields: object) -> Any:
+        """Ask any question by its name, as the query agent would."""
+        self._buffer.drain()
+        return registry.ask(self.store, question, fields)
+
+    def models(self) -> list[ModelInfo]:
+        return cast("list[ModelInfo]", self.ask("models").models)
+
+    def model(self, model: str) -> ModelInfo:
+        return cast("ModelInfo", self.ask("model", model=model))
+
+    def belief(self, model: str, key: str | int = DEFAULT_KEY, **options: object) -> "Belief":
+        """The belief about one key. Options: `level`, `window`, `half_life`, `at`, `prior`."""
+        return cast("Belief", self.ask("belief", model=model, key=key, **options))
+
+    def busiest(self, model: str, **options: object) -> "Busiest":
+        """The beliefs about the `limit` keys with the most observations."""
+        return cast("Busiest", self.ask("busiest", model=model, **options))
+
+    def dead_letters(self, **options: object) -> DeadLetters:
+        """The newest records that workers could not count. Options: `limit`, `reason`."""
+        return cast("DeadLetters", self.ask("dead-letters", **options))
+
+    def status(self) -> Status:
+        """Lag, workers, their rate and the number of dead letters."""
+        return status(self.store, self._writer.cluster)
+
+    def check(self) -> None:
+        """Raise unless the store, and Kafka if it is set, can be used."""
+        self.store.check()
+        if self._writer.cluster:
+            self._writer.cluster.check()
+
+    def close(self) -> None:
+        """Flush, and let go of every connection."""
+        self._buffer.stop_clock()
+        try:
+            self.flush()
+        finally:
+            if "_writer" in vars(self):
+                self._writer.close()
+            self._store.close()
+
+    @property
+    def store(self) -> Store:
+        """For streamer's own doors; not part of the public API."""
+        if self._publishes_blind:
+            raise BadRequest(
+                "Kafka is set, so the counts are in the workers' Redis: "
+                "set STREAMER_STORE, or --store, to its redis:// URL"
+            )
+        return self._store
+
+    @property
+    def _publishes_blind(self) -> bool:
+        return bool(self.settings.kafka) and not self.settings.store_is_redis
+
+    @cached_property
+    def _writer(self) -> Writer:
+        if not self.settings.kafka:
+            return DirectWriter(self._store, self._losses)
+        from streamer.stream.writer import KafkaWriter  # slow to import, and often not needed
+
+        return KafkaWriter(self.settings, lambda: self.store, self._losses)
+
+    def _read_catalog(self) -> Catalog:
+        return Catalog() if self._publishes_blind else self._store.catalog()

@@ -1,0 +1,44 @@
+"""Typed requests from plain values, with errors that people can read."""
+
+import re
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import TypeVar
+
+import msgspec
+
+from streamer.errors import BadRequest, printable, quoted, suggestion
+
+S = TypeVar("S", bound=msgspec.Struct)
+
+
+def parse(fields: Mapping[str, object], into: type[S], strict: bool = True) -> S:
+    """`fields` as the struct `into`. Unless `strict`, text may stand for numbers and booleans."""
+    try:
+        return msgspec.convert(plain(fields), into, strict=strict)
+    except (TypeError, ValueError, RecursionError, msgspec.ValidationError) as error:
+        message = str(error)
+    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", message, re.DOTALL):
+        near = suggestion(unknown[1], into.__struct_encode_fields__)
+        raise BadRequest(f"there is no option {quoted(unknown[1])}{near}")
+    raise BadRequest(printable(message.replace("`$.", "`")[:300]))
+
+
+def plain(value: object) -> object:
+    """`value` in the types that JSON has. Raises TypeError or ValueError if it has no such form."""
+    result = msgspec.to_builtins(value, builtin_types=[timedelta], enc_hook=_simpler, str_keys=True)
+    if isinstance(result, dict):
+        spans = {k: int(v.total_seconds()) for k, v in result.items() if isinstance(v, timedelta)}
+        result |= spans
+    msgspec.json.encode(result)  # refuses lone surrogates, which no store could hold
+    return result
+
+
+def _simpler(value: object) -> object:
+    if isinstance(value, datetime):  # pandas' Timestamp
+        return value.isoformat()
+    if isinstance(value, Mapping):
+        return dict(value)
+    if hasattr(value, "tolist"):  # NumPy's numbers and arrays
+        return value.tolist()
+    raise TypeError(f"a {type(value).__name__} makes no sense here")

@@ -1,0 +1,70 @@
+"""Which models there are, how they are defined and how much they hold."""
+
+from contextlib import suppress
+
+from streamer.errors import UnknownModel
+from streamer.mapping import Source
+from streamer.observations import COIN_OUTCOMES, Kind
+from streamer.priors import Prior, pseudo_counts
+from streamer.queries.question import Answer, Question
+from streamer.store.protocol import Store
+from streamer.times import format_duration, format_time
+
+
+class ModelQuestion(Question, frozen=True, kw_only=True):
+    """One model's definition and size."""
+
+    model: str
+
+
+class ModelsQuestion(Question, frozen=True, kw_only=True):
+    """Every model's definition and size."""
+
+
+class ModelInfo(Answer, frozen=True, kw_only=True):
+    name: str
+    kind: Kind
+    prior: Prior
+    categories: list[str] | None
+    """The declared categories. None for a coin, and for an open model."""
+    step: str | None
+    keep: str | None
+    remember: str
+    source: Source | None
+    observations: int
+    keys: int
+    outcomes: int
+    newest: str | None
+    """The start of the newest step of history."""
+
+
+class Models(Answer, frozen=True, kw_only=True):
+    models: list[ModelInfo]
+
+
+def model(store: Store, question: ModelQuestion) -> ModelInfo:
+    reading = store.read(question.model)
+    m, newest = reading.model, reading.newest
+    coin_prior = dict(zip(COIN_OUTCOMES, pseudo_counts(m.prior, COIN_OUTCOMES), strict=True))
+    return ModelInfo(
+        name=m.name,
+        kind=m.kind,
+        prior=coin_prior if m.kind == "coin" else m.prior,
+        categories=None if m.categories is None else list(m.categories),
+        step=format_duration(m.step) if m.step else None,
+        keep=format_duration(m.keep) if m.keep else None,
+        remember=format_duration(m.remember),
+        source=m.source,
+        observations=reading.observations,
+        keys=reading.keys,
+        outcomes=len(m.outcomes) if m.outcomes else reading.outcome_count,
+        newest=format_time(newest * m.step) if m.step and newest is not None else None,
+    )
+
+
+def models(store: Store, question: ModelsQuestion) -> Models:
+    found = []
+    for name in sorted(store.catalog().models):
+        with suppress(UnknownModel):  # deleted just now
+            found.append(model(store, ModelQuestion(model=name)))
+    return Models(models=found)

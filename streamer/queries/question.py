@@ -1,0 +1,49 @@
+"""What every question has in common."""
+
+from typing import Annotated, TypeAlias
+
+import msgspec
+from msgspec import Meta
+
+Level: TypeAlias = Annotated[
+    float, Meta(gt=0, lt=1, description="The probability that an interval holds")
+]
+Text: TypeAlias = Annotated[str, Meta(max_length=1024)] | int
+"""A key or a category. The integer 500 means "500", so read it through `str`."""
+
+
+class Question(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The base of all questions."""
+
+
+class AboutCounts(Question, frozen=True, kw_only=True):
+    """The base of questions that read a model's counts, and so take the time options."""
+
+    model: str
+    window: Annotated[
+        str | int | None, Meta(description="Count only this much time, in whole steps: 7d")
+    ] = None
+    half_life: Annotated[
+        str | int | None, Meta(description="Halve a step's weight with each such time: 1h")
+    ] = None
+    at: Annotated[str | float | None, Meta(description="Answer as of this time instead of now")] = (
+        None
+    )
+    prior: Annotated[
+        float | str | list[float] | dict[str, float] | None,
+        Meta(description="Use this prior instead of the model's: jeffreys, 0.5 or 10,90"),
+    ] = None
+
+
+class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
+    """The base of all answers. A field that has its default is left out of the JSON."""
+
+
+class Span(Answer, frozen=True, kw_only=True):
+    """The whole steps that an answer counted: from `start` up to, but not including, `end`."""
+
+    start: str
+    end: str
+    step: str
+    steps: int
+    half_life: str | None = None

@@ -1,0 +1,170 @@
+"""A model's counts and prior as one question sees them, after its time options."""
+
+import time
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from streamer.errors import BadRequest, Conflict, quoted, suggestion
+from streamer.inference.posterior import Floats
+from streamer.observations import SUCCESS
+from streamer.priors import Prior, parse_prior, pseudo_counts
+from streamer.queries.question import AboutCounts, Span
+from streamer.store.protocol import Row, Store
+from streamer.times import format_duration, format_time, parse_duration, parse_time
+
+Counts = Mapping[str, float]
+"""By outcome, without zeros. Integers, unless a half-life has weighted them."""
+
+
+class View:
+    """Reads the store for one question. Name its `key`, if it has one, to save a round trip.
+
+    With `needs_steps`, the question is about history even if it has no time option.
+    """
+
+    def __init__(
+        self, store: Store, question: AboutCounts, key: str | None = None, needs_steps: bool = False
+    ) -> None:
+        self._store, self._key = store, key
+        self.reading = store.read(question.model, key)
+        self.entry, self.model = self.reading.entry, self.reading.model
+        self.prior: Prior = self.model.prior
+        if question.prior is not None:
+            self.prior = parse_prior(question.prior, self.model.outcomes)
+        self.steps: range | None = None
+        """The steps that count; step n starts at n × model.step. None: lifetime counts."""
+        self.half_life = None if question.half_life is None else parse_duration(question.half_life)
+        if needs_steps or self.half_life or question.window is not None or question.at is not None:
+            self.steps = self._steps_of(question)
+
+    @property
+    def span(self) -> Span | None:
+        """What an answer says of the time that it covers. None for lifetime counts."""
+        if self.steps is None:
+            return None
+        return Span(
+            start=self.start_of(self.steps.start),
+            end=self.start_of(self.steps.stop),
+            step=format_duration(self._step),
+            steps=len(self.steps),
+            half_life=format_duration(self.half_life) if self.half_life else None,
+        )
+
+    @property
+    def outcome_count(self) -> int:
+        """How many outcomes the model has, without reading their names."""
+        return len(self.model.outcomes) if self.model.outcomes else self.reading.outcome_count
+
+    @cached_property
+    def outcomes(self) -> Sequence[str]:
+        """Every outcome of the model: as declared, or for an open model sorted."""
+        if self.model.outcomes is not None:
+            return self.model.outcomes
+        listed = self.reading.outcomes
+        return sorted(self._store.outcomes(self.entry) if listed is None else listed)
+
+    def outcomes_with(self, *rows: Counts) -> Sequence[str]:
+        """`outcomes`, and any that a live stream brought between reading them and these rows."""
+        if self.model.outcomes is not None:
+            return self.model.outcomes
+        newer = set().union(*rows).difference(self.outcomes)
+        return sorted([*self.outcomes, *newer]) if newer else self.outcomes
+
+    def prior_of(self, outcomes: Sequence[str]) -> Floats:
+        return np.array(pseudo_counts(self.prior, outcomes), dtype=np.float64)
+
+    def row(self, key: str) -> Counts:
+        """One key's counts."""
+        if self.steps is None:
+            is_read = key == self._key
+            return (self.reading if is_read else self._store.read(self.model.name, key)).row
+        total: dict[str, float] = {}
+        for step, row in self.history(key).items():
+            _add(total, row, self.weight(step))
+        return total
+
+    def rows(self) -> Mapping[str, Counts]:
+        """The counts of every key that has any."""
+        if self.steps is None:
+            return self._store.rows(self.entry)
+        totals: dict[str, dict[str, float]] = {}
+        for step in self.busy_steps():
+            if weight := self.weight(step):
+                for key, row in self.table(step).items():
+                    _add(totals.setdefault(key, {}), row, weight)
+        return totals
+
+    def totals(self) -> Counts:
+        """How many observations each key has."""
+        if self.steps is None:
+            return self._store.totals(self.entry)
+        return {key: sum(row.values()) for key, row in self.rows().items()}
+
+    def history(self, key: str, steps: range | None = None) -> dict[int, Row]:
+        """One key's unweighted counts in each step that has any, of the view's steps or these."""
+        steps = self.steps if steps is None else steps
+        assert steps is not None
+        return self._store.history(self.entry, key, steps.start, steps.stop - 1)
+
+    def busy_steps(self) -> list[int]:
+        """Those of the view's steps in which any key has counts."""
+        assert self.steps is not None
+        return [step for step in self._store.steps(self.entry) if step in self.steps]
+
+    def table(self, step: int) -> dict[str, Row]:
+        """Every key's unweighted counts in one step."""
+        return self._store.rows(self.entry, step)
+
+    def weight(self, step: int) -> float:
+        """2^(−age / half-life), where the last step has age 0."""
+        if self.half_life is None or self.steps is None:
+            return 1
+        return float(2.0 ** ((step - self.steps[-1]) * self._step / self.half_life))
+
+    def start_of(self, step: int) -> str:
+        return format_time(step * self._step)
+
+    def yes(self, category: str | int | None) -> str:
+        """The outcome that counts as a yes, for a question that needs a yes or no."""
+        if category is None:
+            if self.model.kind == "coin":
+                return SUCCESS
+            raise BadRequest(
+                f'"{self.model.name}" is a category model: say which category counts as a yes, '
+                "with --category"
+            )
+        if (name := str(category)) not in self.outcomes:
+            near = suggestion(name, self.outcomes[:5_000])
+            raise BadRequest(f'"{self.model.name}" has no outcome {quoted(name)}{near}')
+        return name
+
+    @property
+    def _step(self) -> int:
+        if not self.model.step:
+            raise Conflict(
+                f'"{self.model.name}" keeps no history; turn it on, for events from then on, with: '
+                f"streamer define {self.model.name} --step 1h --keep 30d"
+            )
+        return self.model.step
+
+    def _steps_of(self, question: AboutCounts) -> range:
+        step, now = self._step, time.time()
+        last = int((now if question.at is None else parse_time(question.at)) // step)
+        first = self.reading.horizon(now)
+        if first is None:
+            first = self.model.horizon(last, now)
+        elif last < first:
+            raise Conflict(
+                f'the history of "{self.model.name}" goes back only to {self.start_of(first)}'
+            )
+        if question.window is not None:
+            first = max(first, last + 1 + parse_duration(question.window) // -step)
+        return range(first, last + 1)
+
+
+def _add(total: dict[str, float], row: Row, weight: float) -> None:
+    if weight:  # it underflows to 0 after 1,075 half-lives
+        for outcome, n in row.items():
+            total[outcome] = total.get(outcome, 0) + n * weight

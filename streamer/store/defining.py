@@ -1,0 +1,74 @@
+"""Changing the catalog in a store, through whatever other writers do meanwhile."""
+
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+
+from streamer.definitions import check_strands_nothing, revise
+from streamer.errors import Conflict, UnknownModel
+from streamer.models import MAX_MODELS, Catalog, Entry, Model
+from streamer.store import lanes
+from streamer.store.counting import free_expired
+from streamer.store.protocol import Reading, Stale, Store
+
+
+def define(store: Store, definitions: Mapping[str, Mapping[str, object]]) -> None:
+    """Create or change these models: all of them, or none."""
+    while True:
+        with suppress(Stale, UnknownModel):
+            catalog = store.catalog()
+            entries, unchanged = _plan(store, catalog, definitions)
+            if entries:
+                store.put(entries, catalog.stamp, unchanged)
+            for entry in entries:
+                free_expired(store, entry.name, time.time())
+            return
+
+
+def delete(store: Store, name: str, ends: Mapping[str, int] | None = None) -> None:
+    """Delete a model, and with it whatever was observed for it before these partitions' `ends`.
+
+    Its entry records that point, or the one that workers have reached if that is later, so that a
+    rebuild from Kafka leaves out exactly what the deletion removed.
+    """
+    while True:
+        catalog, offsets = store.catalog(), store.offsets()
+        if name not in catalog.models:
+            raise catalog.unknown(name)
+        old = catalog.entries[name]
+        starts = {lane: offset for lane, offset in offsets.items() if not lanes.is_mapped(lane)}
+        for partition, offset in (ends or {}).items():
+            starts[partition] = max(offset, starts.get(partition, 0))
+        entry = Entry(name, None, next_revision(old), old.generation + 1, starts)
+        with suppress(Stale):
+            store.put([entry], catalog.stamp, offsets=offsets)
+            return
+
+
+def next_revision(entry: Entry) -> int:
+    """From the clock, so that a change made after the store lost its past still outranks it."""
+    return max(entry.revision + 1, time.time_ns() // 1_000_000)
+
+
+def _plan(
+    store: Store, catalog: Catalog, definitions: Mapping[str, Mapping[str, object]]
+) -> tuple[list[Entry], list[Reading]]:
+    if len(catalog.models.keys() | definitions.keys()) > MAX_MODELS:
+        raise Conflict(f"there can be at most {MAX_MODELS:,} models")
+    entries, unchanged = [], []
+    for name, given in definitions.items():
+        old = catalog.entries.get(name) or Entry(name, None, 0)
+        model = revise(name, old.model, given)
+        if model == old.model:
+            continue
+        if old.model and _shape(old.model) != _shape(model):
+            reading = store.read(name)
+            seen = store.outcomes(old)
+            check_strands_nothing(old.model, model, seen, has_steps=reading.newest is not None)
+            unchanged.append(reading)
+        entries.append(Entry(name, model, next_revision(old), old.generation, old.starts))
+    return entries, unchanged
+
+
+def _shape(model: Model) -> tuple[object, ...]:
+    return model.kind, model.categories, model.step

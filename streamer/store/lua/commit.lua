@@ -1,0 +1,85 @@
+#!lua
+-- One commit: counts, ids, dead letters and offsets, all or nothing.
+-- Redis does not roll a script back, so every check comes before the first write. The line above
+-- makes a full Redis refuse the script before it starts. Counts and offsets travel as strings,
+-- because Lua prints its numbers with only 14 digits.
+
+local meta, models, offsets, letters, reasons = unpack(KEYS)
+local c = cmsgpack.unpack(ARGV[1])
+local call = redis.call
+
+if (call('HGET', meta, 'stamp') or '') ~= c.stamp then return 'stale' end
+
+for _, lane in ipairs(c.offsets) do
+  if (call('HGET', offsets, lane[1]) or '') ~= lane[2] then return 'fenced' end
+end
+
+for _, m in ipairs(c.models) do
+  local ids, old_ids, outcomes = m.prefix .. 'ids', m.prefix .. 'ids:old', m.prefix .. 'outcomes'
+  for i = 1, #m.ids, 3 do
+    local seen = call('HGET', ids, m.ids[i]) or call('HGET', old_ids, m.ids[i]) or ''
+    if seen ~= m.ids[i + 1] then return 'ids' end
+  end
+  if tonumber(call('HGET', m.prefix .. 'state', 'observations') or 0) > m.most_observations then
+    return 'limit'
+  end
+  local room = c.most_outcomes - call('HLEN', outcomes)
+  if #m.outcomes / 2 > room then
+    for i = 1, #m.outcomes, 2 do room = room - 1 + call('HEXISTS', outcomes, m.outcomes[i]) end
+    if room < 0 then return 'limit' end
+  end
+end
+
+local function stretch(state, field, step, pick)
+  local held = call('HGET', state, field) or step
+  call('HSET', state, field, string.format('%d', pick(tonumber(held), step)))
+end
+
+-- Ids are freed a whole hash at a time, once they are older than `remember` both by the wall clock
+-- and by the records' own, so that neither a replay nor an outage forgets one early.
+local function rotate_ids(m)
+  local state, ids, old_ids = m.prefix .. 'state', m.prefix .. 'ids', m.prefix .. 'ids:old'
+  local since = call('HMGET', state, 'ids_since', 'ids_clock')
+  if since[1] then
+    if math.min(c.now - since[1], m.clock - since[2]) <= m.remember then return end
+    call('UNLINK', old_ids)
+    if call('EXISTS', ids) == 1 then call('RENAME', ids, old_ids) end
+  end
+  call('HSET', state, 'ids_since', c.now, 'ids_clock', m.clock)
+end
+
+for _, entry in ipairs(c.created) do call('HSET', models, entry[1], entry[2]) end
+if c.new_stamp ~= c.stamp then call('HSET', meta, 'stamp', c.new_stamp, 'format', c.format) end
+
+for _, m in ipairs(c.models) do
+  for i = 1, #m.outcomes, 2 do
+    call('HINCRBY', m.prefix .. 'outcomes', m.outcomes[i], m.outcomes[i + 1])
+  end
+  for _, hash in ipairs(m.hashes) do
+    local name, fields, amounts = m.prefix .. hash[1], hash[2], hash[3]
+    for i = 1, #fields do
+      if call('HINCRBY', name, fields[i], amounts[i]) == 0 then call('HDEL', name, fields[i]) end
+    end
+  end
+  if m.newest then
+    stretch(m.prefix .. 'state', 'oldest', m.oldest, math.min)
+    stretch(m.prefix .. 'state', 'newest', m.newest, math.max)
+  end
+  if m.clock then rotate_ids(m) end
+  for i = 1, #m.ids, 3 do
+    if m.ids[i + 2] ~= '' then call('HSET', m.prefix .. 'ids', m.ids[i], m.ids[i + 2]) end
+  end
+end
+
+if #c.letters > 0 then
+  local last = call('HINCRBY', meta, 'dead_letters', #c.letters)
+  for i, letter in ipairs(c.letters) do
+    local number = last - #c.letters + i
+    call('HSET', letters, string.format('%d', number), letter)
+    call('HDEL', letters, string.format('%d', number - c.most_letters))
+  end
+end
+for _, reason in ipairs(c.reasons) do call('HINCRBY', reasons, reason[1], reason[2]) end
+
+for _, lane in ipairs(c.offsets) do call('HSET', offsets, lane[1], lane[3]) end
+return 'ok'

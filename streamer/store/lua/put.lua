@@ -1,0 +1,26 @@
+#!lua flags=allow-oom
+-- Replace catalog entries, if what they were based on still holds.
+-- It runs on a full Redis too: deleting a model is one way to make room.
+
+local meta, models, offsets, trash = unpack(KEYS)
+local c = cmsgpack.unpack(ARGV[1])
+local call = redis.call
+
+if (call('HGET', meta, 'stamp') or '') ~= c.stamp then return 'stale' end
+
+for _, m in ipairs(c.unchanged) do
+  local has_steps = call('HEXISTS', m[1] .. 'state', 'newest') == 1
+  if call('HLEN', m[1] .. 'outcomes') ~= m[2] or has_steps ~= m[3] then return 'stale' end
+end
+
+if c.offsets then
+  if call('HLEN', offsets) ~= #c.offsets then return 'stale' end
+  for _, lane in ipairs(c.offsets) do
+    if call('HGET', offsets, lane[1]) ~= lane[2] then return 'stale' end
+  end
+end
+
+for _, entry in ipairs(c.entries) do call('HSET', models, entry[1], entry[2]) end
+for _, prefix in ipairs(c.trash) do call('HSET', trash, prefix, '') end
+call('HSET', meta, 'stamp', c.new_stamp, 'format', c.format)
+return 'ok'

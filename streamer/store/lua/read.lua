@@ -1,0 +1,22 @@
+#!lua flags=no-writes
+-- A model's size and one key's lifetime counts, unless the catalog has changed.
+
+local meta = KEYS[1]
+local stamp, prefix, layout, listed, key = unpack(ARGV)
+local call = redis.call
+
+if call('HGET', meta, 'stamp') ~= stamp then return false end
+
+local state = call('HMGET', prefix .. 'state', 'observations', 'oldest', 'newest')
+local outcome_count = call('HLEN', prefix .. 'outcomes')
+local outcomes = layout == 'open' and outcome_count <= tonumber(listed)
+  and call('HKEYS', prefix .. 'outcomes')
+local row = {}
+if key and layout == 'coin' then
+  row = {call('HGET', prefix .. 'keys', key), call('HGET', prefix .. 'successes', key)}
+elseif key then
+  -- A long row is quicker to fetch apart than to pass through Lua.
+  row = call('HLEN', prefix .. 'row:' .. key) <= tonumber(listed)
+    and call('HGETALL', prefix .. 'row:' .. key)
+end
+return {state, call('HLEN', prefix .. 'keys'), outcome_count, outcomes, row}

@@ -1,0 +1,136 @@
+"""What a store does. It adds integers and keeps definitions; it knows no statistics."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Protocol, TypeAlias
+
+import msgspec
+
+from streamer.changes import Changes, DeadLetter, Seen
+from streamer.errors import Conflict
+from streamer.models import Catalog, Entry, Model
+
+FORMAT = 1
+LISTED = 1_000
+"""A reading names an open model's categories when there are no more than this."""
+
+Row: TypeAlias = dict[str, int]
+"""One key's counts by outcome, without zeros."""
+
+
+class Stale(Exception):
+    """The catalog, or whatever else a write was based on, has changed. Nothing was written."""
+
+
+class IdsChanged(Exception):
+    """Another writer got to one of the ids first. Nothing was written."""
+
+
+class OverLimit(Exception):
+    """A model would pass its limit of observations or categories. Nothing was written."""
+
+
+class Fenced(Exception):
+    """The stored offset is not where the batch starts. Nothing was written."""
+
+
+class Reading(msgspec.Struct, frozen=True):
+    """A model's size, and one key's lifetime counts, at one moment."""
+
+    entry: Entry
+    model: Model
+    observations: int
+    keys: int
+    outcome_count: int
+    """How many outcomes have been seen."""
+    outcomes: list[str] | None
+    """An open model's categories in no order, unless there are more than LISTED."""
+    oldest: int | None
+    newest: int | None
+    """The bounds of the steps held. Some may have expired and not yet be freed."""
+    row: Row
+
+    def horizon(self, now: float) -> int | None:
+        """The first step that still counts, or None if there are no steps."""
+        if self.newest is None or not self.model.step:
+            return None
+        return self.model.horizon(self.newest, now)
+
+
+class Store(Protocol):
+    """Safe to share between threads. Every method may raise Unavailable."""
+
+    address: str
+    """Where it is, with no secret in it."""
+
+    def check(self) -> None:
+        """Raise unless the store answers, has a known format and will keep what it is given."""
+
+    def catalog(self) -> Catalog:
+        """Read anew only if the stamp has changed."""
+
+    def put(
+        self,
+        entries: Sequence[Entry],
+        stamp: str,
+        unchanged: Sequence[Reading] = (),
+        offsets: Mapping[str, int] | None = None,
+    ) -> str:
+        """Replace entries, free the counts of older generations, and return the new stamp.
+
+        Stale unless the catalog has `stamp`, the models of `unchanged` have seen no new outcome
+        and no first step, and the stored offsets are `offsets`.
+        """
+
+    def commit(self, changes: Changes) -> str:
+        """Apply all or nothing, and return the catalog's stamp after it."""
+
+    def expire(self, entry: Entry, floor: int) -> None:
+        """Free the steps below `floor`."""
+
+    def read(self, name: str, key: str | None = None) -> Reading:
+        """Raises UnknownModel."""
+
+    def outcomes(self, entry: Entry, among: Sequence[str] | None = None) -> dict[str, int]:
+        """Lifetime totals of the outcomes seen: all, or those `among` these."""
+
+    def totals(self, entry: Entry) -> dict[str, int]:
+        """Each key's lifetime total."""
+
+    def rows(self, entry: Entry, step: int | None = None) -> dict[str, Row]:
+        """Every key's counts, for life or in one step. Each row is read at one moment."""
+
+    def steps(self, entry: Entry) -> dict[int, int]:
+        """Each step's total, in order. It may include expired steps that are not yet freed."""
+
+    def history(self, entry: Entry, key: str, first: int, last: int) -> dict[int, Row]:
+        """One key's counts in each step from `first` to `last` that has any, in order."""
+
+    def recall(self, entry: Entry, ids: Sequence[tuple[str, str]]) -> list[Seen | None]:
+        """What is remembered of each (key, id)."""
+
+    def ids(self, entry: Entry) -> Iterator[tuple[str, str, Seen]]:
+        """Every (key, id) still held, once each. Some may be older than the model's `remember`."""
+
+    # Only workers write what follows, so the embedded store has none of it.
+
+    def offsets(self) -> dict[str, int]:
+        """By lane, the offset of the next record to count."""
+
+    def dead_letters(self, limit: int) -> list[DeadLetter]:
+        """The newest first."""
+
+    def dead_letter_totals(self) -> dict[str, int]:
+        """By reason, of all time."""
+
+    def reports(self) -> dict[str, str]:
+        """What each worker last said of itself."""
+
+    def close(self) -> None: ...
+
+
+def check_format(found: int, address: str) -> None:
+    if found > FORMAT:
+        raise Conflict(
+            f"{address} is in format {found}, and this streamer reads up to format {FORMAT}; "
+            "upgrade streamer"
+        )

@@ -1,0 +1,106 @@
+"""How a model's counts and ids are spelled as Redis hashes. docs/storage.md describes the whole."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TypeAlias
+
+from streamer.changes import Cell, Increments, Seen, by_key, by_outcome
+from streamer.models import MAX_TOTAL, Model
+from streamer.observations import FAILURE, SUCCESS
+from streamer.store.protocol import Row
+
+_Hash: TypeAlias = tuple[str, list[str], list[str]]
+"""A hash's name after the model's prefix, its fields, and what to add to each."""
+
+_FLIP_LETTERS = {True: "s", False: "f", None: ""}
+_FLIPS = {letter: success for success, letter in _FLIP_LETTERS.items()}
+
+
+def layout(model: Model) -> str:
+    if model.kind == "coin":
+        return "coin"
+    return "open" if model.categories is None else "declared"
+
+
+def table_prefix(step: int | None) -> str:
+    return "" if step is None else f"step:{step}:"
+
+
+def commit_arguments(prefix: str, increments: Increments, now: float) -> dict[str, object]:
+    """One model's part of the argument of commit.lua."""
+    outcomes = by_outcome(increments.lifetime)
+    total = sum(outcomes.values())
+    hashes = [_hash("state", {"observations": total})]
+    steps = increments.kept_steps(now)
+    for step, table in [(None, increments.lifetime), *steps.items()]:
+        hashes += _table(table_prefix(step), increments.model, table)
+    hashes.append(_hash("steps", {str(step): sum(table.values()) for step, table in steps.items()}))
+    return {
+        "prefix": prefix,
+        "most_observations": max(MAX_TOTAL - total, -1),
+        "outcomes": [part for outcome, n in outcomes.items() for part in (outcome, str(n))],
+        "hashes": hashes,
+        "oldest": min(steps, default=None),
+        "newest": max(steps, default=None),
+        "ids": [
+            part
+            for name, (before, after) in increments.ids.items()
+            for part in (id_field(*name), _id_value(before), _id_value(after))
+        ],
+        "clock": increments.clock,
+        "remember": increments.model.remember,
+    }
+
+
+def coin_row(trials: int, successes: int) -> Row:
+    if 0 < successes < trials:
+        return {SUCCESS: successes, FAILURE: trials - successes}
+    return {SUCCESS if successes else FAILURE: trials} if trials > 0 else {}
+
+
+def row_of(model: Model, reply: Sequence[str]) -> Row:
+    """A row from a coin's trials and successes, or from a hash's fields and values."""
+    if model.kind == "coin" and reply:
+        return coin_row(int(reply[0] or 0), int(reply[1] or 0))
+    return dict(zip(reply[::2], map(int, reply[1::2]), strict=True))
+
+
+def id_field(key: str, id_: str) -> str:
+    """The key's length comes first, so that no two pairs share a field.
+
+    >>> id_field("a:b", "c"), split_id_field("3:a:b:c")
+    ('3:a:b:c', ('a:b', 'c'))
+    """
+    return f"{len(key)}:{key}:{id_}"
+
+
+def split_id_field(field: str) -> tuple[str, str]:
+    length, _, rest = field.partition(":")
+    return rest[: int(length)], rest[int(length) + 1 :]
+
+
+def seen_of(value: str) -> Seen:
+    arrived, flip, step = value.split(":")
+    return Seen(int(arrived), _FLIPS[flip], int(step) if step else None)
+
+
+def _id_value(seen: Seen | None) -> str:
+    if seen is None:
+        return ""
+    return f"{seen.arrived}:{_FLIP_LETTERS[seen.success]}:{'' if seen.step is None else seen.step}"
+
+
+def _table(prefix: str, model: Model, table: Mapping[Cell, int]) -> Iterator[_Hash]:
+    # A hash of its own would cost a coin key more than its two counts do, so coins share two.
+    yield _hash(f"{prefix}keys", by_key(table))
+    if model.kind == "coin":
+        successes = {key: n for (key, outcome), n in table.items() if outcome == SUCCESS}
+        yield _hash(f"{prefix}successes", successes)
+    else:
+        rows: dict[str, Row] = {}
+        for (key, outcome), n in table.items():
+            rows.setdefault(key, {})[outcome] = n
+        yield from (_hash(f"{prefix}row:{key}", row) for key, row in rows.items())
+
+
+def _hash(name: str, amounts: Mapping[str, int]) -> _Hash:
+    return name, list(amounts), list(map(str, amounts.values()))

@@ -1,0 +1,111 @@
+"""A connection to Redis whose failures name the address and never a password."""
+
+import hashlib
+from functools import cache
+from importlib.resources import files
+from typing import Any
+from urllib.parse import urlsplit
+
+import redis
+from redis.backoff import NoBackoff
+from redis.retry import Retry
+
+from streamer.errors import BadRequest, Conflict, Unavailable
+
+
+class RedisServer:
+    """Commands and scripts, each sent once: a write whose reply is lost may have been applied."""
+
+    def __init__(self, url: str) -> None:
+        try:
+            parts = urlsplit(url)
+            if "@" in parts.path + parts.query + parts.fragment and "@" not in parts.netloc:
+                raise ValueError
+            self.address = f"Redis at {parts.hostname or 'localhost'}:{parts.port or 6379}"
+            self._pool = redis.ConnectionPool.from_url(
+                url,
+                protocol=2,
+                decode_responses=True,
+                retry=Retry(NoBackoff(), 0),
+                socket_connect_timeout=2,
+                socket_timeout=3,
+                socket_keepalive=True,
+                max_connections=10_000,
+            )
+            self._pool.connection_class(**self._pool.connection_kwargs)
+        except (ValueError, TypeError):  # their messages may quote the password
+            raise BadRequest(
+                "the store's URL is malformed; write redis://user:password@host:6379/0, "
+                "with any of / ? # @ in the password percent-encoded"
+            ) from None
+
+    def call(self, *command: object, raw: bool = False, patience: float | None = None) -> Any:
+        """The reply as Redis gave it. `patience` is for commands that may take many seconds."""
+        try:
+            connection: Any = self._pool.get_connection()
+            try:
+                connection.send_command(*command)
+                if patience:
+                    connection.can_read(patience)
+                return connection.read_response(disable_decoding=raw)
+            except redis.ResponseError:
+                raise
+            except BaseException:
+                connection.disconnect()  # or its next user would get this command's reply
+                raise
+            finally:
+                self._pool.release(connection)
+        except redis.exceptions.NoScriptError:
+            raise
+        except redis.exceptions.OutOfMemoryError as error:
+            raise Unavailable(f"{self.address} is full; raise its maxmemory") from error
+        except (redis.AuthenticationError, redis.ResponseError) as error:
+            raise Unavailable(f"{self.address} refused: {error}") from error
+        except (redis.RedisError, OSError) as error:
+            raise Unavailable(f"cannot reach {self.address}: {error}") from error
+
+    def run(self, script: str, keys: list[str], *arguments: object, **options: Any) -> Any:
+        """Run one of the scripts in lua/."""
+        source, digest = _script(script)
+        try:
+            return self.call("EVALSHA", digest, len(keys), *keys, *arguments, **options)
+        except redis.exceptions.NoScriptError:
+            return self.call("EVAL", source, len(keys), *keys, *arguments, **options)
+
+    def scan(self, name: str) -> dict[str, str]:
+        """A whole hash, a page at a time, so that Redis is never held up."""
+        found: dict[str, str] = {}
+        cursor = None
+        while cursor != "0":
+            cursor, page = self.call("HSCAN", name, cursor or 0, "COUNT", 5_000)
+            found.update(zip(page[::2], page[1::2], strict=True))
+        return found
+
+    def check_keeps_everything(self) -> None:
+        """Eviction could part counts from their offset."""
+        try:
+            report = self.call("INFO", "server", "memory")
+        except Unavailable as error:
+            if isinstance(error.__cause__, redis.exceptions.NoPermissionError):
+                raise Conflict(
+                    f"{self.address} does not let this user run INFO, which is how streamer "
+                    "checks that it never evicts; add +info to the user's ACL"
+                ) from error
+            if isinstance(error.__cause__, redis.ResponseError) and "syntax" in str(error):
+                raise Conflict(f"{self.address} is too old; streamer needs Redis 7") from error
+            raise
+        info = dict(line.partition(":")[::2] for line in report.splitlines())
+        if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+            raise Conflict(
+                f"{self.address} has maxmemory-policy {policy}, so it could drop counts; "
+                "set it to noeviction"
+            )
+
+    def close(self) -> None:
+        self._pool.disconnect()
+
+
+@cache
+def _script(name: str) -> tuple[bytes, str]:
+    source = files(__package__).joinpath("lua", f"{name}.lua").read_bytes()
+    return source, hashlib.sha1(source, usedforsecurity=False).hexdigest()

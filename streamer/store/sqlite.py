@@ -1,0 +1,250 @@
+"""The embedded store. schema.sql has its tables."""
+
+import secrets
+from collections.abc import Iterator, Mapping, Sequence
+from sqlite3 import Connection
+
+import msgspec
+
+from streamer.changes import Changes, DeadLetter, Increments, Seen, by_key, by_outcome
+from streamer.models import MAX_CATEGORIES, MAX_TOTAL, Catalog, Entry, decode_entry
+from streamer.store.protocol import LISTED, IdsChanged, OverLimit, Reading, Row, Stale
+from streamer.store.sqlite_file import SqliteFile
+
+_ID = "(SELECT id FROM models WHERE name = ? AND generation = ?)"
+_ADD = "ON CONFLICT DO UPDATE SET count = count + excluded.count"
+
+
+class SqliteStore:
+    """The Store protocol on one file."""
+
+    def __init__(self, path: str) -> None:
+        self._file = SqliteFile(path)
+        self.address = self._file.address
+        self._catalog = Catalog()
+
+    def check(self) -> None:
+        self.catalog()
+
+    def catalog(self) -> Catalog:
+        with self._file.reading() as db:
+            catalog = self._catalog
+            if _stamp(db) != catalog.stamp:
+                catalog = self._catalog = _catalog(db)
+            return catalog
+
+    def put(
+        self,
+        entries: Sequence[Entry],
+        stamp: str,
+        unchanged: Sequence[Reading] = (),
+        offsets: Mapping[str, int] | None = None,
+    ) -> str:
+        with self._file.writing() as db:
+            if _stamp(db) != stamp:
+                raise Stale
+            for before in unchanged:
+                now = _read(db, before.entry.name, None)
+                if now.outcome_count != before.outcome_count or (
+                    (now.newest is None) != (before.newest is None)
+                ):
+                    raise Stale
+            return _put(db, entries)
+
+    def commit(self, changes: Changes) -> str:
+        assert changes.progress is None, "workers commit to Redis"
+        with self._file.writing() as db:
+            if _stamp(db) != changes.stamp:
+                raise Stale
+            stamp = _put(db, changes.created) if changes.created else changes.stamp
+            for increments in changes.increments:
+                _add(db, increments, changes.now)
+            return stamp
+
+    def expire(self, entry: Entry, floor: int) -> None:
+        with self._file.writing() as db:
+            for table in ("history", "steps"):
+                db.execute(
+                    f"DELETE FROM {table} WHERE model = {_ID} AND step < ?", _of(entry, floor)
+                )
+            db.execute(
+                "UPDATE models SET oldest = max(oldest, ?3) WHERE name = ?1 AND generation = ?2",
+                _of(entry, floor),
+            )
+
+    def read(self, name: str, key: str | None = None) -> Reading:
+        with self._file.reading() as db:
+            return _read(db, name, key)
+
+    def outcomes(self, entry: Entry, among: Sequence[str] | None = None) -> dict[str, int]:
+        query = f"SELECT outcome, count FROM outcomes WHERE model = {_ID}"
+        with self._file.reading() as db:
+            if among is None:
+                return dict(db.execute(query, _of(entry)))
+            found = (db.execute(f"{query} AND outcome = ?", _of(entry, o)) for o in among)
+            return dict(pair for pairs in found for pair in pairs)
+
+    def totals(self, entry: Entry) -> dict[str, int]:
+        with self._file.reading() as db:
+            return dict(db.execute(f"SELECT key, count FROM keys WHERE model = {_ID}", _of(entry)))
+
+    def rows(self, entry: Entry, step: int | None = None) -> dict[str, Row]:
+        if step is None:
+            table, parameters = f"counts WHERE model = {_ID}", _of(entry)
+        else:
+            table = f"history INDEXED BY history_by_step WHERE model = {_ID} AND step = ?"
+            parameters = _of(entry, step)
+        rows: dict[str, Row] = {}
+        with self._file.reading() as db:
+            query = f"SELECT key, outcome, count FROM {table} AND count > 0"
+            for key, outcome, n in db.execute(query, parameters):
+                rows.setdefault(key, {})[outcome] = n
+        return rows
+
+    def steps(self, entry: Entry) -> dict[int, int]:
+        query = f"SELECT step, count FROM steps WHERE model = {_ID} AND count > 0 ORDER BY step"
+        with self._file.reading() as db:
+            return dict(db.execute(query, _of(entry)))
+
+    def history(self, entry: Entry, key: str, first: int, last: int) -> dict[int, Row]:
+        query = (
+            f"SELECT step, outcome, count FROM history WHERE model = {_ID} AND key = ? "
+            "AND step BETWEEN ? AND ? AND count > 0 ORDER BY step"
+        )
+        history: dict[int, Row] = {}
+        with self._file.reading() as db:
+            for step, outcome, n in db.execute(query, _of(entry, key, first, last)):
+                history.setdefault(step, {})[outcome] = n
+        return history
+
+    def recall(self, entry: Entry, ids: Sequence[tuple[str, str]]) -> list[Seen | None]:
+        with self._file.reading() as db:
+            return _recall(db, entry, ids)
+
+    def ids(self, entry: Entry) -> Iterator[tuple[str, str, Seen]]:
+        query = f"SELECT key, id, arrived, success, step FROM ids WHERE model = {_ID}"
+        with self._file.reading() as db:
+            for key, id_, *seen in db.execute(query, _of(entry)):
+                yield key, id_, _seen(*seen)
+
+    def offsets(self) -> dict[str, int]:
+        return {}
+
+    def dead_letters(self, limit: int) -> list[DeadLetter]:
+        return []
+
+    def dead_letter_totals(self) -> dict[str, int]:
+        return {}
+
+    def reports(self) -> dict[str, str]:
+        return {}
+
+    def close(self) -> None:
+        self._file.close()
+
+
+def _of(entry: Entry, *rest: object) -> tuple[object, ...]:
+    return (entry.name, entry.generation, *rest)
+
+
+def _seen(arrived: int, success: int | None, step: int | None) -> Seen:
+    return Seen(arrived, None if success is None else bool(success), step)
+
+
+def _stamp(db: Connection) -> str:
+    return str(db.execute("SELECT stamp FROM catalog").fetchone()[0])
+
+
+def _catalog(db: Connection) -> Catalog:
+    entries = db.execute("SELECT name, entry FROM models")
+    return Catalog(_stamp(db), {name: decode_entry(entry) for name, entry in entries})
+
+
+def _read(db: Connection, name: str, key: str | None) -> Reading:
+    found = db.execute(
+        "SELECT id, entry, observations, keys, outcomes, oldest, newest FROM models WHERE name = ?",
+        [name],
+    ).fetchone()
+    entry = found and decode_entry(found[1])
+    if not entry or not entry.model:
+        raise _catalog(db).unknown(name)
+    id_, _, observations, keys, outcome_count, oldest, newest = found
+    outcomes = None
+    if entry.model.outcomes is None and outcome_count <= LISTED:
+        outcomes = [o for (o,) in db.execute("SELECT outcome FROM outcomes WHERE model = ?", [id_])]
+    query = "SELECT outcome, count FROM counts WHERE model = ? AND key = ? AND count > 0"
+    row = dict(db.execute(query, [id_, key]))
+    return Reading(
+        entry, entry.model, observations, keys, outcome_count, outcomes, oldest, newest, row
+    )
+
+
+def _recall(db: Connection, entry: Entry, ids: Sequence[tuple[str, str]]) -> list[Seen | None]:
+    (model,) = db.execute(f"SELECT {_ID}", _of(entry)).fetchone()
+    query = "SELECT arrived, success, step FROM ids WHERE model = ? AND key = ? AND id = ?"
+    found = (db.execute(query, (model, key, id_)).fetchone() for key, id_ in ids)
+    return [seen and _seen(*seen) for seen in found]
+
+
+def _put(db: Connection, entries: Sequence[Entry]) -> str:
+    for entry in entries:
+        older = "SELECT id FROM models WHERE name = ? AND generation != ?"
+        for stale in db.execute(older, _of(entry)).fetchall():
+            for table in ("counts", "keys", "outcomes", "history", "steps", "ids"):
+                db.execute(f"DELETE FROM {table} WHERE model = ?", stale)
+            db.execute("DELETE FROM models WHERE id = ?", stale)
+        db.execute(
+            "INSERT INTO models (name, generation, entry) VALUES (?, ?, ?) "
+            "ON CONFLICT DO UPDATE SET entry = excluded.entry",
+            _of(entry, msgspec.json.encode(entry).decode()),
+        )
+    stamp = secrets.token_hex(8)
+    db.execute("UPDATE catalog SET stamp = ?", [stamp])
+    return stamp
+
+
+def _add(db: Connection, increments: Increments, now: float) -> None:
+    entry, lifetime = increments.entry, increments.lifetime
+    if _recall(db, entry, list(increments.ids)) != [seen for seen, _ in increments.ids.values()]:
+        raise IdsChanged
+    model, before = db.execute(
+        "SELECT id, observations FROM models WHERE name = ?", [entry.name]
+    ).fetchone()
+    total = before + sum(lifetime.values())
+    if total > MAX_TOTAL:
+        raise OverLimit
+    db.execute("UPDATE models SET observations = ? WHERE id = ?", [total, model])
+
+    db.executemany(
+        f"INSERT INTO outcomes VALUES ({model}, ?, ?) {_ADD}", by_outcome(lifetime).items()
+    )
+    (outcomes,) = db.execute("SELECT outcomes FROM models WHERE id = ?", [model]).fetchone()
+    if outcomes > MAX_CATEGORIES:
+        raise OverLimit
+    db.executemany(f"INSERT INTO keys VALUES ({model}, ?, ?) {_ADD}", by_key(lifetime).items())
+    db.executemany(
+        f"INSERT INTO counts VALUES ({model}, ?, ?, ?) {_ADD}",
+        ((key, outcome, n) for (key, outcome), n in lifetime.items()),
+    )
+
+    if steps := increments.kept_steps(now):
+        db.executemany(
+            f"INSERT INTO history VALUES ({model}, ?, ?, ?, ?) {_ADD}",
+            ((k, step, o, n) for step, table in steps.items() for (k, o), n in table.items()),
+        )
+        db.executemany(
+            f"INSERT INTO steps VALUES ({model}, ?, ?) {_ADD}",
+            ((step, sum(table.values())) for step, table in steps.items()),
+        )
+        db.execute(
+            "UPDATE models SET oldest = min(coalesce(oldest, ?1), ?1), "
+            "newest = max(coalesce(newest, ?2), ?2) WHERE id = ?3",
+            [min(steps), max(steps), model],
+        )
+
+    forgotten = int(now) - increments.model.remember
+    db.execute("DELETE FROM ids WHERE model = ? AND arrived < ?", [model, forgotten])
+    db.executemany(
+        f"REPLACE INTO ids VALUES ({model}, ?, ?, ?, ?, ?)",
+        ((*name, *seen) for name, (_, seen) in increments.ids.items() if seen),
+    )

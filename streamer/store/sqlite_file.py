@@ -1,0 +1,90 @@
+"""An SQLite file that several threads and processes share."""
+
+import sqlite3
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+
+from streamer.errors import Conflict, Unavailable, printable
+from streamer.store.protocol import FORMAT, check_format
+
+_APPLICATION_ID = int.from_bytes(b"strm")
+_PATIENCE = 60.0
+
+
+class SqliteFile:
+    """Transactions on a pool of connections, so that a long write holds up no reader."""
+
+    def __init__(self, path: str) -> None:
+        self.address = printable(path)
+        self._path = Path(path).expanduser().absolute()
+        self._idle: list[sqlite3.Connection] = []
+        self._writing = threading.Lock()  # SQLite's own wait for a lock is a sleep and a retry
+
+    @contextmanager
+    def reading(self) -> Iterator[sqlite3.Connection]:
+        with self._transaction("BEGIN") as db:
+            yield db
+
+    @contextmanager
+    def writing(self) -> Iterator[sqlite3.Connection]:
+        with self._writing, self._transaction("BEGIN IMMEDIATE") as db:
+            yield db
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
+        try:
+            try:
+                db = self._idle.pop()
+            except IndexError:
+                db = self._connect()
+            try:
+                with db:
+                    db.execute(begin)
+                    yield db
+            finally:
+                self._idle.append(db)
+        except sqlite3.Error as error:
+            raise Unavailable(f"cannot use the store {self.address}: {error}") from error
+
+    def _connect(self) -> sqlite3.Connection:
+        db = sqlite3.connect(self._path, _PATIENCE, isolation_level=None, check_same_thread=False)
+        try:
+            if self._is_empty(db):
+                self._create(db)
+            if db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+                raise Conflict(f"{self.address} is another program's database, not a store")
+            check_format(db.execute("PRAGMA user_version").fetchone()[0], self.address)
+        except BaseException:
+            db.close()
+            raise
+        return db
+
+    def _create(self, db: sqlite3.Connection) -> None:
+        """Lay out a new file, unless another process gets there first."""
+        schema = files(__package__).joinpath("schema.sql").read_text()
+        deadline = time.monotonic() + _PATIENCE
+        while self._is_empty(db):
+            try:
+                db.execute("PRAGMA journal_mode = WAL")  # does not wait for a lock as others do
+                db.executescript(
+                    f"BEGIN IMMEDIATE; {schema}; PRAGMA application_id = {_APPLICATION_ID};"
+                    f"PRAGMA user_version = {FORMAT}; COMMIT"
+                )
+            except sqlite3.OperationalError as error:
+                db.rollback()
+                busy = error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+                if self._is_empty(db) and not (busy and time.monotonic() < deadline):
+                    raise
+                time.sleep(0.01)
+
+    @staticmethod
+    def _is_empty(db: sqlite3.Connection) -> bool:
+        return db.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchone() is None

@@ -1,0 +1,83 @@
+"""What the query agent does with a record: a question in plain JSON in, an answer out."""
+
+import logging
+import re
+import time
+from collections.abc import Sequence
+from typing import Any
+
+import msgspec
+
+from streamer.errors import BadRequest, StreamerError, Unavailable
+from streamer.queries.registry import ask
+from streamer.store.protocol import Store
+from streamer.stream.batches import KafkaRecord
+from streamer.stream.packing import MAX_RECORD_BYTES
+from streamer.stream.publisher import Publisher, Record
+
+log = logging.getLogger(__name__)
+
+_TOO_OLD = 60
+
+
+def answer_all(
+    records: Sequence[KafkaRecord], store: Store, publisher: Publisher, answers: str
+) -> int:
+    """Answer those that are not too old, and return how many answers Kafka took."""
+    sent, delivered = [], 0
+    for record in records:
+        if record.value is not None and time.time() - record.timestamp / 1000 <= _TOO_OLD:
+            try:
+                sent.append(publisher.send(_reply(record.value, store, answers)))
+            except Unavailable as error:
+                log.warning("an answer was not sent: %s", error)
+    for each in sent:
+        try:
+            publisher.confirm(each)
+            delivered += 1
+        except Unavailable as error:
+            log.warning("an answer was not sent: %s", error)
+    return delivered
+
+
+def _reply(value: bytes, store: Store, answers: str) -> Record:
+    id_, topic = None, answers
+    try:
+        fields = _fields(value)
+        if not isinstance(given := fields.pop("id", None), str | int | None) or (
+            len(str(given)) > 1024
+        ):
+            raise BadRequest('"id" is a string of up to 1,024 characters, or an integer')
+        id_ = given
+        topic = _reply_topic(fields.pop("reply_to", None), answers)
+        if not isinstance(name := fields.pop("ask", None), str):
+            raise BadRequest('name the question, like "ask": "belief"')
+        reply = msgspec.json.encode({"id": id_, "answer": ask(store, name, fields)})
+        if len(reply) > MAX_RECORD_BYTES:
+            raise BadRequest("the answer is too large for a Kafka record; ask for less, or by HTTP")
+        return Record(topic, reply)
+    except StreamerError as error:
+        failure = {"code": error.code, "message": str(error)}
+    except Exception:  # one question must not stop the counting
+        log.exception("a question failed")
+        failure = {"code": "internal", "message": "the question failed; see the worker's log"}
+    return Record(topic, msgspec.json.encode({"id": id_, "error": failure}))
+
+
+def _fields(value: bytes) -> dict[str, Any]:
+    try:
+        return msgspec.json.decode(value, type=dict[str, Any])
+    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        raise BadRequest(f"a question is one JSON object: {error}") from None
+
+
+def _reply_topic(given: object, answers: str) -> str:
+    if given is None:
+        return answers
+    if (
+        isinstance(given, str)
+        and given.startswith(answers)
+        and re.fullmatch(r"[A-Za-z0-9._-]{1,249}", given)
+    ):
+        return given
+    raise BadRequest(f'"reply_to" must be the name of a topic, starting with {answers}')

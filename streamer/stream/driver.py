@@ -1,0 +1,98 @@
+"""The batch driver: fetches whole batches from the stored offsets and hands them to the agents.
+
+Faust's own transport spends about 300 µs on each record and keeps its own offsets. Here there is no
+position but the store's, so there is nothing to seek, and a batch that comes too late, or that
+another worker has counted, is simply not used.
+"""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from concurrent.futures import Executor
+from contextlib import suppress
+from typing import TypeAlias
+
+from streamer.errors import Unavailable
+from streamer.stream.batches import Batch
+from streamer.stream.cluster import Partition
+from streamer.stream.fetcher import Fetched, Fetcher
+from streamer.stream.group import Group
+from streamer.stream.health import Health
+from streamer.stream.ledger import Ledger
+
+Deliver: TypeAlias = Callable[[Sequence[Batch]], Awaitable[None]]
+
+_SHORTEST_ROUND = 0.01  # so that a trickle of records does not make a commit each
+_REFRESH_EVERY = 1.0
+
+
+class Driver:
+    def __init__(
+        self, ledger: Ledger, thread: Executor, fetcher: Fetcher, group: Group, health: Health
+    ) -> None:
+        self._ledger, self._thread = ledger, thread
+        self._fetcher, self._group, self._health = fetcher, group, health
+
+    def positions(self) -> dict[Partition, int]:
+        """The next offset to count in each partition that this worker has."""
+        known = (self._ledger.partitions.get(key) for key in self._group.owned)
+        found = ((p, self._ledger.positions.earliest(p)) for p in known if p)
+        return {partition: offset for partition, offset in found if offset is not None}
+
+    async def pump(self, deliver: Deliver) -> None:
+        """Fetch and deliver, for ever. The next fetch runs while the agents count this one."""
+        while True:
+            self._fetcher.request(self.positions())
+            replies = await self._fetcher.collect()
+            started = time.monotonic()
+            offsets = self.positions()
+            batches = [b for r in replies for b in r.batches if b.partition in offsets]
+            for batch in batches:
+                if batch.start <= offsets[batch.partition] < batch.end:
+                    offsets[batch.partition] = batch.end
+            self._note(replies)
+            backlog = any(self._health.ends[batch.partition] > batch.end for batch in batches)
+            if backlog:
+                self._fetcher.request(offsets)
+            try:
+                if batches:
+                    await deliver(batches)
+                if missing := [partition for r in replies for partition in r.out_of_range]:
+                    await self._blocking(self._ledger.mend, missing)
+            except Unavailable as error:
+                self._health.trouble("commit", str(error))
+                await asyncio.sleep(0.5)
+            else:
+                self._health.trouble("commit", None)
+            self._health.progress(self.positions())
+            del replies, batches
+            if not backlog:
+                await asyncio.sleep(_SHORTEST_ROUND - (time.monotonic() - started))
+
+    async def watch(self) -> None:
+        """Follow the store and the topics, for ever: an idle partition has no commit to refuse."""
+        shown: dict[Partition, int] = {}
+        while True:
+            self._group.reassigned.clear()
+            try:
+                await self._blocking(self._ledger.refresh)
+            except Unavailable as error:
+                self._health.trouble("refresh", str(error))
+            else:
+                self._health.trouble("refresh", None)
+                self._group.subscribe({topic for topic, _ in self._ledger.partitions})
+            positions = self.positions()
+            if positions != shown and await self._group.show(positions):
+                shown = positions
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._group.reassigned.wait(), _REFRESH_EVERY)
+
+    def _note(self, replies: Sequence[Fetched]) -> None:
+        for reply in replies:
+            self._health.ends.update(reply.ends)
+        if replies:
+            trouble = next((reply.trouble for reply in replies if reply.trouble), None)
+            self._health.trouble("fetch", trouble and f"cannot fetch from Kafka: {trouble}")
+
+    async def _blocking(self, function: Callable[..., None], *arguments: object) -> None:
+        await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)

@@ -1,0 +1,45 @@
+"""Observations into Kafka records: many to a record, and none past a default broker's limit."""
+
+from collections.abc import Iterator, Sequence
+
+import msgspec
+
+from streamer.errors import BadObservation
+from streamer.observations import Observation
+from streamer.stream.cluster import Topics
+from streamer.stream.publisher import Record
+
+MAX_RECORD_BYTES = 900_000
+
+_encode = msgspec.json.Encoder().encode
+
+
+def pack(observations: Sequence[Observation], topics: Topics) -> Iterator[Record]:
+    coins = [o for o in observations if o.category is None and o.counts is None]
+    yield from _records(topics.coins, coins)
+    if len(coins) < len(observations):
+        yield from _records(topics.categories, [o for o in observations if o.kind == "category"])
+
+
+def _records(topic: str, observations: Sequence[Observation]) -> Iterator[Record]:
+    if not observations:
+        return
+    value = _encode(observations)
+    if len(value) <= MAX_RECORD_BYTES:
+        yield Record(topic, value, observations=len(observations))
+        return
+    if len(observations) == 1:
+        observations = _halves(observations[0])
+    size = max(1, len(observations) // (len(value) // MAX_RECORD_BYTES + 1))
+    for start in range(0, len(observations), size):
+        yield from _records(topic, observations[start : start + size])
+
+
+def _halves(observation: Observation) -> list[Observation]:
+    if observation.id is not None:
+        raise BadObservation(
+            f"an observation with an id must fit one Kafka record of {MAX_RECORD_BYTES:,} bytes",
+            "limit",
+        )
+    counts = list((observation.counts or {}).items())
+    return [msgspec.structs.replace(observation, counts=dict(counts[i::2])) for i in (0, 1)]

@@ -1,0 +1,220 @@
+"""Records to Kafka through kafka-python: idempotent, bounded in memory, no failure unreported."""
+
+import itertools
+import random
+import secrets
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+from kafka import KafkaProducer
+from kafka.errors import KafkaError
+
+from streamer.errors import Unavailable
+from streamer.losses import Losses
+from streamer.stream.cluster import Cluster, Partition
+
+_MAX_BYTES_IN_FLIGHT = 32 << 20
+_TRANSACTION_SECONDS = 20
+_BYTES_PER_SECOND = 1 << 20  # what even a slow link manages, for sizing a transaction's timeout
+
+
+class Record(NamedTuple):
+    topic: str
+    value: bytes
+    key: bytes | None = None
+    observations: int = 0
+
+
+class Sent(NamedTuple):
+    """A record on its way."""
+
+    partition: Partition
+    size: int
+    observations: int
+    future: Any
+
+
+class Publisher:
+    """Safe to share between threads."""
+
+    def __init__(self, cluster: Cluster, compress: bool = True) -> None:
+        self._cluster = cluster
+        self._compress = compress
+        self._timeout = cluster.settings.kafka_timeout
+        self._producer: Any = None
+        self._transactional: Any = None
+        self._partitions: dict[str, list[Partition]] = {}
+        self._turn = itertools.count(random.randrange(1 << 16))
+        self._connecting = threading.Lock()
+        self._transacting = threading.Lock()
+
+    def send(self, record: Record) -> Sent:
+        """Start sending. Only `confirm` says whether Kafka took the record."""
+        with self._exclusive(self._connecting), self._cluster.failures():
+            producer = self._producer = self._producer or self._connect()
+        with self._cluster.failures():
+            return self._send(producer, record)
+
+    def confirm(self, sent: Sent) -> tuple[Partition, int]:
+        """Wait for Kafka to acknowledge a record, and return the offset after it."""
+        try:
+            with self._cluster.failures():
+                return sent.partition, sent.future.get(self._timeout + 1).offset + 1
+        except Unavailable:
+            self._partitions.pop(sent.partition.topic, None)  # it may have been deleted
+            raise
+
+    def publish(
+        self, records: Iterable[Record], size: int, committing: Callable[[], object]
+    ) -> dict[Partition, int]:
+        """Send records, of about `size` bytes in all, so that readers see all of them or none.
+
+        `committing` is called at the last moment at which giving up leaves none.
+        """
+        records = iter(records)
+        head = list(itertools.islice(records, 2))
+        if len(head) < 2:
+            committing()
+            return dict(self.confirm(self.send(record)) for record in head)
+        with self._transaction(size, committing) as producer:
+            flight = InFlight(self)
+            for record in itertools.chain(head, records):
+                flight.add(self._send(producer, record))
+                flight.losses.check(whole=True)
+            ends = flight.land()
+            flight.losses.check(whole=True)
+            return ends
+
+    def close(self) -> None:
+        for producer in (self._producer, self._transactional):
+            _discard(producer)
+        self._producer = self._transactional = None
+
+    @contextmanager
+    def _transaction(self, size: int, committing: Callable[[], object]) -> Iterator[Any]:
+        # An open transaction holds up its partitions' readers, so one that a killed process leaves
+        # behind should time out soon. Only a large one gets longer, and a producer of its own.
+        extra_seconds = min(size // _BYTES_PER_SECOND, 14 * 60)
+        with self._exclusive(self._transacting), self._cluster.failures():
+            producer, self._transactional = self._transactional, None
+            if producer is None or extra_seconds:
+                _discard(producer)
+                producer = self._connect(
+                    transactional_id=f"{self._cluster.settings.namespace}.{secrets.token_hex(8)}",
+                    transaction_timeout_ms=(_TRANSACTION_SECONDS + extra_seconds) * 1000,
+                )
+            try:
+                producer.init_transactions()
+                producer.begin_transaction()
+                try:
+                    yield producer
+                except BaseException:
+                    with suppress(KafkaError, Unavailable):
+                        self._within(2, producer.abort_transaction)
+                    raise
+                committing()
+                self._within(self._timeout, producer.commit_transaction)
+            except BaseException:
+                _discard(producer)
+                raise
+            self._transactional = producer
+
+    def _within(self, seconds: float, end_transaction: Callable[[], None]) -> None:
+        """kafka-python waits for the end of a transaction without limit."""
+        ended: Future[None] = Future()
+
+        def end() -> None:
+            try:
+                end_transaction()
+                ended.set_result(None)
+            except Exception as error:
+                ended.set_exception(error)
+
+        threading.Thread(target=end, daemon=True).start()
+        try:
+            ended.result(seconds)
+        except TimeoutError:
+            raise Unavailable(
+                f"{self._cluster.address} did not confirm the write: it counts whole or not at all"
+            ) from None
+
+    @contextmanager
+    def _exclusive(self, lock: threading.Lock) -> Iterator[None]:
+        if not lock.acquire(timeout=self._timeout):
+            raise Unavailable(f"{self._cluster.address} is not taking writes")
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _connect(self, **transaction: object) -> Any:
+        milliseconds = int(self._timeout * 1000)
+        return KafkaProducer(
+            **self._cluster.options,
+            **transaction,
+            enable_idempotence=True,
+            acks="all",
+            compression_type="zstd" if self._compress else None,
+            allow_auto_create_topics=False,
+            batch_size=256 << 10,
+            max_request_size=64 << 20,
+            max_block_ms=milliseconds,
+            request_timeout_ms=milliseconds // 2,
+            delivery_timeout_ms=milliseconds,
+            metrics_enabled=False,
+        )
+
+    def _send(self, producer: Any, record: Record) -> Sent:
+        topic = record.topic
+        partitions = self._partitions.get(topic)
+        if partitions is None or len(partitions) < len(producer.partitions_for(topic)):
+            partitions = self._partitions[topic] = self._cluster.ensure([topic])[topic]
+        # Keyed records are the catalog's, whose order matters; the rest spread evenly.
+        partition = partitions[0 if record.key else next(self._turn) % len(partitions)]
+        future = producer.send(topic, record.value, record.key, partition=partition.number)
+        return Sent(partition, len(record.value), record.observations, future)
+
+
+class InFlight:
+    """Records that Kafka has yet to acknowledge. Adding waits while there are too many."""
+
+    def __init__(self, publisher: Publisher, losses: Losses | None = None) -> None:
+        self.losses = losses or Losses()
+        self._publisher = publisher
+        self._waiting: deque[Sent] = deque()
+        self._bytes = 0
+        self._ends: dict[Partition, int] = {}
+
+    def add(self, sent: Sent) -> None:
+        self._waiting.append(sent)
+        self._bytes += sent.size
+        while self._waiting and (
+            self._bytes > _MAX_BYTES_IN_FLIGHT or self._waiting[0].future.is_done
+        ):
+            self._confirm_oldest()
+
+    def land(self) -> dict[Partition, int]:
+        """Wait for all, and return the offset after the last record in each partition."""
+        while self._waiting:
+            self._confirm_oldest()
+        return dict(self._ends)
+
+    def _confirm_oldest(self) -> None:
+        sent = self._waiting.popleft()
+        self._bytes -= sent.size
+        try:
+            partition, end = self._publisher.confirm(sent)
+        except Unavailable as error:
+            self.losses.add(sent.observations, error)
+        else:
+            self._ends[partition] = end
+
+
+def _discard(producer: Any) -> None:
+    if producer is not None:
+        with suppress(KafkaError):  # it fails to flush what has been reported as failed already
+            producer.close(timeout=0)

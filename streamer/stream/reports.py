@@ -1,0 +1,49 @@
+"""What each worker tells `streamer status` about itself, through the store."""
+
+import asyncio
+import os
+import secrets
+import socket
+import time
+from collections import deque
+from contextlib import suppress
+
+import msgspec
+
+from streamer.errors import Unavailable
+from streamer.queries.operations import REPORT_LIFETIME, Report
+from streamer.store.redis import RedisStore
+from streamer.stream.health import Health
+from streamer.stream.ledger import Ledger
+
+
+class Reporter:
+    def __init__(self, store: RedisStore, ledger: Ledger, health: Health) -> None:
+        self._store, self._ledger, self._health = store, ledger, health
+        self._name = f"{socket.gethostname()}-{os.getpid()}-{secrets.token_hex(2)}"
+
+    async def run(self) -> None:
+        recent = deque([(time.monotonic() - 1, 0)], maxlen=6)
+        while True:
+            recent.append((time.monotonic(), self._ledger.observations))
+            (then, before), (now, counted) = recent[0], recent[-1]
+            report = Report(
+                name=self._name,
+                time=time.time(),
+                rate=(counted - before) / (now - then),
+                observations=counted,
+                partitions=[(p.topic, p.number) for p in sorted(self._health.lag)],
+            )
+            await asyncio.to_thread(self._send, msgspec.json.encode(report).decode())
+            await asyncio.sleep(1)
+
+    async def withdraw(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(asyncio.to_thread(self._send, None), 1)
+
+    def _send(self, report: str | None) -> None:
+        with suppress(Unavailable):  # the driver says so already
+            self._store.report(self._name, report)
+            for name, text in self._store.reports().items():
+                if time.time() - msgspec.json.decode(text, type=Report).time > 60 * REPORT_LIFETIME:
+                    self._store.report(name, None)

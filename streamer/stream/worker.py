@@ -1,0 +1,147 @@
+"""A worker process: starts the Faust app and its driver, and stops them on a signal."""
+
+import asyncio
+import gc
+import logging
+import signal
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack, suppress
+from typing import TypeVar
+
+from aiokafka.errors import KafkaError
+
+from streamer.errors import BadRequest, Unavailable
+from streamer.settings import Settings
+from streamer.store import defining
+from streamer.store.redis import RedisStore
+from streamer.stream.agents import Agents
+from streamer.stream.answering import answer_all
+from streamer.stream.batches import KafkaRecord
+from streamer.stream.catalog_topic import CatalogTopic
+from streamer.stream.cluster import Cluster, client_options
+from streamer.stream.driver import Driver
+from streamer.stream.fetcher import Fetcher
+from streamer.stream.group import Group
+from streamer.stream.health import Health
+from streamer.stream.ledger import Ledger
+from streamer.stream.publisher import Publisher
+from streamer.stream.reports import Reporter
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+
+class Worker:
+    """Owns the connections and threads of one worker. `run` it once."""
+
+    def __init__(self, settings: Settings, accept_loss: bool, stall_after: float) -> None:
+        if not settings.kafka or not settings.store_is_redis:
+            raise BadRequest(
+                "a worker counts from Kafka into Redis: set STREAMER_KAFKA and STREAMER_STORE, "
+                "or --kafka HOST:PORT and --store redis://HOST:PORT"
+            )
+        self.health = Health(stall_after)
+        self.answers = 0
+        self._settings = settings
+        self._store = RedisStore(settings.store, settings.namespace)
+        self._cluster = Cluster(settings)
+        self._publisher = Publisher(self._cluster, compress=False)  # any client can read answers
+        self._catalog_topic = CatalogTopic(self._cluster, self._publisher)
+        self.ledger = Ledger(self._store, self._cluster, self._catalog_topic, accept_loss)
+        self._counting = ThreadPoolExecutor(1, "counting")
+        self._group: Group | None = None
+
+    def why_unready(self) -> str | None:
+        joined = self._group is not None and self._group.joined
+        return self.health.why_unready() or (None if joined else "joining the consumer group")
+
+    async def run(self, definitions: Mapping[str, Mapping[str, object]]) -> None:
+        """Until SIGINT or SIGTERM, or an error that trying again cannot mend.
+
+        A commit that is still under way then is whole or absent, so nothing waits for it.
+        """
+        loop = asyncio.get_running_loop()
+        async with AsyncExitStack() as stack:
+            work = asyncio.create_task(self._work(stack, definitions))
+            for number in (signal.SIGINT, signal.SIGTERM):
+                loop.add_signal_handler(number, work.cancel)
+            with suppress(asyncio.CancelledError):
+                await work
+            log.info("stopping")
+
+    async def _work(
+        self, stack: AsyncExitStack, definitions: Mapping[str, Mapping[str, object]]
+    ) -> None:
+        loop, topics = asyncio.get_running_loop(), self._cluster.topics
+        await self._until_it_works(
+            lambda: loop.run_in_executor(self._counting, self._prepare, definitions)
+        )
+        fetcher = Fetcher(client_options(self._settings))
+        stack.push_async_callback(fetcher.close)
+        await self._until_it_works(fetcher.start)
+        group = self._group = await self._until_it_works(self._join)
+        stack.push_async_callback(group.leave)
+
+        answering = ThreadPoolExecutor(1, "answering")
+        agents = Agents(topics, self.ledger.count, self._counting, self._answer, answering)
+        stack.push_async_callback(agents.app.stop)
+        await agents.start()
+        driver = Driver(self.ledger, self._counting, fetcher, group, self.health)
+        reporter = Reporter(self._store, self.ledger, self.health)
+        stack.push_async_callback(reporter.withdraw)
+
+        # Counting makes millions of short-lived objects and no cycles.
+        gc.freeze()
+        gc.set_threshold(200_000, 10, 10)
+        log.info("counting from %s into %s", self._cluster.address, self._store.address)
+        try:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(driver.pump(agents.deliver_batches))
+                tasks.create_task(driver.watch())
+                tasks.create_task(self._take_questions(group, agents))
+                tasks.create_task(reporter.run())
+        except ExceptionGroup as failures:
+            raise failures.exceptions[0] from None
+
+    def _prepare(self, definitions: Mapping[str, Mapping[str, object]]) -> None:
+        self._store.check()
+        self._cluster.ensure(self._cluster.topics)
+        if definitions:
+            self._catalog_topic.reconcile(self._store)
+            defining.define(self._store, definitions)
+        self.ledger.refresh()
+
+    async def _join(self) -> Group:
+        settings = self._settings
+        group = Group(client_options(settings), settings.namespace, self._cluster.topics.queries)
+        try:
+            await group.join({topic for topic, _ in self.ledger.partitions})
+        except BaseException:
+            await group.leave()
+            raise
+        return group
+
+    async def _take_questions(self, group: Group, agents: Agents) -> None:
+        while True:
+            if questions := await self._until_it_works(group.questions):
+                await agents.deliver_questions(questions)
+                await group.answered(questions)
+
+    def _answer(self, questions: Sequence[KafkaRecord]) -> None:
+        answers = self._cluster.topics.answers
+        self.answers += answer_all(questions, self._store, self._publisher, answers)
+
+    async def _until_it_works(self, attempt: Callable[[], Awaitable[T]]) -> T:
+        while True:
+            try:
+                result = await attempt()
+            except Unavailable as error:
+                self.health.trouble("connect", str(error))
+            except KafkaError as error:
+                self.health.trouble("connect", f"{self._cluster.address}: {error}")
+            else:
+                self.health.trouble("connect", None)
+                return result
+            await asyncio.sleep(1)

@@ -1,0 +1,89 @@
+"""The two ways that a write can go. This file has the protocol, and the way straight to a store."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+from streamer.errors import BadObservation, StreamerError
+from streamer.losses import Losses
+from streamer.observations import Observation
+from streamer.spool import Spool
+from streamer.store import defining
+from streamer.store.counting import count
+from streamer.store.protocol import Stale, Store
+from streamer.tally import Tally
+
+if TYPE_CHECKING:
+    from streamer.stream.cluster import Cluster
+
+
+class Writer(Protocol):
+    @property
+    def cluster(self) -> "Cluster | None": ...
+
+    def send(self, observations: Sequence[Observation]) -> None:
+        """Start writing these, each for itself. A failure goes to the writer's losses."""
+
+    def flush(self, wait: float | None) -> None:
+        """Finish what `send` started, and wait so many seconds at most until it is counted."""
+
+    def write(self, spool: Spool, wait: float | None, committing: Callable[[], object]) -> None:
+        """Write all or nothing. `committing` is called at the last moment for giving up."""
+
+    def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None: ...
+
+    def delete(self, name: str) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class DirectWriter:
+    """Counts in this process."""
+
+    cluster = None
+
+    def __init__(self, store: Store, losses: Losses) -> None:
+        self._store, self._losses = store, losses
+
+    def send(self, observations: Sequence[Observation]) -> None:
+        refused: list[tuple[int, BadObservation]] = []
+
+        def fill(tally: Tally) -> None:
+            refused[:] = tally.add(observations)
+
+        try:
+            self._count(self._tally(fill), fill)
+        except StreamerError as error:
+            self._losses.add(len(observations), error)
+        else:
+            if refused:
+                self._losses.add(len(refused), refused[0][1])
+
+    def flush(self, wait: float | None) -> None:
+        pass
+
+    def write(self, spool: Spool, wait: float | None, committing: Callable[[], object]) -> None:
+        committing()
+        self._count(spool.tally, spool.refill)
+
+    def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None:
+        defining.define(self._store, definitions)
+
+    def delete(self, name: str) -> None:
+        defining.delete(self._store, name)
+
+    def close(self) -> None:
+        pass
+
+    def _tally(self, fill: Callable[[Tally], None]) -> Tally:
+        tally = Tally(self._store.catalog(), time.time())
+        fill(tally)
+        return tally
+
+    def _count(self, tally: Tally, fill: Callable[[Tally], None]) -> None:
+        while True:
+            try:
+                count(self._store, tally, None, fill)
+                return
+            except Stale:
+                tally = self._tally(fill)
