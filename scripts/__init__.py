@@ -1,0 +1,1 @@
+"""Tools for working on streamer. They use the standard library alone."""

@@ -1,0 +1,73 @@
+"""Find the system's programs that the tests need, and install those that are missing.
+
+python -m scripts.programs redis-server java mvn chromium
+"""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Iterable
+
+# For each package manager, the package that holds each program.
+PACKAGES = {
+    "apt-get": {
+        "redis-server": "redis-server",
+        "java": "default-jre-headless",
+        "mvn": "maven",
+        "chromium": "chromium",
+    },
+    "dnf": {
+        "redis-server": "redis",
+        "java": "java-latest-openjdk-headless",
+        "mvn": "maven",
+        "chromium": "chromium",
+    },
+    "brew": {"redis-server": "redis", "java": "temurin", "mvn": "maven", "chromium": "chromium"},
+}
+
+
+class Missing(Exception):
+    """A program or a download cannot be had on this machine."""
+
+
+def find(program: str) -> str:
+    """The path of a program on PATH."""
+    path = shutil.which(program)
+    if path is None:
+        raise Missing(f"{program} is not on PATH; install it, or let `make test` do so")
+    return path
+
+
+def install_missing(programs: Iterable[str]) -> None:
+    """Install those of `programs` that are not on PATH. Everything said goes to standard error."""
+    missing = [program for program in programs if not shutil.which(program)]
+    if not missing:
+        return
+    names = ", ".join(missing)
+    manager = next((name for name in PACKAGES if shutil.which(name)), None)
+    if manager is None:
+        raise Missing(f"{names}: not on PATH, and none of {', '.join(PACKAGES)} is here to help")
+    print(f"Not on PATH: {names}. Installing with {manager}.", file=sys.stderr)
+    for command in _commands(manager, [PACKAGES[manager][program] for program in missing]):
+        print(f"+ {shlex.join(command)}", file=sys.stderr, flush=True)
+        if not shutil.which(command[0]) or subprocess.run(command, stdout=2).returncode:
+            raise Missing(f"`{shlex.join(command)}` failed; install {names} by hand")
+
+
+def _commands(manager: str, packages: list[str]) -> list[list[str]]:
+    if manager == "brew":
+        return [["brew", "install", *packages]]
+    root = [] if os.geteuid() == 0 else ["sudo"]
+    if manager == "dnf":
+        return [[*root, "dnf", "install", "-y", *packages]]
+    apt = [*root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    return [[*apt, "update"], [*apt, "install", "-y", "--no-install-recommends", *packages]]
+
+
+if __name__ == "__main__":
+    try:
+        install_missing(sys.argv[1:])
+    except Missing as error:
+        sys.exit(str(error))

@@ -1,0 +1,111 @@
+"""Apache Kafka from its jars, as one KRaft node."""
+
+import base64
+import subprocess
+import sys
+import uuid
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from scripts.cache import cached
+from scripts.programs import Missing, find
+from scripts.servers.server import HOST, FailedToStart, Server, free_port
+
+VERSION = "4.4.0"
+
+_QUICK_START = ["-Xmx512m", "-XX:+UseSerialGC", "-XX:TieredStopAtLevel=1"]
+_FULL_SPEED = ["-Xms1g", "-Xmx1g", "-XX:+UseG1GC", "-XX:MaxGCPauseMillis=20"]
+
+_ONE_NODE = {
+    "node.id": 1,
+    "process.roles": "broker,controller",
+    "controller.listener.names": "CONTROLLER",
+    "offsets.topic.replication.factor": 1,
+    "offsets.topic.num.partitions": 1,
+    "transaction.state.log.replication.factor": 1,
+    "transaction.state.log.min.isr": 1,
+    "transaction.state.log.num.partitions": 1,
+    "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
+    "group.initial.rebalance.delay.ms": 0,
+    "log.cleaner.dedupe.buffer.size": 16 << 20,  # the default is a quarter of the small heap
+}
+
+
+class Kafka(Server):
+    """A broker that listens in plain text on `address`.
+
+    `properties` are laid over the defaults, and may be changed until a start. `listeners` adds a
+    port for each security protocol named, such as "SASL_SSL": see `addresses`. `format_arguments`
+    go to the storage tool, for `--add-scram`. With `full_speed` the JVM gets its optimising
+    compiler and a larger heap, and takes longer to start.
+    """
+
+    ready_line = "Kafka Server started"
+
+    def __init__(
+        self,
+        properties: Mapping[str, object] | None = None,
+        *,
+        listeners: Sequence[str] = (),
+        format_arguments: Sequence[str] = (),
+        full_speed: bool = False,
+        directory: Path | None = None,
+        port: int | None = None,
+    ) -> None:
+        self._java = [find("java"), "-cp", str(jars() / "*"), "-Dlog4j2.level=INFO"]
+        super().__init__(directory, port)
+        self._format_arguments = format_arguments
+        self._tuning = _FULL_SPEED if full_speed else _QUICK_START
+        self.addresses = {"PLAINTEXT": self.address}
+        self.addresses |= {protocol: f"{HOST}:{free_port()}" for protocol in listeners}
+        advertised = ",".join(f"{name}://{address}" for name, address in self.addresses.items())
+        controller = f"{HOST}:{free_port()}"
+        self.properties: dict[str, object] = {
+            **_ONE_NODE,
+            "log.dirs": self.directory / "data",
+            "listeners": f"{advertised},CONTROLLER://{controller}",
+            "advertised.listeners": advertised,
+            "controller.quorum.voters": f"1@{controller}",
+            **(properties or {}),
+        }
+
+    def _prepare(self) -> list[str]:
+        settings = self.directory / "server.properties"
+        # Java reads this file as Latin-1, with \u escapes for the rest.
+        settings.write_text(
+            "".join(f"{name}={value}\n" for name, value in self.properties.items()),
+            encoding="raw_unicode_escape",
+        )
+        if not Path(str(self.properties["log.dirs"]), "meta.properties").exists():
+            self._format(settings)
+        return [*self._java, *self._tuning, "kafka.Kafka", str(settings)]
+
+    def _format(self, settings: Path) -> None:
+        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+        tool = [*self._java, *_QUICK_START, "kafka.tools.StorageTool", "format"]
+        done = subprocess.run(
+            [*tool, f"--cluster-id={cluster}", f"--config={settings}", *self._format_arguments],
+            capture_output=True,
+            text=True,
+        )
+        if "UnsupportedClassVersionError" in done.stderr:
+            raise Missing(f"Kafka {VERSION} needs Java 17 or later, and {tool[0]} is older")
+        if done.returncode:
+            raise FailedToStart(f"kafka did not format:\n{(done.stdout + done.stderr)[-3000:]}")
+
+
+def jars() -> Path:
+    """The directory of Kafka's jars, which Maven fetches the first time."""
+    return cached(f"kafka-{VERSION}", _fetch)
+
+
+def _fetch(directory: Path) -> None:
+    command = [
+        *(find("mvn"), "--batch-mode", "--quiet", "--file", Path(__file__).with_name("pom.xml")),
+        *("dependency:copy-dependencies", "-DincludeScope=runtime"),
+        *(f"-Dkafka.version={VERSION}", f"-DoutputDirectory={directory}"),
+    ]
+    print(f"Fetching Apache Kafka {VERSION} with Maven into {directory}", file=sys.stderr)
+    done = subprocess.run([str(part) for part in command], capture_output=True, text=True)
+    if done.returncode:
+        raise Missing(f"Maven could not fetch Kafka:\n{(done.stdout + done.stderr)[-2000:]}")

@@ -1,0 +1,91 @@
+"""Fixtures for every test.
+
+`kafka` and `redis_server` start when a test first asks, and are shared by the whole run: keep to
+your `namespace`, and start a server of your own to stop, wipe or reconfigure one. TEST_KAFKA (an
+address) and TEST_REDIS (a URL) name running servers to use in their place.
+"""
+
+import os
+import uuid
+from contextlib import ExitStack
+from types import SimpleNamespace
+from urllib.parse import urlsplit
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from scripts.servers import Kafka, Redis
+from tests.support import Process, needed
+
+settings.register_profile(
+    "repeatable", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
+)
+settings.load_profile("repeatable")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_settings_from_the_shell():
+    """Not even a fixture of wide scope may reach the store that the developer's shell names."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in [name for name in os.environ if name.startswith("STREAMER_")]:
+            patch.delenv(name)
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _no_settings_left_behind():
+    before = set(os.environ)
+    yield
+    for name in set(os.environ) - before:
+        if name.startswith("STREAMER_"):
+            del os.environ[name]
+
+
+@pytest.fixture(scope="session")
+def kafka():
+    """The shared broker, at `.address`."""
+    if address := os.environ.get("TEST_KAFKA"):
+        yield SimpleNamespace(address=address)
+        return
+    with needed(), Kafka() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def redis_server():
+    """The shared Redis, at `.url` and `.address`."""
+    if url := os.environ.get("TEST_REDIS"):
+        yield SimpleNamespace(url=url, address=urlsplit(url).netloc)
+        return
+    with needed(), Redis() as server:
+        yield server
+
+
+@pytest.fixture
+def namespace():
+    return f"test-{uuid.uuid4().hex[:12]}"
+
+
+@pytest.fixture(params=["sqlite", "redis"])
+def store_url(request, tmp_path):
+    """Each kind of store in turn. Use it with `namespace`."""
+    if request.param == "sqlite":
+        return str(tmp_path / "streamer.db")
+    return request.getfixturevalue("redis_server").url
+
+
+@pytest.fixture
+def stack_env(kafka, redis_server, namespace):
+    """The variables that point a process at the shared servers, in this test's namespace."""
+    return {
+        "STREAMER_KAFKA": kafka.address,
+        "STREAMER_STORE": redis_server.url,
+        "STREAMER_NAMESPACE": namespace,
+    }
+
+
+@pytest.fixture
+def spawn():
+    """Starts a `Process` that ends with the test: `spawn("worker", env=stack_env)`."""
+    with ExitStack() as started:
+        yield lambda *arguments, **options: started.enter_context(Process(*arguments, **options))

@@ -1,0 +1,88 @@
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+from tests.support.waiting import wait_for
+
+ROOT = Path(__file__).parents[2]
+
+
+class Process:
+    """`python -m streamer ARGUMENTS…`, started at once and ended with its `with` block.
+
+    `module` runs another module, and `program` something other than this Python. `env` is added
+    to the test's environment. `logs` holds standard output and standard error together.
+    """
+
+    def __init__(self, *arguments, module="streamer", program=None, env=None, cwd=None):
+        self._scratch = tempfile.TemporaryDirectory(prefix="streamer-process-")
+        self._log = Path(self._scratch.name, "log")
+        self._last_logs = None
+        start = [program] if program else [sys.executable, "-m", module]
+        self.command = [str(part) for part in (*start, *arguments)]
+        path = {} if program else {"PYTHONPATH": ROOT}
+        env = {**os.environ, **path, "PYTHONUNBUFFERED": 1, **(env or {})}
+        with self._log.open("ab") as log:
+            self._process = subprocess.Popen(
+                self.command,
+                env={name: str(value) for name, value in env.items()},
+                cwd=cwd or self._scratch.name,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                process_group=0,
+            )
+        self.pid = self._process.pid
+
+    @property
+    def logs(self):
+        if self._last_logs is not None:
+            return self._last_logs
+        return self._log.read_text(errors="replace")
+
+    @property
+    def running(self):
+        return self._process.poll() is None
+
+    def signal(self, number):
+        self._process.send_signal(number)
+
+    def wait(self, timeout=30.0):
+        """The exit status, once there is one."""
+        return self._process.wait(timeout)
+
+    def wait_for_log(self, text, timeout=30.0):
+        wait_for(
+            lambda: text in self.logs or not self.running, timeout, what=f"{text!r} in the log"
+        )
+        assert text in self.logs, f"it exited with {self.wait()} and never said {text!r}"
+
+    def stop(self, timeout=10.0):
+        """Send SIGTERM, and give the exit status."""
+        self.signal(signal.SIGTERM)
+        return self.wait(timeout)
+
+    def kill(self):
+        """End it at once, with any children."""
+        if self.running:
+            with suppress(ProcessLookupError):
+                os.killpg(self.pid, signal.SIGKILL)
+        self._process.wait()
+
+    def close(self):
+        """End it, and print its logs, which pytest shows if the test failed."""
+        if self._last_logs is None:
+            self.kill()
+            self._last_logs = self.logs
+            self._scratch.cleanup()
+            print(f"--- {' '.join(self.command)}\n{self.logs[-10_000:]}")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self.close()

@@ -1,0 +1,12 @@
+import time
+
+
+def wait_for(condition, timeout=30.0, *, what=None, interval=0.05):
+    """Call `condition` until it gives something true, and return that; fail at the deadline."""
+    deadline = time.monotonic() + timeout
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            what = what or getattr(condition, "__qualname__", condition)
+            raise AssertionError(f"waited {timeout:g} s for {what}; the last result was {result!r}")
+        time.sleep(interval)
+    return result
