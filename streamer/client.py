@@ -11,7 +11,7 @@ import msgspec
 
 from streamer.buffer import Buffer
 from streamer.checker import Checker
-from streamer.errors import BadRequest
+from streamer.errors import BadRequest, Conflict
 from streamer.losses import Losses
 from streamer.models import Catalog
 from streamer.observations import DEFAULT_KEY, Observation
@@ -28,6 +28,10 @@ from streamer.writers import DirectWriter, Writer
 
 if TYPE_CHECKING:  # these import SciPy, which a producer never needs
     from streamer.queries.belief import Belief, Busiest
+    from streamer.queries.choose import Choice
+    from streamer.queries.compare import Comparison
+    from streamer.queries.fit_prior import FittedPrior
+    from streamer.queries.top import Top
 
 PATIENCE = 30.0
 """Seconds for which waiting goes on while the workers make no progress."""
@@ -164,6 +168,36 @@ class Beliefs:
     def status(self) -> Status:
         """Lag, workers, their rate and the number of dead letters."""
         return status(self.store, self._writer.cluster)
+
+    def compare(self, model: str, keys: Sequence[str] = (), **options: object) -> "Comparison":
+        """Which key has the best rate; the first is the baseline. With no keys, all of them.
+
+        Options: `category`, `lower_is_better`, `split`, and those of `belief`.
+        """
+        return cast("Comparison", self.ask("compare", model=model, keys=keys, **options))
+
+    def choose(self, model: str, keys: Sequence[str] = (), **options: object) -> "Choice":
+        """The key to try next, by Thompson sampling. With no keys, from all that have been seen.
+
+        Options: `draws`, `seed`, `category`, `lower_is_better`, `prior` and the time options.
+        """
+        return cast("Choice", self.ask("choose", model=model, keys=keys, **options))
+
+    def top(self, model: str, **options: object) -> "Top":
+        """A page of keys, ranked by the lower end of their intervals.
+
+        Options: `by`, `order`, `search`, `limit`, `offset`, `category`, and those of `belief`.
+        """
+        return cast("Top", self.ask("top", model=model, **options))
+
+    def fit_prior(self, model: str, *, apply: bool = False, **options: object) -> "FittedPrior":
+        """The maximum-likelihood prior across keys. With `apply`, it becomes the model's prior."""
+        fit = cast("FittedPrior", self.ask("fit-prior", model=model, **options))
+        if apply:
+            if fit.prior is None:
+                raise Conflict(f'{fit.verdict} The prior of "{model}" stays as it was.')
+            self.define(model, prior=fit.prior)
+        return fit
 
     def check(self) -> None:
         """Raise unless the store, and Kafka if it is set, can be used."""

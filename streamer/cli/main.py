@@ -13,6 +13,7 @@ from streamer.cli.command import with_settings
 COMMANDS = {
     "Write": ["observe:observe", "models:define", "models:delete"],
     "Ask": ["query:query", "models:models"],
+    "Decide": ["decisions:compare", "decisions:choose", "decisions:top", "decisions:fit_prior"],
     "Run": ["worker:worker", "operations:status", "operations:dead_letters"],
 }
 

@@ -44,14 +44,17 @@ class _Counts(msgspec.Struct, frozen=True):
 def fit_prior(keys: Places, outcomes: Places, counts: Floats) -> Fit | NoFit:
     """The maximum-likelihood prior, from the key, outcome and count of each cell of a table.
 
+    Cells with the same key and outcome are added.
+
     >>> fit = fit_prior(np.array([0, 0, 1, 1]), np.array([0, 1, 0, 1]), np.array([9.0, 1, 1, 9]))
     >>> fit.prior.round(3)
     array([0.67, 0.67])
     """
     size, real = outcomes.max(initial=0) + 1, counts >= FAINT
-    seen, outcomes = np.unique(outcomes[real], return_inverse=True)
-    counts = counts[real]
-    totals = np.bincount(keys[real], counts).astype(np.float64)
+    cells, back = np.unique(keys[real] * size + outcomes[real], return_inverse=True)
+    counts = np.bincount(back, counts[real]).astype(np.float64)
+    seen, outcomes = np.unique(cells % size, return_inverse=True)
+    totals = np.bincount(cells // size, counts).astype(np.float64)
     totals = totals[totals > 0]
     if len(totals) < 2:
         return "one_key"

@@ -14,9 +14,13 @@ from streamer.store.protocol import Store
 QUESTIONS = {
     "belief": "streamer.queries.belief:belief",
     "busiest": "streamer.queries.belief:busiest",
+    "choose": "streamer.queries.choose:choose",
+    "compare": "streamer.queries.compare:compare",
     "dead-letters": "streamer.queries.operations:dead_letters",
+    "fit-prior": "streamer.queries.fit_prior:fit_prior",
     "model": "streamer.queries.models:model",
     "models": "streamer.queries.models:models",
+    "top": "streamer.queries.top:top",
 }
 
 

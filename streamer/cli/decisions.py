@@ -1,0 +1,213 @@
+"""`streamer compare`, `choose`, `top` and `fit-prior`."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Annotated, Literal
+
+from rich.console import Group, RenderableType
+from typer import Argument, Option
+
+from streamer.cli import options, output
+from streamer.cli.command import client, given
+from streamer.cli.output import interval, interval_heading, line, number, plural, probability
+
+if TYPE_CHECKING:
+    from streamer.queries.choose import Choice
+    from streamer.queries.compare import Comparison
+    from streamer.queries.fit_prior import FittedPrior
+    from streamer.queries.rates import KeyRate
+    from streamer.queries.top import Top
+
+LowerIsBetter = Annotated[
+    bool, Option("--lower-is-better", help="The best key is the one with the lowest rate.")
+]
+
+_SHOWN = 20  # rows, of a table that has no --limit
+
+
+def compare(
+    model: options.Model,
+    keys: Annotated[
+        list[str] | None, Argument(help="The baseline, then the others. Left out: every key.")
+    ] = None,
+    category: options.Category = None,
+    lower_is_better: LowerIsBetter = False,
+    split: Annotated[
+        str | None, Option(help="Warn unless the trials are shared out like this: 50,50.")
+    ] = None,
+    level: options.Level = 0.95,
+    prior: options.Prior = None,
+    window: options.Window = None,
+    half_life: options.HalfLife = None,
+    at: options.At = None,
+    as_json: options.Json = False,
+) -> None:
+    """Say which key has the best rate. Safe to look at as often as you like."""
+    shared = given(category=category, prior=prior, window=window, half_life=half_life, at=at)
+    with client() as beliefs:
+        answer = beliefs.compare(
+            model, keys or [], lower_is_better=lower_is_better, split=split, level=level, **shared
+        )
+    output.show(answer, as_json, _comparison)
+    for warning in answer.warnings:
+        output.tell(f"warning: {warning}")
+
+
+def choose(
+    model: options.Model,
+    keys: Annotated[
+        list[str] | None, Argument(help="The candidates, seen or not. Left out: every key.")
+    ] = None,
+    category: options.Category = None,
+    lower_is_better: LowerIsBetter = False,
+    draws: Annotated[int, Option(help="How many choices to make.")] = 1,
+    seed: Annotated[int | None, Option(help="Make the choices repeatable.")] = None,
+    prior: options.Prior = None,
+    window: options.Window = None,
+    half_life: options.HalfLife = None,
+    at: options.At = None,
+    as_json: options.Json = False,
+) -> None:
+    """Choose the key to try next, by Thompson sampling."""
+    shared = given(category=category, prior=prior, window=window, half_life=half_life, at=at)
+    with client() as beliefs:
+        answer = beliefs.choose(
+            model, keys or [], lower_is_better=lower_is_better, draws=draws, seed=seed, **shared
+        )
+    output.show(answer, as_json, _choice)
+
+
+def top(
+    model: options.Model,
+    category: options.Category = None,
+    by: Annotated[
+        Literal["lower", "upper", "predictive", "count", "key"],
+        Option(help="An end of the interval, the predictive, the trials or the name."),
+    ] = "lower",
+    order: Annotated[
+        Literal["asc", "desc"] | None, Option(help="Left out: highest first, but names A to Z.")
+    ] = None,
+    search: Annotated[str, Option(help="Only keys that contain this, in any case.")] = "",
+    limit: Annotated[int, Option(help="How many keys to show.")] = 20,
+    offset: Annotated[int, Option(help="How many keys to skip.")] = 0,
+    level: options.Level = 0.95,
+    prior: options.Prior = None,
+    window: options.Window = None,
+    half_life: options.HalfLife = None,
+    at: options.At = None,
+    as_json: options.Json = False,
+) -> None:
+    """Rank keys by their rate, so that 1 of 1 does not beat 950 of 1,000."""
+    shared = given(category=category, prior=prior, window=window, half_life=half_life, at=at)
+    page = given(by=by, order=order, search=search, limit=limit, offset=offset)
+    with client() as beliefs:
+        output.show(beliefs.top(model, level=level, **page, **shared), as_json, _ranking)
+
+
+def fit_prior(
+    model: options.Model,
+    apply: Annotated[bool, Option("--apply", help="Make it the model's prior.")] = False,
+    category: options.Category = None,
+    window: options.Window = None,
+    half_life: options.HalfLife = None,
+    at: options.At = None,
+    as_json: options.Json = False,
+) -> None:
+    """Learn a prior from all the keys, so that a new key starts sensibly."""
+    shared = given(category=category, window=window, half_life=half_life, at=at)
+    with client() as beliefs:
+        output.show(beliefs.fit_prior(model, apply=apply, **shared), as_json, _fit)
+    if apply:
+        output.tell(f'It is now the prior of "{model}".')
+
+
+def _comparison(answer: "Comparison") -> RenderableType:
+    rows = [
+        [
+            *_cells(key),
+            f"{key.p_best:.4f}",
+            f"{key.expected_loss:.6f}",
+            "" if key.lift is None else _percent(key.lift),
+            " to ".join(map(_percent, key.lift_interval or ())),
+        ]
+        for key in answer.keys
+    ]
+    headings = [*_headings(answer.level), "P(best)", "loss", "lift", interval_heading(answer.level)]
+    # Two tables, because one is too wide for a terminal.
+    return Group(
+        *_title(answer, _aim(answer)),
+        output.table(headings[:5], (row[:5] for row in rows)),
+        line(""),
+        output.table(["key", *headings[5:]], ([row[0], *row[5:]] for row in rows)),
+        line(""),
+        line(answer.verdict, "bold green" if answer.winner is not None else "bold"),
+    )
+
+
+def _choice(answer: "Choice") -> RenderableType:
+    if len(answer.choices) == 1:
+        return line(answer.key)  # bare, for a script: variant=$(streamer choose …)
+    rows = [[key.key, number(key.chosen), f"{key.share:.4f}"] for key in answer.keys]
+    draws = f"{plural(len(answer.choices), 'draw')} with seed {answer.seed}"
+    return Group(
+        *_title(answer, f"{_aim(answer)}, {draws}"),
+        output.table(["key", "chosen", "share"], rows[:_SHOWN]),
+        *_more(len(rows), "key"),
+    )
+
+
+def _ranking(answer: "Top") -> RenderableType:
+    by = f"{answer.by} bound" if answer.by in ("lower", "upper") else answer.by
+    shown = f"{len(answer.keys):,} of " if len(answer.keys) < answer.total else ""
+    order = "ascending" if answer.order == "asc" else "descending"
+    rows = [[str(key.rank), *_cells(key)] for key in answer.keys]
+    return Group(
+        *_title(answer, f"{shown}{plural(answer.total, 'key')} by {by}, {order}"),
+        output.table(["#", *_headings(answer.level)], rows, left=2),
+    )
+
+
+def _fit(answer: "FittedPrior") -> RenderableType:
+    title = f"{answer.model}: {plural(answer.observations, 'observation')}"
+    parts: list[RenderableType] = [line(title, "bold"), *output.span_lines(answer.span)]
+    if answer.prior and answer.strength:
+        prior = list(answer.prior.items())
+        if len(prior) > _SHOWN:
+            prior.sort(key=lambda item: -item[1])
+        rows = [[name, f"{a:.6g}", probability(a / answer.strength)] for name, a in prior[:_SHOWN]]
+        parts += [output.table(["outcome", "prior", "mean"], rows), *_more(len(prior), "outcome")]
+    return Group(*parts, line(answer.verdict))
+
+
+def _title(answer: "Comparison | Choice | Top", what: str) -> list[RenderableType]:
+    about = f"rate of {answer.category}; prior {_prior(answer.prior)}"
+    return [
+        line(f"{answer.model}: {what}", "bold"),
+        line(about, "dim"),
+        *output.span_lines(answer.span),
+    ]
+
+
+def _aim(answer: "Comparison | Choice") -> str:
+    return f"{'lower' if answer.lower_is_better else 'higher'} is better"
+
+
+def _prior(prior: Mapping[str, float]) -> str:
+    return ", ".join(f"{outcome} = {number(a)}" for outcome, a in prior.items())
+
+
+def _headings(level: float) -> list[str]:
+    return ["key", "successes", "trials", "predictive", interval_heading(level)]
+
+
+def _cells(key: "KeyRate") -> list[str]:
+    counts = number(key.successes), number(key.trials)
+    return [key.key, *counts, probability(key.predictive), interval(key.interval)]
+
+
+def _more(rows: int, noun: str) -> list[RenderableType]:
+    more = plural(rows - _SHOWN, f"more {noun}")
+    return [line(f"{more}; --json has them all", "dim")] if rows > _SHOWN else []
+
+
+def _percent(lift: float) -> str:
+    return f"{lift:+,.2%}" if lift < 1e6 else f"{lift * 100:+.1e}%"

@@ -1,0 +1,107 @@
+"""The prior that best explains a model's keys, so that a new key starts like the others."""
+
+from collections.abc import Collection, Sequence
+
+import numpy as np
+
+from streamer.inference import fitting
+from streamer.inference.fitting import Fit, NoFit
+from streamer.inference.posterior import Floats
+from streamer.priors import LARGEST, SMALLEST, Prior
+from streamer.queries.question import Answer, Span
+from streamer.queries.rates import AboutRates
+from streamer.queries.view import Counts, View
+from streamer.store.protocol import Store
+
+WHY_NOT: dict[NoFit, str] = {
+    "one_key": "No fit: it takes at least two keys with observations.",
+    "one_outcome": "No fit: every observation has had the same outcome.",
+    "one_observation": "No fit: with one observation each, keys cannot be seen to differ.",
+    "too_far": "No fit: no key has had more than one outcome, so the likeliest prior shrinks to 0.",
+    "too_close": "No finite fit: the keys differ too little, as if they all shared the same rates.",
+}
+CHANCE = 1.353
+"""The gain in log likelihood that keys with the same rates pass one time in twenty."""
+
+
+class FitPriorQuestion(AboutRates, frozen=True, kw_only=True):
+    """The maximum-likelihood prior across keys. It changes nothing: to use it, define the model.
+
+    With a `category`, the fit is a Beta for it against the rest, who share their part by counts.
+    """
+
+
+class FittedPrior(Answer, frozen=True, kw_only=True):
+    model: str
+    prior: dict[str, float] | None
+    """As a definition takes it. None if there is no fit, and then `reason` says why."""
+    strength: float | None
+    """The sum of the prior: how many observations it weighs as much as."""
+    reason: NoFit | None
+    verdict: str
+    keys: int
+    observations: float
+    current_prior: Prior
+    """The prior that the fit would replace. It has no bearing on the fit."""
+    category: str | None = None
+    span: Span | None = None
+
+
+def fit_prior(store: Store, question: FitPriorQuestion) -> FittedPrior:
+    view = View(store, question)
+    yes = None if question.category is None else view.yes(question.category)
+    rows = view.rows().values()
+    names = view.outcomes_with(*rows)
+    keys, outcomes, counts = _cells(rows, names)
+    totals = np.bincount(outcomes, counts, len(names)).astype(np.float64)
+
+    groups = np.array([i if yes is None else name == yes for i, name in enumerate(names)], np.intp)
+    fit = fitting.fit_prior(keys, groups[outcomes], counts)
+    prior = strength = None
+    if isinstance(fit, Fit):
+        values = _shared_out(fit.prior, groups, totals)
+        prior, strength = dict(zip(names, values.tolist(), strict=True)), float(values.sum())
+    return FittedPrior(
+        model=view.model.name,
+        prior=prior,
+        strength=strength,
+        reason=None if isinstance(fit, Fit) else fit,
+        verdict=_verdict(fit, len(rows), totals) if isinstance(fit, Fit) else WHY_NOT[fit],
+        keys=len(rows),
+        observations=sum(sum(row.values()) for row in rows),
+        current_prior=view.prior,
+        category=yes,
+        span=view.span,
+    )
+
+
+def _cells(
+    rows: Collection[Counts], names: Sequence[str]
+) -> tuple[fitting.Places, fitting.Places, Floats]:
+    places = {name: place for place, name in enumerate(names)}
+    return (
+        np.repeat(np.arange(len(rows)), [len(row) for row in rows]),
+        np.array([places[name] for row in rows for name in row], dtype=np.intp),
+        np.array([n for row in rows for n in row.values()], dtype=np.float64),
+    )
+
+
+def _shared_out(fitted: Floats, groups: fitting.Places, totals: Floats) -> Floats:
+    """Each outcome's part, by its counts, of its group's pseudo-count."""
+    fitted = np.pad(fitted, (0, groups.max() + 1 - len(fitted)))
+    seen = (totals > 0) & (fitted[groups] > 0)
+    # The likeliest value for an outcome never seen is 0, which would rule it out for good.
+    prior = np.full(len(totals), fitted.sum() / (2 * totals.sum() + 2))
+    prior[seen] = totals[seen] / np.bincount(groups, totals)[groups][seen] * fitted[groups][seen]
+    return prior.clip(SMALLEST, LARGEST)
+
+
+def _verdict(fit: Fit, keys: int, totals: Floats) -> str:
+    strength = fit.prior.sum()
+    weight = f"{strength:,.0f}" if strength >= 100 else f"{strength:.3g}"
+    text = f"The likeliest prior for these {keys:,} keys weighs as much as {weight} observations."
+    if fit.gain < CHANCE:
+        text += " The keys differ too little to rule out chance, so that weight is uncertain."
+    if unseen := np.count_nonzero(totals == 0):
+        text += f" Outcomes never seen ({unseen:,}) are each taken to have been seen half a time."
+    return text

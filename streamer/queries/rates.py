@@ -1,0 +1,100 @@
+"""Keys as rates of one outcome against the rest, which is how decisions see a model."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator, Sequence
+from typing import Annotated, Any, TypeAlias
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from streamer.errors import BadRequest, quoted
+from streamer.inference import posterior
+from streamer.inference.posterior import Floats
+from streamer.priors import SMALLEST
+from streamer.queries.question import AboutCounts, Answer, Text
+from streamer.queries.view import Counts, View
+
+LowerIsBetter: TypeAlias = Annotated[
+    bool, Meta(description="The best key is the one with the lowest rate")
+]
+
+
+class AboutRates(AboutCounts, frozen=True, kw_only=True):
+    """The base of questions about each key's rate of one outcome."""
+
+    category: Annotated[
+        Text | None, Meta(description="The outcome that counts as a success; a coin needs none")
+    ] = None
+
+
+class KeyRate(Answer, frozen=True, kw_only=True):
+    """A key's counts, and the belief about its rate. A success is the answer's `category`."""
+
+    key: str
+    successes: float
+    trials: float
+    predictive: float
+    interval: tuple[float, float]
+
+
+class Rates(msgspec.Struct, frozen=True):
+    """The rate of `category` is Beta(a, b) for each of some keys."""
+
+    category: str
+    prior: dict[str, float]
+    successes: Floats
+    failures: Floats
+    a: Floats
+    b: Floats
+
+    def seeking(self, lower_is_better: bool) -> tuple[Floats, Floats]:
+        """a and b, swapped if need be so that higher is better."""
+        b = np.maximum(self.b, SMALLEST)  # it is 0 while an open model has seen one category
+        return (b, self.a) if lower_is_better else (self.a, b)
+
+
+def rates_of(view: View, category: str | int | None, rows: Collection[Counts]) -> Rates:
+    yes = view.yes(category)
+    priors, place = view.prior_of(view.outcomes), view.outcomes.index(yes)
+    alpha, beta = float(priors[place]), float(priors[:place].sum() + priors[place + 1 :].sum())
+    stated = {yes: alpha, f"not {yes}": beta}
+    if view.model.kind == "coin":
+        stated = dict(zip(view.outcomes, priors.tolist(), strict=True))
+    successes = np.array([row.get(yes, 0) for row in rows], dtype=np.float64)
+    failures = np.array([sum(row.values()) for row in rows], dtype=np.float64) - successes
+    return Rates(yes, stated, successes, failures, alpha + successes, beta + failures)
+
+
+def key_rates(
+    rates: Rates, keys: Sequence[str], places: Sequence[int], level: float
+) -> Iterator[dict[str, Any]]:
+    """The fields of a KeyRate for the key at each of these places."""
+    at = np.array(places, dtype=np.intp)
+    a, b, successes = rates.a[at], rates.b[at], rates.successes[at]
+    columns = (
+        successes,
+        successes + rates.failures[at],
+        a / (a + b),
+        *posterior.interval(a, b, level),
+    )
+    for place, (hits, trials, rate, low, high) in zip(
+        places, np.array(columns).T.tolist(), strict=True
+    ):
+        yield {
+            "key": keys[place],
+            "successes": int(hits) if hits.is_integer() else hits,
+            "trials": int(trials) if trials.is_integer() else trials,
+            "predictive": rate,
+            "interval": (low, high),
+        }
+
+
+def named_rows(view: View, keys: Sequence[str | int]) -> dict[str, Counts]:
+    """The counts of these keys, in their order; with none named, of every key, in order of name."""
+    if not keys:
+        return dict(sorted(view.rows().items()))
+    [(name, times)] = Counter(map(str, keys)).most_common(1)
+    if times > 1:
+        raise BadRequest(f"the key {quoted(name)} is named more than once")
+    return {key: view.row(key) for key in map(str, keys)}
