@@ -21,9 +21,9 @@ class ChooseQuestion(AboutRates, frozen=True, kw_only=True):
     """Choose a key by Thompson sampling. A named key with no observations has the prior."""
 
     keys: Annotated[
-        list[Text],
+        tuple[Text, ...],
         Meta(max_length=1_000, description="The candidates; or none, for all that have been seen"),
-    ] = []
+    ] = ()
     draws: Annotated[int, Meta(ge=1, le=100_000, description="How many choices to make")] = 1
     seed: Annotated[
         Annotated[int, Meta(ge=0)] | None,

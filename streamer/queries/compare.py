@@ -32,9 +32,9 @@ class CompareQuestion(AboutRates, frozen=True, kw_only=True):
     """Which key has the best rate. `winner` stays honest however often this is asked."""
 
     keys: Annotated[
-        list[Text],
+        tuple[Text, ...],
         Meta(max_length=MOST_KEYS, description="The baseline, then the others; or none, for all"),
-    ] = []
+    ] = ()
     lower_is_better: LowerIsBetter = False
     split: Annotated[
         str | list[float] | None, Meta(description="Each key's planned share of the trials: 50,50")
