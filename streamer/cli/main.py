@@ -12,8 +12,9 @@ from streamer.cli.command import with_settings
 # import, so they import SciPy, Kafka and the web server only inside their functions.
 COMMANDS = {
     "Write": ["observe:observe", "models:define", "models:delete"],
-    "Ask": ["query:query", "models:models"],
+    "Ask": ["query:query", "history:history", "drift:drift", "models:models"],
     "Decide": ["decisions:compare", "decisions:choose", "decisions:top", "decisions:fit_prior"],
+    "Predict": ["bayes:table", "bayes:classify"],
     "Run": ["worker:worker", "operations:status", "operations:dead_letters"],
 }
 

@@ -2,7 +2,7 @@
 
 import math
 import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
@@ -92,6 +92,23 @@ def number(n: float) -> str:
 
 def plural(n: float, noun: str, nouns: str = "") -> str:
     return f"{number(n)} {noun if n == 1 else nouns or noun + 's'}"
+
+
+def some_of(texts: Sequence[str], most: int = 6) -> str:
+    """The first few of a list.
+
+    >>> some_of("abc"), some_of("abc", most=1)
+    ('a, b, c', 'a and 2 more')
+    """
+    return ", ".join(texts[:most]) + (f" and {len(texts) - most:,} more" if texts[most:] else "")
+
+
+def prior_line(prior: float | Mapping[str, float]) -> Text:
+    """The prior that an answer used."""
+    if not isinstance(prior, Mapping):
+        return line(f"prior {number(prior)} for each outcome", "dim")
+    each = [f"{outcome} = {number(a)}" for outcome, a in prior.items()]
+    return line(f"prior {some_of(each) or 'on no outcomes yet'}", "dim")
 
 
 def span_lines(span: "Span | None") -> list[Text]:

@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 from rich.console import Group, RenderableType
 from typer import Argument, Option
 
-from streamer.cli import options, output
+from streamer.cli import deeper, options, output
 from streamer.cli.command import client, given
 from streamer.cli.output import interval, interval_heading, line, number, plural, probability
 from streamer.client import Beliefs
-from streamer.errors import Unavailable, UnknownModel
+from streamer.errors import BadRequest, Unavailable, UnknownModel, quoted
 from streamer.observations import DEFAULT_KEY, SUCCESS
 
 if TYPE_CHECKING:
@@ -32,17 +32,40 @@ def query(
     window: options.Window = None,
     half_life: options.HalfLife = None,
     at: options.At = None,
+    hdi: deeper.Hdi = False,
+    above: deeper.Above = None,
+    next_n: deeper.NextN = None,
+    next_counts: deeper.NextCounts = None,
+    evidence: deeper.Evidence = False,
+    density: deeper.Points = None,
+    draws: deeper.Draws = None,
+    seed: deeper.Seed = None,
+    category: deeper.Category = None,
     watch: Annotated[bool, Option("--watch", help="Keep it fresh until Ctrl-C.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Show how likely each outcome is, and how sure that is."""
     shared = given(level=level, prior=prior, window=window, half_life=half_life, at=at)
+    extra = given(hdi=hdi or None, above=above, next=next_n, next_counts=next_counts)
+    extra |= given(evidence=evidence or None, density=density, draws=draws)
 
     def ask(beliefs: Beliefs) -> "Belief | Busiest":
-        belief = beliefs.belief(model, DEFAULT_KEY if key is None else key, **shared)
+        belief = beliefs.belief(
+            model,
+            DEFAULT_KEY if key is None else key,
+            seed=seed,
+            category=category,
+            **extra,
+            **shared,
+        )
         if key is not None or belief.observations:
             return belief
         busiest = beliefs.busiest(model, limit=limit, **shared)
+        if busiest.keys and extra:
+            option, example = next(iter(extra)).replace("_", "-"), quoted(busiest.keys[0].key)
+            raise BadRequest(
+                f"--{option} is about one key: name it after the model, like {example}"
+            )
         return busiest if busiest.keys else belief
 
     def render(answer: Any) -> RenderableType:
@@ -109,7 +132,12 @@ def _belief(belief: "Belief", limit: int) -> RenderableType:
         mass = 1 - sum(belief.predictive[outcome] for outcome in outcomes)
         more_categories = plural(more, "more category", "more categories")
         notes.append(line(f"{more_categories}, together {probability(mass)}", "dim"))
-    return Group(*parts, output.table([*headings, "MAP", "MLE"], rows), *notes)
+    return Group(
+        *parts,
+        output.table([*headings, "MAP", "MLE"], rows),
+        *notes,
+        *deeper.sections(belief, outcomes, limit),
+    )
 
 
 def _busiest(answer: "Busiest") -> RenderableType:

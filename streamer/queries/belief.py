@@ -5,21 +5,22 @@ from collections.abc import Sequence
 from typing import Annotated
 
 import numpy as np
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from streamer.inference import posterior
 from streamer.inference.posterior import Floats
 from streamer.observations import DEFAULT_KEY, Kind
+from streamer.queries.deeper import Above, Arrays, DeeperQuestion, Density, Next, NextCounts, deeper
+from streamer.queries.grid import whole
 from streamer.queries.question import AboutCounts, Answer, Level, Span, Text
 from streamer.queries.view import Counts, View
 from streamer.store.protocol import LISTED, Store
 
 
-class BeliefQuestion(AboutCounts, frozen=True, kw_only=True):
+class BeliefQuestion(DeeperQuestion, frozen=True, kw_only=True):
     """The belief about one key. A key that has never been seen answers with the prior."""
 
     key: Text = DEFAULT_KEY
-    level: Level = 0.95
 
 
 class Rest(Answer, frozen=True, kw_only=True):
@@ -49,6 +50,15 @@ class Belief(Answer, frozen=True, kw_only=True):
     interval: dict[str, tuple[float, float]]
     rest: Rest | None = None
     span: Span | None = None
+    hdi: dict[str, tuple[float, float] | None] | None = None
+    """This and the fields below are there only when the question asks for them."""
+    above: Above | None = None
+    next: Next | None = None
+    next_counts: NextCounts | None = None
+    log_likelihood: float | None = None
+    log_evidence: float | None = None
+    density: Density | None = None
+    draws: dict[str, list[float]] | None = None
 
 
 class BusiestQuestion(AboutCounts, frozen=True, kw_only=True):
@@ -70,7 +80,12 @@ class Busiest(Answer, frozen=True, kw_only=True):
 def belief(store: Store, question: BeliefQuestion) -> Belief:
     key = str(question.key)
     view = View(store, question, key)
-    return belief_of(view, key, view.row(key), question.level)
+    row = view.row(key)
+    answer = belief_of(view, key, row, question.level)
+    if question.is_plain:
+        return answer
+    arrays = Arrays(*pseudo_count_arrays(view, row))
+    return structs.replace(answer, **deeper(view, question, arrays, list(answer.predictive)))
 
 
 def busiest(store: Store, question: BusiestQuestion) -> Busiest:
@@ -101,10 +116,10 @@ def belief_of(view: View, key: str, row: Counts, level: float) -> Belief:
     if len(shown) < len(a):
         rest = Rest(
             categories=len(a) - len(shown),
-            counts=_plain(float(np.delete(counts, listed).sum())),
+            counts=whole(float(np.delete(counts, listed).sum())),
             predictive=float(np.delete(predictive, listed).sum()),
         )
-    pseudo_counts = {name: _plain(value) for name, value in table(a).items()}
+    pseudo_counts = {name: whole(value) for name, value in table(a).items()}
     alpha, beta = pseudo_counts.values() if view.model.kind == "coin" else (None, None)
     return Belief(
         model=view.model.name,
@@ -114,7 +129,7 @@ def belief_of(view: View, key: str, row: Counts, level: float) -> Belief:
         alpha=alpha,
         beta=beta,
         counts={name: row.get(name, 0) for name in shown},
-        prior={name: _plain(value) for name, value in table(prior).items()},
+        prior={name: whole(value) for name, value in table(prior).items()},
         posterior=pseudo_counts,
         predictive=table(predictive),
         map=None if mode is None else table(mode),
@@ -147,8 +162,3 @@ def _likeliest(names: Sequence[str], a: Floats) -> list[int]:
     above = sorted(np.flatnonzero(named > least).tolist(), key=lambda i: (-named[i], names[i]))
     tied = np.flatnonzero(named == least).tolist()
     return [*above, *heapq.nsmallest(LISTED - len(above), tied, key=names.__getitem__)]
-
-
-def _plain(number: float) -> float:
-    """14 rather than 14.0."""
-    return int(number) if number.is_integer() else number

@@ -15,11 +15,16 @@ QUESTIONS = {
     "belief": "streamer.queries.belief:belief",
     "busiest": "streamer.queries.belief:busiest",
     "choose": "streamer.queries.choose:choose",
+    "classify": "streamer.queries.classify:classify",
     "compare": "streamer.queries.compare:compare",
     "dead-letters": "streamer.queries.operations:dead_letters",
+    "drift": "streamer.queries.drift:drift",
     "fit-prior": "streamer.queries.fit_prior:fit_prior",
+    "history": "streamer.queries.history:history",
     "model": "streamer.queries.models:model",
     "models": "streamer.queries.models:models",
+    "score": "streamer.queries.score:score",
+    "table": "streamer.queries.table:table",
     "top": "streamer.queries.top:top",
 }
 

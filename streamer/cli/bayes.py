@@ -1,0 +1,105 @@
+"""`streamer table` and `streamer classify`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from rich.console import Group, RenderableType
+from typer import Option
+
+from streamer.cli import command, options, output
+from streamer.cli.output import line, plural, probability
+
+if TYPE_CHECKING:
+    from streamer.queries.classify import Classification
+    from streamer.queries.table import Table
+
+KeyPrior = Annotated[
+    str | None,
+    Option(help="P(key), instead of its share of the counts: uniform, or ill=0.001,well=0.999."),
+]
+Limit = Annotated[int, Option(min=1, help="How many keys.")]
+
+
+def table(
+    model: options.Model,
+    key_prior: KeyPrior = None,
+    category: Annotated[str | None, Option(help="List only this outcome.")] = None,
+    limit: Limit = 20,
+    columns: Annotated[
+        int | None, Option(min=1, help="How many outcomes. Left out: 6 in a table, 20 in JSON.")
+    ] = None,
+    prior: options.Prior = None,
+    window: options.Window = None,
+    half_life: options.HalfLife = None,
+    at: options.At = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show the joint, marginal and conditional probabilities of keys and outcomes."""
+    columns = columns or (None if as_json else 6)
+    asked = command.given(key_prior=key_prior, category=category, limit=limit, columns=columns)
+    shared = command.given(prior=prior, window=window, half_life=half_life, at=at)
+    with command.client() as beliefs:
+        output.show(beliefs.table(model, **asked, **shared), as_json, _table)
+
+
+def classify(
+    model: options.Model,
+    given: Annotated[list[str], Option(help="An outcome that was seen. Repeat it for each.")],
+    key_prior: KeyPrior = None,
+    limit: Limit = 20,
+    prior: options.Prior = None,
+    window: options.Window = None,
+    half_life: options.HalfLife = None,
+    at: options.At = None,
+    as_json: options.Json = False,
+) -> None:
+    """Say which key probably produced some outcomes, by Bayes' rule."""
+    shared = command.given(prior=prior, window=window, half_life=half_life, at=at)
+    with command.client() as beliefs:
+        answer = beliefs.classify(model, given, key_prior=key_prior, limit=limit, **shared)
+    output.show(answer, as_json, _classification)
+
+
+def _some(listed: int, total: int, noun: str) -> str:
+    return f"{f'the likeliest {listed} of ' if listed < total else ''}{plural(total, noun)}"
+
+
+def _table(answer: "Table") -> RenderableType:
+    keys = _some(len(answer.keys), answer.total, "key")
+    title = (
+        f"{answer.model}: {keys}, {len(answer.outcomes)} of {plural(answer.categories, 'outcome')}"
+    )
+    head = [line(title, "bold"), *output.span_lines(answer.span), output.prior_line(answer.prior)]
+    if not answer.keys:
+        return Group(line(f"{answer.model}: no observations", "bold"), *head[1:])
+
+    def cells(field: str) -> list[list[str]]:
+        return [[row.key, *map(probability, getattr(row, field).values())] for row in answer.keys]
+
+    joint = [
+        [*c, probability(r.probability)] for c, r in zip(cells("joint"), answer.keys, strict=True)
+    ]
+    margin = ["P(outcome)", *map(probability, answer.outcomes.values()), ""]
+    return Group(
+        *head,
+        output.table(["P(key, outcome)", *answer.outcomes, "P(key)"], [*joint, margin]),
+        line(""),
+        output.table(["P(outcome | key)", *answer.outcomes], cells("outcome_given_key")),
+        line(""),
+        output.table(["P(key | outcome)", *answer.outcomes], cells("key_given_outcome")),
+    )
+
+
+def _classification(answer: "Classification") -> RenderableType:
+    keys = _some(len(answer.keys), answer.total, "key")
+    title = f"{answer.model}: {keys}, given {plural(sum(answer.given.values()), 'outcome')}"
+    rows = ([c.key, probability(c.key_prior), probability(c.probability)] for c in answer.keys)
+    notes = [f"evidence {answer.evidence:.4g} (log {answer.log_evidence:,.4f})"]
+    if answer.unseen:
+        notes.append(f"never seen, so left out: {output.some_of(list(answer.unseen))}")
+    return Group(
+        line(title, "bold"),
+        *output.span_lines(answer.span),
+        output.prior_line(answer.prior),
+        output.table(["key", "P(key)", "P(key | given)"], rows),
+        *map(line, notes),
+    )

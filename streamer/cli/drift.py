@@ -1,0 +1,106 @@
+"""`streamer drift`."""
+
+from typing import TYPE_CHECKING, Annotated
+
+from rich.console import Group, RenderableType
+from typer import Argument, Exit, Option
+
+from streamer.cli import options, output
+from streamer.cli.command import client, given
+from streamer.cli.output import interval, line, number, plural, probability
+
+if TYPE_CHECKING:
+    from streamer.queries.drift import Drift
+
+
+def drift(
+    model: options.Model,
+    key: Annotated[str | None, Argument(help="Left out: rank the keys that changed.")] = None,
+    min_change: Annotated[
+        float, Option(help="The smallest change worth reporting: 0.05 is five points.")
+    ] = 0.0,
+    fail_on_drift: Annotated[
+        bool, Option("--fail-on-drift", help="Exit with status 1 if anything drifted.")
+    ] = False,
+    category: Annotated[str | None, Option(help="Look only at this outcome's share.")] = None,
+    level: options.Level = 0.95,
+    limit: Annotated[int, Option(min=1, help="How many keys.")] = 20,
+    prior: options.Prior = None,
+    window: options.Window = None,
+    half_life: options.HalfLife = None,
+    at: options.At = None,
+    as_json: options.Json = False,
+) -> None:
+    """Say whether a distribution has changed, when, and from what to what."""
+    asked = given(min_change=min_change, category=category, level=level, limit=limit)
+    with client() as beliefs:
+        answer = beliefs.drift(
+            model, key, **asked, **given(prior=prior, window=window, half_life=half_life, at=at)
+        )
+    output.show(answer, as_json, _ranking if key is None else _one_key)
+    if not answer.total:
+        output.tell("there are no observations in that span; --at moves its end")
+    if fail_on_drift and answer.drift:
+        raise Exit(1)
+
+
+def _head(answer: "Drift", title: str) -> list[RenderableType]:
+    return [line(title, "bold"), *output.span_lines(answer.span), output.prior_line(answer.prior)]
+
+
+def _ranking(answer: "Drift") -> RenderableType:
+    by = f" by {answer.min_change:g} or more" if answer.min_change else ""
+    title = f"{answer.model}: {answer.changed:,} of {plural(answer.total, 'key')} changed{by}"
+    rows = [
+        [
+            found.key,
+            change.time,
+            *([] if answer.kind == "coin" else [change.outcome]),
+            probability(change.before.predictive[change.outcome]),
+            probability(change.after.predictive[change.outcome]),
+            probability(change.size),
+            f"{found.log_bayes_factor:,.1f}",
+        ]
+        for found in answer.keys
+        if (change := found.change)
+    ]
+    named = ["key", "when", *([] if answer.kind == "coin" else ["outcome"])]
+    table = output.table([*named, "before", "after", "size", "log factor"], rows, len(named))
+    return Group(*_head(answer, title), *([table] if rows else []))
+
+
+def _one_key(answer: "Drift") -> RenderableType:
+    [found] = answer.keys
+    name, change = f"{answer.model} / {found.key}", found.change
+    if change is None:
+        return Group(
+            *_head(answer, f"{name}: no drift"), line("it takes two steps with data to tell")
+        )
+    verdict = f"changed at {change.time}" if found.drift else "no drift"
+    lines = [f"P(change) = {probability(found.probability)}, size {probability(change.size)}"]
+    if not found.drift:
+        lines[0] += (
+            f"; drift takes 0.99{f' and {answer.min_change:g}' if answer.min_change else ''}"
+        )
+        lines.append(f"the likeliest change is at {change.time}")
+    if change.earliest != change.latest:
+        lines.append(f"95% sure of a time from {change.earliest} to {change.latest}")
+    outcomes = [change.outcome] if answer.kind == "coin" else list(change.before.counts)
+    rows = [
+        [
+            outcome,
+            name,
+            number(side.counts[outcome]),
+            number(side.observations),
+            probability(side.predictive[outcome]),
+            interval(side.interval[outcome]),
+        ]
+        for outcome in outcomes
+        for name, side in (("before", change.before), ("after", change.after))
+    ]
+    headings = ["outcome", "", "count", "of", "predictive", output.interval_heading(answer.level)]
+    return Group(
+        *_head(answer, f"{name}: {verdict}"),
+        *map(line, lines),
+        output.table(headings, rows, left=2),
+    )

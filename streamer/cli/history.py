@@ -1,0 +1,101 @@
+"""`streamer history`."""
+
+from collections.abc import Sequence
+from statistics import fmean
+from typing import TYPE_CHECKING, Annotated
+
+from rich.console import Group, RenderableType
+from rich.table import Table
+from typer import Argument, Option
+
+from streamer.cli import options, output
+from streamer.cli.command import client, given
+from streamer.cli.output import interval, line, number, plural, probability
+from streamer.observations import DEFAULT_KEY
+
+if TYPE_CHECKING:
+    from streamer.queries.history import History
+
+_BARS = "▁▂▃▄▅▆▇█"
+_ROWS = 10
+
+
+def history(
+    model: options.Model,
+    key: Annotated[str, Argument(help="The key to follow.")] = DEFAULT_KEY,
+    rolling: Annotated[
+        str | None, Option(help="Rest each step's belief on only this much time: 7d.")
+    ] = None,
+    category: Annotated[str | None, Option(help="Follow only this outcome.")] = None,
+    level: options.Level = 0.95,
+    limit: Annotated[
+        int | None,
+        Option(min=1, help="List the last so many steps. Left out: 10 in a table, all in JSON."),
+    ] = None,
+    prior: options.Prior = None,
+    window: options.Window = None,
+    half_life: options.HalfLife = None,
+    at: options.At = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show a belief step by step: cumulative, or rolling."""
+    asked = given(rolling=rolling, category=category, level=level, limit=limit if as_json else None)
+    with client() as beliefs:
+        answer = beliefs.history(
+            model, key, **asked, **given(prior=prior, window=window, half_life=half_life, at=at)
+        )
+    output.show(answer, as_json, lambda answer: _render(answer, limit or _ROWS))
+
+
+def sparkline(values: Sequence[float], width: int = 52) -> str:
+    """Bars from the lowest value to the highest. Past `width`, a bar is the mean of several.
+
+    >>> sparkline([0, 1, 2, 3, 4, 5, 6, 7]), sparkline([0, 0, 7, 7], width=2), sparkline([3, 3])
+    ('▁▂▃▄▅▆▇█', '▁█', '▄▄')
+    """
+    n, width = len(values), min(len(values), width)
+    bars = [fmean(values[i * n // width : (i + 1) * n // width]) for i in range(width)]
+    low, spread = min(bars), max(bars) - min(bars)
+    if spread <= 1e-12 * max(bars):
+        return _BARS[3] * width
+    return "".join(_BARS[round((bar - low) / spread * 7)] for bar in bars)
+
+
+def _render(answer: "History", limit: int) -> RenderableType:
+    basis = f"rolling {answer.rolling}" if answer.rolling else "cumulative"
+    title = line(f"{answer.model} / {answer.key}: {basis}", "bold")
+    head = [title, *output.span_lines(answer.span), output.prior_line(answer.prior)]
+    if not answer.steps:
+        return Group(*head, line("no observations in that span; --at moves its end"))
+    last = answer.steps[-1].predictive
+    outcomes = list(last)[:1] if answer.kind == "coin" else sorted(last, key=lambda o: -last[o])
+    sparklines = Table.grid(padding=(0, 1))
+    for outcome in outcomes:
+        values = [step.predictive[outcome] for step in answer.steps]
+        extent = f"{probability(min(values))} to {probability(max(values))}"
+        sparklines.add_row(line(outcome), line(sparkline(values), "cyan"), line(extent, "dim"))
+
+    steps = answer.steps[-limit:]
+    if len(outcomes) == 1:
+        [outcome] = outcomes
+        headings = [outcome, "predictive", output.interval_heading(answer.level)]
+        cells = [
+            [
+                number(s.counts[outcome]),
+                probability(s.predictive[outcome]),
+                interval(s.interval[outcome]),
+            ]
+            for s in steps
+        ]
+    else:
+        headings = outcomes[:5]
+        cells = [[probability(step.predictive[outcome]) for outcome in headings] for step in steps]
+    rows = ([s.start, number(s.observations), *row] for s, row in zip(steps, cells, strict=True))
+    drawn = f"{plural(len(answer.steps), 'step')} from {answer.steps[0].start}"
+    listed = f", the last {len(steps)} listed" if len(steps) < len(answer.steps) else ""
+    return Group(
+        *head,
+        sparklines,
+        output.table(["step", "observations", *headings], rows),
+        line(drawn + listed, "dim"),
+    )

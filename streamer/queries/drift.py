@@ -1,0 +1,168 @@
+"""Has a key's distribution changed, when, and from what to what?"""
+
+import heapq
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta
+
+from streamer.inference.changepoint import THRESHOLD, change_points
+from streamer.inference.sparse import stacks
+from streamer.observations import Kind
+from streamer.priors import Prior
+from streamer.queries.grid import Estimate, Grid, estimates, grid_of, stated_prior
+from streamer.queries.question import AboutCounts, Answer, Level, Span, Text
+from streamer.queries.view import View
+from streamer.store.protocol import Store
+
+WIDEST = 100
+"""A key's commonest outcomes are tested one by one, up to this many, and the others as one."""
+
+MOST_OUTCOMES = 10
+
+
+class DriftQuestion(AboutCounts, frozen=True, kw_only=True):
+    """Whether one key's distribution changed within the span. With no key, which keys' did."""
+
+    key: Text | None = None
+    min_change: Annotated[
+        float,
+        Meta(ge=0, le=1, description="The smallest change worth reporting: 0.05 is five points"),
+    ] = 0.0
+    category: Annotated[Text | None, Meta(description="Look only at this outcome's share")] = None
+    level: Level = 0.95
+    limit: Annotated[int, Meta(ge=1, le=1_000, description="How many keys")] = 20
+
+
+class Change(Answer, frozen=True, kw_only=True):
+    """The likeliest change. `before` and `after` list the ten outcomes that moved most."""
+
+    time: str
+    """The start of the first step after it."""
+    earliest: str
+    latest: str
+    """If there was a change, its time lies in this range with probability 95%."""
+    size: float
+    """How much probability moved between outcomes: for a coin, how far the rate moved."""
+    outcome: str
+    """A coin's success, or the category whose share moved most."""
+    before: Estimate
+    after: Estimate
+
+
+class KeyDrift(Answer, frozen=True, kw_only=True):
+    key: str
+    drift: bool
+    """Whether a change is at least 99% probable, and at least `min_change` in size."""
+    probability: float | None
+    log_bayes_factor: float | None
+    change: Change | None
+    """The last three are None unless the key has counts in at least two steps."""
+
+
+class Drift(Answer, frozen=True, kw_only=True):
+    """`keys` holds the key asked about, or else those that changed, strongest evidence first."""
+
+    model: str
+    kind: Kind
+    prior: Prior
+    min_change: float
+    level: float
+    drift: bool
+    changed: int
+    total: int
+    """Of `total` keys with counts in the span, `changed` have drifted."""
+    keys: list[KeyDrift]
+    span: Span | None
+
+
+def drift(store: Store, question: DriftQuestion) -> Drift:
+    view = View(store, question, needs_steps=True)
+    grid = _weighted_grid(view, question)
+    numbers, times = np.zeros((3, len(grid.keys))), np.zeros((3, len(grid.keys)), np.intp)
+    splits = np.zeros(len(grid.keys), bool)
+    for stack in stacks(grid.prior, grid.cells, WIDEST):
+        found = change_points(stack.prior, stack.counts)
+        places = np.stack([found.step, found.earliest, found.latest], axis=1)
+        times[:, stack.keys] = np.take_along_axis(stack.steps, places, axis=1).T
+        numbers[:, stack.keys] = found.probability, found.log_bayes_factor, found.size
+        splits[stack.keys] = found.step > 0
+    probability, log_factor, size = numbers
+    drifted = (probability >= THRESHOLD) & (size >= question.min_change)
+
+    if question.key is None:
+        changed = np.flatnonzero(drifted).tolist()
+        shown = heapq.nsmallest(question.limit, changed, lambda i: (-log_factor[i], grid.keys[i]))
+    else:
+        shown = np.flatnonzero(splits).tolist()
+    listed = grid.cells.take(np.isin(grid.cells.key, shown))
+    keys = [
+        KeyDrift(
+            key=grid.keys[i],
+            drift=bool(drifted[i]),
+            probability=float(probability[i]),
+            log_bayes_factor=float(log_factor[i]),
+            change=_change(
+                view,
+                grid._replace(cells=listed.take(listed.key == i)),
+                times[:, i].tolist(),
+                float(size[i]),
+                question.level,
+            ),
+        )
+        for i in shown
+    ]
+    if question.key is not None and not keys:
+        key = str(question.key)
+        keys = [
+            KeyDrift(key=key, drift=False, probability=None, log_bayes_factor=None, change=None)
+        ]
+    return Drift(
+        model=view.model.name,
+        kind=view.model.kind,
+        prior=stated_prior(view),
+        min_change=question.min_change,
+        level=question.level,
+        drift=bool(drifted.any()),
+        changed=int(drifted.sum()),
+        total=len(grid.keys),
+        keys=keys,
+        span=view.span,
+    )
+
+
+def _weighted_grid(view: View, question: DriftQuestion) -> Grid:
+    if question.key is None:
+        tables = ((step, view.table(step)) for step in view.busy_steps() if view.weight(step))
+    else:
+        key = str(question.key)
+        rows = view.history(key)
+        tables = ((step, {key: row}) for step, row in rows.items() if view.weight(step))
+    grid = grid_of(view, tables, question.category)
+    if not view.half_life:
+        return grid
+    steps, which = np.unique(grid.cells.step, return_inverse=True)
+    weights = np.array([view.weight(step) for step in steps.tolist()])
+    return grid._replace(cells=grid.cells._replace(n=grid.cells.n * weights[which]))
+
+
+def _change(view: View, grid: Grid, steps: list[int], size: float, level: float) -> Change:
+    """Describe the split of one key's `grid` at the first of `steps`."""
+    side = (grid.cells.step >= steps[0]).astype(np.intp)
+    a = grid.prior + grid.cells.dense(side, grid.cells.outcome, (2, len(grid.prior)))
+    was, now = a / a.sum(axis=1, keepdims=True)
+    moved = np.abs(now - was)[: len(grid.outcomes)]
+    outcome = grid.outcomes[0 if len(grid.prior) == 2 else moved.argmax()]
+    grid = grid.only(grid.largest(moved, MOST_OUTCOMES))
+    counts = grid.cells.dense(side, grid.cells.outcome, (2, len(grid.prior)))
+    before, after = estimates(grid, counts, level)
+    time, earliest, latest = map(view.start_of, steps)
+    return Change(
+        time=time,
+        earliest=earliest,
+        latest=latest,
+        size=size,
+        outcome=outcome,
+        before=before,
+        after=after,
+    )

@@ -1,0 +1,171 @@
+"""How well a model predicts: its own events as they came, or events that it has not counted."""
+
+import heapq
+import math
+import time
+from collections import Counter
+from collections.abc import Mapping
+from typing import Annotated
+
+import numpy as np
+from msgspec import Meta, structs
+
+from streamer.inference import scores
+from streamer.inference.evidence import log_evidence
+from streamer.inference.posterior import Floats
+from streamer.inference.sparse import Indices, stacks
+from streamer.observations import Kind
+from streamer.priors import Prior
+from streamer.queries.grid import Grid, grid_of, stated_prior, whole
+from streamer.queries.held_out import Event, HeldOut
+from streamer.queries.question import AboutCounts, Answer, Span, Text
+from streamer.queries.view import Counts, View
+from streamer.store.protocol import Store
+
+MOST_UNSEEN = 100
+
+
+class ScoreQuestion(AboutCounts, frozen=True, kw_only=True):
+    """Log loss and perplexity: prequential, or on held-out events, which are not counted."""
+
+    events: Annotated[
+        list[Event] | None, Meta(description="Held-out observations; their model may be left out")
+    ] = None
+    category: Annotated[
+        Text | None, Meta(description="Score this outcome against all others, as a coin")
+    ] = None
+
+
+class Unseen(Answer, frozen=True, kw_only=True):
+    """What the held-out events had and the model does not."""
+
+    observations: int
+    categories: int
+    counts: dict[str, int]
+    """Outcomes that the model gives no probability, up to 100. They are not in the log loss."""
+    keys: int
+    key_observations: int
+    """Keys with no counts, and their scored events. The prior predicted those."""
+
+
+class Roc(Answer, frozen=True, kw_only=True):
+    """From (0, 0) to (1, 1). Each point says yes to every forecast at or above its threshold."""
+
+    threshold: list[float | None]
+    false_positive_rate: list[float]
+    true_positive_rate: list[float]
+
+
+class Bin(Answer, frozen=True, kw_only=True):
+    """Events with similar forecasts: the mean forecast, and how often it came true."""
+
+    predicted: float
+    observed: float
+    observations: int
+
+
+class Score(Answer, frozen=True, kw_only=True):
+    """`log_loss` is in nats an event. It and `perplexity` are None when nothing was scored."""
+
+    model: str
+    kind: Kind
+    prior: Prior
+    prequential: bool
+    observations: float
+    log_loss: float | None
+    perplexity: float | None
+    unseen: Unseen | None = None
+    auc: float | None = None
+    roc: Roc | None = None
+    """`auc` and `roc` need held-out events of a yes or no, with at least one of each."""
+    calibration: list[Bin] | None = None
+    span: Span | None = None
+
+
+def score(store: Store, question: ScoreQuestion) -> Score:
+    view = View(store, question)
+    rows = view.rows()
+    if question.events is not None:
+        held_out = HeldOut(view.model.name, view.model.kind, time.time())
+        held_out.add(question.events)
+        return _on_held_out(view, rows, held_out.rows(), question.category)
+    grid = grid_of(view, [(0, rows)], question.category)
+    parts = stacks(grid.prior, grid.cells, widest=len(grid.prior))
+    total = sum(float(log_evidence(part.prior, part.counts[:, 0]).sum()) for part in parts)
+    n = float(grid.cells.n.sum())
+    # Under a half-life the counts can fade to so little that the ratio is all rounding.
+    return _score(view, True, n, abs(total) / n if n > 1e-6 else None)
+
+
+def _score(view: View, prequential: bool, observations: float, loss: float | None) -> Score:
+    return Score(
+        model=view.model.name,
+        kind=view.model.kind,
+        prior=stated_prior(view),
+        prequential=prequential,
+        observations=whole(observations),
+        log_loss=loss,
+        perplexity=None if loss is None else math.exp(loss),
+        span=view.span,
+    )
+
+
+def _on_held_out(
+    view: View, rows: Mapping[str, Counts], events: dict[str, dict[str, int]], category: Text | None
+) -> Score:
+    learned = {key: rows[key] for key in events if rows.get(key)}
+    known = set(view.outcomes_with(*learned.values()))
+    unknown: Counter[str] = Counter()
+    # Against one category any other outcome is a no, whether or not the model has seen it.
+    a_no = None if category is None else min(known - {view.yes(category)}, default=None)
+    for row in events.values():
+        strange = {name: row.pop(name) for name in row.keys() - known}
+        if a_no is None:
+            unknown.update(strange)
+        elif strange:
+            row[a_no] = row.get(a_no, 0) + sum(strange.values())
+
+    grid = grid_of(view, [(0, learned), (1, events)], category)
+    tested = grid.cells.take(grid.cells.step == 1)
+    n = float(tested.n.sum())
+    loss = scores.log_loss(_forecasts(grid, tested.key, tested.outcome), tested.n) if n else None
+    new_keys = events.keys() - learned.keys()
+    unseen = Unseen(
+        observations=unknown.total(),
+        categories=len(unknown),
+        counts=dict(heapq.nsmallest(MOST_UNSEEN, unknown.items(), lambda x: (-x[1], x[0]))),
+        keys=len(new_keys),
+        key_observations=sum(sum(events[key].values()) for key in new_keys),
+    )
+    answer = structs.replace(_score(view, False, n, loss), unseen=unseen)
+    if not n or (view.model.kind != "coin" and category is None):
+        return answer
+    keys = np.arange(len(grid.keys))
+    yes, no = tested.dense(tested.outcome, tested.key, (2, len(keys)))
+    return _with_curves(answer, _forecasts(grid, keys, np.zeros_like(keys)), yes, no)
+
+
+def _forecasts(grid: Grid, key: Indices, outcome: Indices) -> Floats:
+    """The predictive of each (key, outcome), from the grid's step 0."""
+    learned, width = grid.cells.take(grid.cells.step == 0), len(grid.prior)
+    pairs = np.r_[learned.key * width + learned.outcome, key * width + outcome]
+    distinct, which = np.unique(pairs, return_inverse=True)
+    counts = learned.summed(which[: len(learned.n)], len(distinct))[which[len(learned.n) :]]
+    totals = learned.summed(learned.key, len(grid.keys))
+    result: Floats = (grid.prior[outcome] + counts) / (grid.prior.sum() + totals[key])
+    return result
+
+
+def _with_curves(answer: Score, forecast: Floats, yes: Floats, no: Floats) -> Score:
+    bins = zip(*(part.tolist() for part in scores.calibration(forecast, yes, no)), strict=True)
+    calibration = [Bin(predicted=p, observed=hits / n, observations=int(n)) for p, hits, n in bins]
+    answer = structs.replace(answer, calibration=calibration)
+    if not (yes.any() and no.any()):
+        return answer
+    thresholds, false, true = scores.roc(forecast, yes, no)
+    roc = Roc(
+        threshold=[None, *thresholds.tolist()],
+        false_positive_rate=[0.0, *false.tolist()],
+        true_positive_rate=[0.0, *true.tolist()],
+    )
+    return structs.replace(answer, auc=scores.auc(false, true), roc=roc)
