@@ -162,6 +162,20 @@ def decode(value: bytes) -> Sequence[Observation | BadObservation]:
     return decoded if isinstance(decoded, list) else [decoded]
 
 
+def decode_or_refuse(value: bytes) -> list[Observation]:
+    """Like `decode`, but it stops at the first unreadable item and raises, naming it."""
+    try:
+        value.decode()
+        decoded = _one_or_many(value)
+    except _UNREADABLE as error:
+        refusal = _unreadable(error)
+        if place := re.fullmatch(r"(.*) - at `\$\[(\d+)\]\.?(.*)`", str(refusal)):
+            cause = f"{place[1]} - at `{place[3]}`" if place[3] else place[1]
+            refusal = BadObservation(f"item {int(place[2]) + 1}: {cause}")
+        raise refusal from None
+    return decoded if isinstance(decoded, list) else [decoded]
+
+
 def decode_singles(values: list[bytes]) -> list[Observation] | None:
     """The common case, at the speed of C: every value is one readable observation. Else None."""
     try:

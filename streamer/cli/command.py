@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import inspect
+import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -53,9 +54,10 @@ def with_settings(command: Callable[..., None]) -> Callable[..., None]:
     return run
 
 
-def settings() -> Settings:
-    """From the flags before and after the command's name, and from the environment."""
-    return load_settings(**_flags.get({}))
+def settings(**defaults: object) -> Settings:
+    """From the flags before and after the command's name, else the environment, else `defaults`."""
+    unset = {k: v for k, v in defaults.items() if not os.environ.get(f"STREAMER_{k.upper()}")}
+    return load_settings(**unset | _flags.get({}))
 
 
 def client() -> Beliefs:

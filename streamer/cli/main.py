@@ -15,7 +15,7 @@ COMMANDS = {
     "Ask": ["query:query", "history:history", "drift:drift", "models:models"],
     "Decide": ["decisions:compare", "decisions:choose", "decisions:top", "decisions:fit_prior"],
     "Predict": ["bayes:table", "bayes:classify"],
-    "Run": ["worker:worker", "operations:status", "operations:dead_letters"],
+    "Run": ["serve:serve", "worker:worker", "operations:status", "operations:dead_letters"],
 }
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)

@@ -1,0 +1,181 @@
+"""Every operation of the API. Both the routes and the OpenAPI document are made from this list."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from functools import partial
+from inspect import getdoc
+from typing import Annotated, Any, Literal, NamedTuple, TypeVar
+
+import msgspec
+from prometheus_client import CONTENT_TYPE_LATEST
+from starlette.requests import Request
+from starlette.responses import Response
+
+from streamer.client import Beliefs, Written
+from streamer.definitions import Definition
+from streamer.errors import BadRequest, StreamerError, Unavailable
+from streamer.observations import Observation
+from streamer.parsing import parse
+from streamer.queries import registry
+from streamer.queries.models import ModelInfo
+from streamer.status import Status
+from streamer.web.access import Right
+from streamer.web.bodies import Body, Inbox
+from streamer.web.ingest import ingest
+from streamer.web.metrics import Traffic, exposition, pipeline_metrics
+from streamer.web.pool import Pool
+from streamer.web.responses import json_response
+
+T = TypeVar("T")
+Fields = dict[str, Any]
+"""What the path and the query string say."""
+
+MODEL = "/v1/models/{model}"
+
+
+class NoParameters(msgspec.Struct, frozen=True):
+    pass
+
+
+class WriteOptions(msgspec.Struct, frozen=True):
+    wait: Annotated[bool, msgspec.Meta(description="Return once a query would show them")] = False
+
+
+class Deleted(msgspec.Struct, frozen=True):
+    deleted: str
+
+
+class Health(msgspec.Struct, frozen=True):
+    status: Literal["ok"]
+
+
+class Operation(NamedTuple):
+    method: str
+    path: str
+    name: str
+    description: str
+    handler: Callable[[Request, Fields], Awaitable[Response]]
+    answer: Any
+    """The type of the answer's JSON, or the media type of an answer that is not one JSON value."""
+    query: type[msgspec.Struct] = NoParameters
+    body: Any = None
+    needs: Right = Right.READ
+
+
+class Api:
+    """Each kind of work has threads of its own, so that one kind's wait holds up no other."""
+
+    def __init__(self, beliefs: Beliefs, traffic: Traffic) -> None:
+        self._beliefs, self._traffic = beliefs, traffic
+        self._inbox = Inbox()
+        self._lookups = Pool("lookup", 2)
+        self._questions = Pool("question", 8)
+        self._writes = Pool("write", 32)
+        self._waits = Pool("wait", 64)
+        self._large = Pool("large", 2)  # this is what bounds the memory of decoded bodies
+        self._checks = Pool("check", 4)
+
+    def operations(self) -> Iterator[Operation]:
+        def operation(method: str, path: str, handler: Any, answer: Any, **more: Any) -> Operation:
+            name = handler.__name__
+            return Operation(method, path, name, getdoc(handler) or "", handler, answer, **more)
+
+        write = partial(operation, needs=Right.WRITE)
+        yield operation("GET", "/healthz", self.healthz, Health, needs=Right.NONE)
+        yield operation("GET", "/readyz", self.readyz, Health, needs=Right.NONE)
+        yield write(
+            "POST",
+            "/v1/observations",
+            self.observe,
+            Written,
+            query=WriteOptions,
+            body=Observation | list[Observation],
+        )
+        for name in registry.QUESTIONS:
+            yield from self._operations_of(name)
+        yield write("PUT", MODEL, self.define, ModelInfo, body=Definition)
+        yield write("DELETE", MODEL, self.delete, Deleted)
+        yield operation("GET", "/v1/status", self.status, Status)
+        yield operation("GET", "/metrics", self.metrics, "text/plain")
+
+    async def observe(self, request: Request, fields: Fields) -> Response:
+        """Count observations: one, an array, or JSON Lines. A bad one refuses them all."""
+        wait = parse(fields, WriteOptions, strict=False).wait
+        pool = self._waits if wait else self._writes
+        written = await self._with_body(
+            request, pool, lambda body: ingest(self._beliefs, body.read(), wait)
+        )
+        self._traffic.observations += written.observations
+        return json_response(written)
+
+    async def define(self, request: Request, fields: Fields) -> Response:
+        """Create or change a model. A field that is left out stays as it is."""
+
+        def define(body: Body) -> Response:
+            return json_response(self._beliefs.define_all({fields["model"]: body.fields()})[0])
+
+        return await self._with_body(request, self._writes, define)
+
+    async def delete(self, request: Request, fields: Fields) -> Response:
+        """Delete a model, with everything that has been observed for it."""
+        await self._writes.run(lambda: self._beliefs.delete(fields["model"]))
+        return json_response(Deleted(fields["model"]))
+
+    async def status(self, request: Request, fields: Fields) -> Response:
+        """Lag, workers, their rate and the number of dead letters."""
+        return json_response(await self._checks.run(self._beliefs.status))
+
+    async def healthz(self, request: Request, fields: Fields) -> Response:
+        """Whether this process is alive. It asks no other server."""
+        return json_response(Health("ok"))
+
+    async def readyz(self, request: Request, fields: Fields) -> Response:
+        """Whether the store, and Kafka if it is set, can be used."""
+        try:
+            await self._checks.run(self._beliefs.check)
+        except StreamerError as error:
+            may_know = request.scope["right"] >= Right.READ
+            raise Unavailable(error if may_know else "not ready; send a token to see why") from None
+        return json_response(Health("ok"))
+
+    async def metrics(self, request: Request, fields: Fields) -> Response:
+        """Metrics for Prometheus."""
+        try:
+            pipeline = await self._checks.run(lambda: pipeline_metrics(self._beliefs))
+        except Unavailable:
+            pipeline = []
+        text = exposition(*pipeline, *self._traffic.collect())
+        return Response(text, media_type=CONTENT_TYPE_LATEST)
+
+    def _operations_of(self, name: str) -> Iterator[Operation]:
+        question, _, answer = registry.asker(name)
+        path = f"{MODEL}/{name}" if "model" in question.__struct_fields__ else f"/v1/{name}"
+        if name == "model":
+            path = MODEL
+
+        def ask(fields: Fields, strict: bool) -> Response:
+            return json_response(registry.ask(self._beliefs.store, name, fields, strict))
+
+        async def by_query(request: Request, fields: Fields) -> Response:
+            is_lookup = name == "belief" and fields.keys() <= {"model", "key", "level"}
+            pool = self._lookups if is_lookup else self._questions
+            return await pool.run(lambda: ask(fields, strict=False))
+
+        async def by_body(request: Request, fields: Fields) -> Response:
+            return await self._with_body(
+                request, self._questions, lambda body: ask(_with(fields, body), strict=True)
+            )
+
+        about = getdoc(question) or ""
+        yield Operation("GET", path, name, about, by_query, answer, query=question)
+        yield Operation("POST", path, f"{name}-by-post", about, by_body, answer, body=question)
+
+    async def _with_body(self, request: Request, pool: Pool, use: Callable[[Body], T]) -> T:
+        async with self._inbox.receive(request) as body:
+            return await (self._large if body.is_large else pool).run(lambda: use(body))
+
+
+def _with(in_path: Fields, body: Body) -> Fields:
+    fields = in_path | body.fields()
+    if in_path and fields["model"] != in_path["model"]:
+        raise BadRequest("the body names another model than the path does")
+    return fields

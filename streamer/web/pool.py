@@ -1,0 +1,34 @@
+"""Threads for the calls that block, so that the event loop never does."""
+
+import asyncio
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import TypeVar
+
+from streamer.errors import Unavailable
+
+T = TypeVar("T")
+
+
+class Pool:
+    """When a call finds a server away, those queued behind it fail with it, without being tried.
+
+    Otherwise each would wait out a timeout of its own in turn.
+    """
+
+    def __init__(self, name: str, threads: int) -> None:
+        self._executor = ThreadPoolExecutor(threads, name)
+        self._outage: Unavailable | None = None
+
+    async def run(self, function: Callable[[], T]) -> T:
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(self._executor, self._call, function, self._outage)
+
+    def _call(self, function: Callable[[], T], outage_when_queued: Unavailable | None) -> T:
+        if self._outage is not outage_when_queued:
+            raise Unavailable(str(self._outage))
+        try:
+            return function()
+        except Unavailable as error:
+            self._outage = Unavailable(str(error))  # without the frames, which may hold a body
+            raise
