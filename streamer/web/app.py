@@ -14,8 +14,10 @@ from streamer.errors import quoted, suggestion
 from streamer.queries.registry import QUESTIONS
 from streamer.web.access import Access
 from streamer.web.api import Api, Operation
+from streamer.web.explorer import explorer_routes
 from streamer.web.gate import Gate
 from streamer.web.metrics import Traffic
+from streamer.web.openapi import document
 from streamer.web.parameters import fields_of
 from streamer.web.responses import Refused, error_response
 
@@ -25,6 +27,7 @@ def create_app(beliefs: Beliefs, access: Access) -> Starlette:
     operations = list(Api(beliefs, traffic).operations())
     # Pages load without a token, so they hold no data: their scripts fetch it from /v1.
     pages: list[BaseRoute] = [
+        *explorer_routes(document(operations, access.has_tokens)),
         # The dashboard's routes go here.
     ]
     app = Starlette(

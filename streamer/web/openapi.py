@@ -1,0 +1,150 @@
+"""The OpenAPI document, from the operations and their msgspec types."""
+
+from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from typing import Any
+
+import msgspec
+
+from streamer.definitions import Definition
+from streamer.observations import MODEL_NAME, Observation
+from streamer.web.access import Right
+from streamer.web.api import Operation
+from streamer.web.bodies import MAX_BYTES
+from streamer.web.parameters import parameters
+from streamer.web.responses import Failure
+
+Json = dict[str, Any]
+
+_MODEL = {
+    "name": "model",
+    "in": "path",
+    "required": True,
+    "schema": {"type": "string", "pattern": f"^{MODEL_NAME.pattern}$"},
+}
+_FAILURES = {
+    401: "The token is missing or wrong",
+    403: "The token may not write, or the request's Host or Origin is refused",
+    404: "There is no such model",
+    408: "The body stopped coming",
+    409: "The model, as it stands, cannot satisfy this",
+    413: f"The body is over {MAX_BYTES >> 20} MiB, or has too many objects and arrays",
+    415: "The body is compressed, or its type is not JSON",
+    422: "A bad observation, definition or question",
+    503: "The store or Kafka is away",
+    504: "Kafka has the observations, but no worker has counted them",
+}
+_OBSERVATIONS = Observation | list[Observation]
+_FLIP = '{"model": "signup", "key": "b", "success": true}'
+
+
+def document(operations: Sequence[Operation], has_tokens: bool) -> Json:
+    mentioned = (type_ for o in operations for type_ in (o.answer, o.query, o.body))
+    types = [Failure, *dict.fromkeys(t for t in mentioned if t and not isinstance(t, str))]
+    schemas, components = msgspec.json.schema_components(types, "#/components/schemas/{name}")
+    schema_of = dict(zip(types, schemas, strict=True))
+
+    def component(struct: type[msgspec.Struct]) -> Json:
+        return components[schema_of[struct]["$ref"].rpartition("/")[2]]
+
+    paths: dict[str, Json] = {}
+    for operation in operations:
+        query = _query(operation.query, component(operation.query))
+        paths.setdefault(operation.path, {})[operation.method.lower()] = {
+            "operationId": operation.name,
+            "tags": [_tag(operation)],
+            "summary": operation.description.partition("\n")[0],
+            "description": operation.description,
+            "parameters": [*([_MODEL] if "{model}" in operation.path else []), *query],
+            **_request(operation, schema_of),
+            "responses": _responses(operation, schema_of),
+            "security": [{"token": []}] if has_tokens and operation.needs else [],
+        }
+        if operation.body and "model" in getattr(operation.body, "__struct_fields__", ()):
+            body = component(operation.body)
+            body["required"].remove("model")
+            body["properties"]["model"]["description"] = "If given, the same as in the path"
+    return {
+        "openapi": "3.1.0",
+        "info": {
+            "title": "streamer",
+            "version": version("streamer"),
+            "description": "Live Bayesian beliefs for every coin and die in an event stream.",
+        },
+        "tags": [{"name": name} for name in ("Write", "Ask", "Ask with a body", "Operate")],
+        "paths": paths,
+        "components": {
+            "schemas": components,
+            "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
+        },
+    }
+
+
+def _tag(operation: Operation) -> str:
+    if operation.needs is Right.WRITE:
+        return "Write"
+    if operation.body:
+        return "Ask with a body"
+    return "Ask" if operation.path.startswith("/v1/") else "Operate"
+
+
+def _query(struct: type[msgspec.Struct], component: Json) -> Iterator[Json]:
+    for name, once, repeated in dict.fromkeys(parameters(struct).values()):
+        if once or repeated:
+            field = component["properties"][name]
+            schema = _as_text(field, as_list=not once)
+            if (default := field.get("default")) not in (None, []):
+                schema["default"] = default
+            yield {
+                "name": name,
+                "in": "query",
+                "description": field.get("description") or schema.get("description", ""),
+                "required": name in component["required"],
+                "schema": schema,
+            }
+
+
+def _as_text(field: Json, as_list: bool = False) -> Json:
+    """Of the forms that a field has in JSON, the one that its query parameter has."""
+    forms = field.get("anyOf", [field])
+    if as_list:
+        array = next(form for form in forms if form.get("type") == "array")
+        return {**array, "items": _as_text(array["items"])}
+    by_type = {form.get("type", "string"): form for form in forms if "$ref" not in form}
+    return next(
+        dict(by_type[t]) for t in ("string", "number", "integer", "boolean") if t in by_type
+    )
+
+
+def _request(operation: Operation, schema_of: dict[Any, Json]) -> Json:
+    if not operation.body:
+        return {}
+    content: Json = {"application/json": {"schema": schema_of[operation.body]}}
+    if operation.body is Definition:
+        content["application/json"]["example"] = {"kind": "coin", "prior": [10, 10]}
+    elif operation.body == _OBSERVATIONS:
+        content["application/json"]["example"] = msgspec.json.decode(_FLIP)
+        lines = {"type": "string", "description": "JSON Lines: an observation on each line"}
+        content["application/x-ndjson"] = {"schema": lines, "example": f"{_FLIP}\n{_FLIP}\n"}
+    return {"requestBody": {"required": operation.needs is Right.WRITE, "content": content}}
+
+
+def _responses(operation: Operation, schema_of: dict[Any, Json]) -> Json:
+    if isinstance(operation.answer, str):
+        answer = {operation.answer: {"schema": {"type": "string"}}}
+    else:
+        answer = {"application/json": {"schema": schema_of[operation.answer]}}
+    possible = {
+        401: operation.needs,
+        404: "{model}" in operation.path,
+        409: operation.path.startswith("/v1/"),
+        503: operation.name != "healthz",
+        504: operation.body == _OBSERVATIONS,
+        **dict.fromkeys([408, 413, 415], operation.body),
+    }
+    failure = {"application/json": {"schema": schema_of[Failure]}}
+    return {"200": {"description": "Done", "content": answer}} | {
+        str(status): {"description": meaning, "content": failure}
+        for status, meaning in _FAILURES.items()
+        if possible.get(status, True)
+    }
