@@ -1,0 +1,1 @@
+"""Runnable sources of events, which double as examples of the Python API."""
