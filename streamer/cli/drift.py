@@ -70,19 +70,22 @@ def _ranking(answer: "Drift") -> RenderableType:
 
 
 def _one_key(answer: "Drift") -> RenderableType:
+    from streamer.inference.changepoint import THRESHOLD
+
     [found] = answer.keys
     name, change = f"{answer.model} / {found.key}", found.change
     if change is None:
         return Group(
             *_head(answer, f"{name}: no drift"), line("it takes two steps with data to tell")
         )
-    verdict = f"changed at {change.time}" if found.drift else "no drift"
-    lines = [f"P(change) = {probability(found.probability)}, size {probability(change.size)}"]
-    if not found.drift:
-        lines[0] += (
-            f"; drift takes 0.99{f' and {answer.min_change:g}' if answer.min_change else ''}"
+    chance = f"P(change) = {probability(found.probability)}"
+    if (found.probability or 0) < THRESHOLD:
+        return Group(
+            *_head(answer, f"{name}: no drift"), line(f"{chance}; drift takes {THRESHOLD}")
         )
-        lines.append(f"the likeliest change is at {change.time}")
+    verdict = "changed" if found.drift else f"no drift, only a change under {answer.min_change:g}"
+    verdict += f" at {change.time}"
+    lines = [f"{chance}, size {probability(change.size)}"]
     if change.earliest != change.latest:
         lines.append(f"95% sure of a time from {change.earliest} to {change.latest}")
     outcomes = [change.outcome] if answer.kind == "coin" else list(change.before.counts)

@@ -105,6 +105,8 @@ def some_of(texts: Sequence[str], most: int = 6) -> str:
 
 def prior_line(prior: float | Mapping[str, float]) -> Text:
     """The prior that an answer used."""
+    if isinstance(prior, Mapping) and len(prior) > 2 and len(set(prior.values())) == 1:
+        prior = next(iter(prior.values()))
     if not isinstance(prior, Mapping):
         return line(f"prior {number(prior)} for each outcome", "dim")
     each = [f"{outcome} = {number(a)}" for outcome, a in prior.items()]

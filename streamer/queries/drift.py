@@ -35,7 +35,7 @@ class DriftQuestion(AboutCounts, frozen=True, kw_only=True):
 
 
 class Change(Answer, frozen=True, kw_only=True):
-    """The likeliest change. `before` and `after` list the ten outcomes that moved most."""
+    """The likeliest change. `before` and `after` list up to ten outcomes that moved most."""
 
     time: str
     """The start of the first step after it."""
@@ -152,8 +152,10 @@ def _change(view: View, grid: Grid, steps: list[int], size: float, level: float)
     a = grid.prior + grid.cells.dense(side, grid.cells.outcome, (2, len(grid.prior)))
     was, now = a / a.sum(axis=1, keepdims=True)
     moved = np.abs(now - was)[: len(grid.outcomes)]
+    moved[~np.isin(np.arange(len(moved)), grid.cells.outcome)] = -1  # only the prior moved these
     outcome = grid.outcomes[0 if len(grid.prior) == 2 else moved.argmax()]
-    grid = grid.only(grid.largest(moved, MOST_OUTCOMES))
+    most = MOST_OUTCOMES if len(moved) <= MOST_OUTCOMES else min(MOST_OUTCOMES, (moved >= 0).sum())
+    grid = grid.only(grid.largest(moved, most))
     counts = grid.cells.dense(side, grid.cells.outcome, (2, len(grid.prior)))
     before, after = estimates(grid, counts, level)
     time, earliest, latest = map(view.start_of, steps)
