@@ -36,6 +36,20 @@ def first_calls(
     return looks, winners
 
 
+def called_under_a_bandit(rate: float, runs: int) -> float:
+    """The share of runs that get a winner when Thompson sampling deals 100 trials a look."""
+    rng = np.random.default_rng(0)
+    successes, failures = np.zeros((2, runs, 2))
+    called = np.zeros(runs, dtype=bool)
+    for _ in range(LOOKS):
+        chosen = np.arange(runs), rng.beta(successes + 1, failures + 1).argmax(axis=1)
+        hits = rng.binomial(100, rate, runs)
+        successes[chosen] += hits
+        failures[chosen] += 100 - hits
+        called |= leader(successes, failures)[1] <= ALPHA
+    return float(called.mean())
+
+
 def false_winners(runs: int) -> None:
     print(f"Equal arms: the share of {runs:,} runs that ever get a winner\n")
     print("| Arms | Trials an arm between looks |", *(f"Rate {r:.1%} |" for r in RATES))
@@ -44,6 +58,8 @@ def false_winners(runs: int) -> None:
         calls = (first_calls([rate] * len(traffic), traffic, runs)[1] for rate in RATES)
         sizes = " and ".join(f"{size:,}" for size in sorted(set(traffic)))
         print(f"| {len(traffic)} | {sizes} |", *(f"{(c >= 0).mean():.1%} |" for c in calls))
+    shares = (called_under_a_bandit(rate, runs) for rate in RATES)
+    print("| 2 | 100 to the arm that `choose` picks |", *(f"{share:.1%} |" for share in shares))
 
 
 def power(runs: int) -> None:

@@ -25,6 +25,7 @@ RUNNING = legendre.legval(
 # tail of a pseudo-count of 1e-9 runs on for 1e10 of them.
 _REACH = np.concatenate([np.arange(0, 6, 1.5), 6 * 1.6 ** np.arange(52)])
 OFFSETS = np.concatenate([-_REACH[:0:-1], _REACH])
+SPACING = np.gradient(OFFSETS)
 NEGLIGIBLE = -32  # the log density, below the peak's, at which a tail ends
 
 
@@ -91,7 +92,7 @@ def _edges(a: Floats, b: Floats) -> Floats:
     deviation = np.sqrt(1 / firm_a + 1 / firm_b)
     points = np.log(firm_a / firm_b) + deviation * OFFSETS
     # Rounding to a power of two makes similar keys share their edges.
-    grid = np.exp2(np.floor(np.log2(deviation * np.gradient(OFFSETS))))
+    grid = np.exp2(np.floor(np.log2(deviation * SPACING)))
     points = np.round(points / grid) * grid
     beyond = _log_density(a, b, points) < NEGLIGIBLE
     start = np.where(beyond & (OFFSETS < 0), points, points[:, :1]).max(axis=1, keepdims=True)

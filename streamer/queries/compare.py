@@ -170,16 +170,14 @@ def _unseen(view: View, rows: Mapping[str, Counts]) -> list[str]:
 
 def _verdict(compared: Sequence[Compared], is_won: bool, split: Split | None) -> str:
     first, second, *_ = sorted(compared, key=lambda key: -key.p_best)
-    chance = "over 99.9%" if first.p_best > 0.999 else f"{first.p_best:.1%}"
+    percent = "over 99.9%" if first.p_best > 0.999 else f"{first.p_best:.1%}"
+    chance = f"({percent} likely to be best)"
     if not any(key.trials for key in compared):
         return "No winner yet: there are no observations."
     if is_won:
-        text = f"{quoted(first.key)} wins, and is the best with probability {chance}"
+        text = f"{quoted(first.key)} wins {chance}"
     elif first.p_best - second.p_best < 1e-6:
         text = f"No winner yet: {quoted(first.key)} and {quoted(second.key)} are level"
     else:
-        text = (
-            f"No winner yet: {quoted(first.key)} is the best with probability {chance}, "
-            "on too little evidence to call"
-        )
-    return text + ("; but traffic does not match the plan." if split and split.mismatch else ".")
+        text = f"No winner yet: {quoted(first.key)} leads {chance}, but it could still be luck"
+    return text + ("; traffic does not match the plan." if split and split.mismatch else ".")
