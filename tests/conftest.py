@@ -14,6 +14,7 @@ from urllib.parse import urlsplit
 import pytest
 from hypothesis import HealthCheck, settings
 
+import streamer
 from scripts.servers import Kafka, Redis
 from tests.support import Process, needed
 
@@ -89,3 +90,10 @@ def spawn():
     """Starts a `Process` that ends with the test: `spawn("worker", env=stack_env)`."""
     with ExitStack() as started:
         yield lambda *arguments, **options: started.enter_context(Process(*arguments, **options))
+
+
+@pytest.fixture
+def beliefs(store_url, namespace):
+    """A client that writes straight to each kind of store in turn."""
+    with streamer.connect(store=store_url, namespace=namespace) as client:
+        yield client
