@@ -1,0 +1,1 @@
+"""Benchmarks. README.md in this directory gives the method."""
