@@ -41,7 +41,9 @@ _FLIP = '{"model": "signup", "key": "b", "success": true}'
 def document(operations: Sequence[Operation], has_tokens: bool) -> Json:
     mentioned = (type_ for o in operations for type_ in (o.answer, o.query, o.body))
     types = [Failure, *dict.fromkeys(t for t in mentioned if t and not isinstance(t, str))]
-    schemas, components = msgspec.json.schema_components(types, "#/components/schemas/{name}")
+    schemas, components = msgspec.json.schema_components(
+        types, ref_template="#/components/schemas/{name}"
+    )
     schema_of = dict(zip(types, schemas, strict=True))
 
     def component(struct: type[msgspec.Struct]) -> Json:
