@@ -11,10 +11,10 @@ from streamer.cli.command import with_settings
 # Under each heading of the help: "module:function" in this package. These modules must be quick to
 # import, so they import SciPy, Kafka and the web server only inside their functions.
 COMMANDS = {
-    "Write": ["observe:observe", "models:define", "models:delete"],
-    "Ask": ["query:query", "history:history", "drift:drift", "models:models"],
+    "Write": ["observe:observe", "feed:feed", "models:define", "models:delete"],
+    "Ask": ["query:query", "history:history", "drift:drift", "models:models", "export:export"],
     "Decide": ["decisions:compare", "decisions:choose", "decisions:top", "decisions:fit_prior"],
-    "Predict": ["bayes:table", "bayes:classify"],
+    "Predict": ["bayes:table", "bayes:classify", "score:score"],
     "Run": ["serve:serve", "worker:worker", "operations:status", "operations:dead_letters"],
 }
 

@@ -1,12 +1,12 @@
 """Events to score, added up by the rules that would count them, and kept out of the store."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
 from streamer.errors import BadObservation, quoted
 from streamer.models import Catalog, Entry, Model
-from streamer.observations import Kind, Observation
+from streamer.observations import MAX_COUNT, SUCCESS, Kind, Observation
 from streamer.tally import Tally
 
 
@@ -20,7 +20,7 @@ class HeldOut:
     """One model's held-out events by key, in memory that follows the keys and ids."""
 
     def __init__(self, model: str, kind: Kind, now: float) -> None:
-        self._model = model
+        self._model, self._kind = model, kind
         # Open, so that an undeclared category is reported with the unseen ones, not refused.
         entry = Entry(model, Model(model, kind), 0)
         self._tally = Tally(Catalog("", {model: entry}), now)
@@ -51,3 +51,14 @@ class HeldOut:
                 if n:
                     rows.setdefault(key, {})[outcome] = n
         return rows
+
+    def totals(self) -> Iterator[Observation]:
+        """The same events as a few observations, to send with a question."""
+        for key, row in self.rows().items():
+            for outcome, total in row.items():
+                for done in range(0, total, MAX_COUNT):
+                    n = min(total - done, MAX_COUNT)
+                    if self._kind == "coin":
+                        yield Event(key=key, successes=n * (outcome == SUCCESS), trials=n)
+                    else:
+                        yield Event(key=key, counts={outcome: n})

@@ -1,0 +1,104 @@
+"""`streamer score`."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Annotated
+
+from rich.console import Group, RenderableType
+from typer import Argument, Option
+
+from streamer.cli import options, output
+from streamer.cli.command import client, given
+from streamer.cli.mapping_options import FileOptions, with_mapping
+from streamer.cli.output import line, number, plural, probability
+from streamer.errors import BadRequest
+from streamer.observations import Kind, Observation
+from streamer.queries.held_out import HeldOut
+
+if TYPE_CHECKING:
+    from streamer.queries.score import Score, Unseen
+
+
+@with_mapping
+def score(
+    model: options.Model,
+    file: Annotated[
+        str | None,
+        Argument(help="Events to score and not count; - is standard input. Left out: its own."),
+    ] = None,
+    outcome: Annotated[
+        str | None, Option(help="Score this category against all others, as a coin.")
+    ] = None,
+    prior: options.Prior = None,
+    window: options.Window = None,
+    half_life: options.HalfLife = None,
+    at: options.At = None,
+    as_json: options.Json = False,
+    *,
+    file_options: FileOptions,
+) -> None:
+    """Measure how well a model predicts: log loss, perplexity, ROC and calibration."""
+    if file is None and any(file_options):
+        raise BadRequest(
+            "those flags say how to read a file, and none is named; "
+            "to score one category as a yes or no, give --outcome"
+        )
+    asked = given(outcome=outcome, prior=prior, window=window, half_life=half_life, at=at)
+    with client() as beliefs:
+        events = (
+            None if file is None else _read(file, model, beliefs.model(model).kind, file_options)
+        )
+        output.show(beliefs.score(model, events, **asked), as_json, _render)
+
+
+def _read(file: str, model: str, kind: Kind, how: FileOptions) -> Iterator[Observation]:
+    from streamer.sources.blocks import describe
+    from streamer.sources.files import open_file
+
+    held_out, skipped = HeldOut(model, kind, time.time()), Counter[str]()
+    named = model if how.mapping else None
+    with open_file(
+        file, named, how.mapping, encoding=how.encoding, separator=how.separator, merge=True
+    ) as source:
+        for batch in source.batches:
+            refused = held_out.refused(batch.observations)[:1]
+            if faults := [*batch.faults, *(f for each in refused for f in batch.refused(*each))]:
+                place, error = min(faults, key=lambda fault: fault[0])
+                raise error.at(describe(place, source.name))
+            skipped += batch.skipped
+    for cause, rows in skipped.most_common():
+        output.tell(f"Skipped {plural(rows, 'row')}: {cause}")
+    return held_out.totals()
+
+
+def _render(answer: "Score") -> RenderableType:
+    how = "each predicted before it was counted" if answer.prequential else "held out"
+    title = f"{answer.model}: {plural(answer.observations, 'observation')}, {how}"
+    parts: list[RenderableType] = [line(title, "bold"), *output.span_lines(answer.span)]
+    parts.append(output.prior_line(answer.prior))
+    if answer.log_loss is None:
+        parts.append(line("nothing to score"))
+    else:
+        area = "" if answer.auc is None else f", AUC {answer.auc:.4f}"
+        loss = f"{answer.log_loss:.4f}" if answer.log_loss >= 0.01 else f"{answer.log_loss:.3g}"
+        parts.append(line(f"log loss {loss}, perplexity {answer.perplexity:,.4f}{area}"))
+    if answer.unseen:
+        parts += map(line, _unseen(answer.unseen))
+    if answer.calibration:
+        rows = (
+            [probability(each.predicted), probability(each.observed), number(each.observations)]
+            for each in answer.calibration
+        )
+        parts.append(output.table(["predicted", "observed", "observations"], rows, left=0))
+    return Group(*parts)
+
+
+def _unseen(unseen: "Unseen") -> Iterator[str]:
+    if unseen.observations:
+        outcomes, names = plural(unseen.categories, "outcome"), ", ".join(list(unseen.counts)[:5])
+        events, more = plural(unseen.observations, "observation"), ", …" * (unseen.categories > 5)
+        yield f"not scored: {events} of {outcomes} that the model has never seen: {names}{more}"
+    if unseen.key_observations:
+        events = plural(unseen.key_observations, "observation")
+        yield f"scored by the prior alone: {events} of {plural(unseen.keys, 'new key')}"
