@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
 from functools import cached_property
+from os import PathLike
 from time import time as now
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -37,6 +38,7 @@ if TYPE_CHECKING:  # these import SciPy, which a producer never needs
     from streamer.queries.score import Score
     from streamer.queries.table import Table
     from streamer.queries.top import Top
+    from streamer.sources.feeding import Fed
 
 PATIENCE = 30.0
 """Seconds for which waiting goes on while the workers make no progress."""
@@ -125,6 +127,38 @@ class Beliefs:
             if spool.observations and not dry_run:
                 self._writer.write(spool, PATIENCE if wait else None, committing)
             return Written(spool.observations)
+
+    def feed(
+        self,
+        data: object = None,
+        model: str | None = None,
+        *,
+        skip_bad: bool = False,
+        dry_run: bool = False,
+        wait: bool = False,
+        **mapping: object,
+    ) -> "Fed":
+        """Count all of `data` or none of it: a path, an iterable, or a data frame or other columns.
+
+        With a `model`, the other keywords are the flags of `streamer feed`, and name fields:
+        `key="carrier", success="arr_delay >= 15"`. With no `data`, they are the columns themselves.
+        Without a `model`, `data` holds observations in the wire format, or is an export.
+        """
+        from streamer.sources import feeding
+
+        if wait:
+            self.store.check()  # refuse now, not after the write
+        with feeding.open_input(data, model, mapping) as source:
+            fed = feeding.feed(self, source, skip_bad, dry_run, feeding.Watcher())
+        self.flush(wait)
+        return fed
+
+    def export(self, path: str | PathLike[str], model: str | None = None) -> None:
+        """Write the definitions and counts of one model, or all, to a file that `feed` reads."""
+        from streamer.sources import exporting
+
+        self._buffer.drain()
+        exporting.save(exporting.export(self.store, model), path)
 
     def define(self, model: str, **definition: object) -> ModelInfo:
         """Create or change a model. What is left out stays as it is.

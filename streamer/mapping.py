@@ -9,6 +9,9 @@ import msgspec
 from streamer.errors import BadRequest, quoted, suggestion
 from streamer.observations import Kind
 
+REPEATED = ("key", "where", "missing")
+"""The fields of a mapping that take several values."""
+
 _QUOTED = r""""[^"]*"|'[^']*'"""
 _COMPARISON = re.compile(rf"""({_QUOTED}|[^"'<>=][^<>=]*?)\s*(==|!=|<=|>=|<|>)(.*)""", re.S)
 _MEMBERSHIP = re.compile(rf"""({_QUOTED}|[^"'<>=][^<>=]*?)\s+(in)\s(.*)""", re.S | re.I)
@@ -84,6 +87,14 @@ class Source(Mapping, frozen=True, kw_only=True, omit_defaults=True, forbid_unkn
                 "Kafka allows up to 249 letters, digits, '.', '_' and '-'"
             )
         super().check()
+
+
+def listed(fields: dict[str, object]) -> dict[str, object]:
+    """A mapping's fields as people give them, with a list wherever one text stands for it."""
+    return {
+        name: [value] if name in REPEATED and isinstance(value, str) else value
+        for name, value in fields.items()
+    }
 
 
 class Condition(msgspec.Struct, frozen=True):

@@ -144,7 +144,7 @@ _one = msgspec.json.Decoder(Observation).decode
 _one_or_many = msgspec.json.Decoder(Observation | list[Observation]).decode
 _items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 decode_trusted = msgspec.json.Decoder(list[Observation]).decode
-_UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
+UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
 
 
 def decode(value: bytes) -> Sequence[Observation | BadObservation]:
@@ -157,8 +157,8 @@ def decode(value: bytes) -> Sequence[Observation | BadObservation]:
             if not value.lstrip().startswith(b"["):
                 raise
             return [_decode_item(item) for item in _items(value)]
-    except _UNREADABLE as error:
-        return [_unreadable(error)]
+    except UNREADABLE as error:
+        return [unreadable(error)]
     return decoded if isinstance(decoded, list) else [decoded]
 
 
@@ -167,8 +167,8 @@ def decode_or_refuse(value: bytes) -> list[Observation]:
     try:
         value.decode()
         decoded = _one_or_many(value)
-    except _UNREADABLE as error:
-        refusal = _unreadable(error)
+    except UNREADABLE as error:
+        refusal = unreadable(error)
         if place := re.fullmatch(r"(.*) - at `\$\[(\d+)\]\.?(.*)`", str(refusal)):
             cause = f"{place[1]} - at `{place[3]}`" if place[3] else place[1]
             refusal = BadObservation(f"item {int(place[2]) + 1}: {cause}")
@@ -181,7 +181,7 @@ def decode_singles(values: list[bytes]) -> list[Observation] | None:
     try:
         b"\n".join(values).decode()
         return list(map(_one, values))
-    except _UNREADABLE:
+    except UNREADABLE:
         return None
 
 
@@ -195,17 +195,17 @@ def convert(item: object) -> Observation:
             item = {**item, "time": with_zone(time)}
         return msgspec.convert(plain(item), Observation)
     except (TypeError, ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise BadObservation(str(_unreadable(error))) from None
+        raise BadObservation(str(unreadable(error))) from None
 
 
 def _decode_item(item: msgspec.Raw) -> Observation | BadObservation:
     try:
         return _one(item)
-    except _UNREADABLE as error:
-        return _unreadable(error)
+    except UNREADABLE as error:
+        return unreadable(error)
 
 
-def _unreadable(error: Exception) -> BadObservation:
+def unreadable(error: Exception) -> BadObservation:
     match error:
         case msgspec.ValidationError():
             return BadObservation(str(error).replace("`$.", "`").replace(" | null", ""))

@@ -5,15 +5,14 @@ from collections.abc import Collection, Iterable
 from os import PathLike
 from pathlib import Path
 
-import msgspec
-
+from streamer.definitions import Definition
 from streamer.errors import BadRequest, StreamerError, printable, quoted, suggestion
-from streamer.mapping import Source
+from streamer.mapping import Source, listed
 from streamer.observations import check_model_name
+from streamer.parsing import parse
 
-_DEFINITION = ("kind", "prior", "mean", "strength", "categories", "step", "keep", "remember")
+_DEFINITION = tuple(field for field in Definition.__struct_fields__ if field != "source")
 _SOURCE = Source.__struct_fields__
-_ONE_OR_SEVERAL = ("key", "where", "missing")
 
 
 def read_models_file(path: str | PathLike[str]) -> dict[str, dict[str, object]]:
@@ -68,12 +67,6 @@ def _check_names(given: Iterable[str], known: Collection[str]) -> None:
 def _source(fields: dict[str, object]) -> Source:
     if "topic" not in fields:
         raise BadRequest(f'{quoted(next(iter(fields)))} maps the records of a topic: add "topic"')
-    for field in _ONE_OR_SEVERAL:
-        if isinstance(fields.get(field), str):
-            fields[field] = [fields[field]]
-    try:
-        source = msgspec.convert(fields, Source)
-    except msgspec.ValidationError as error:
-        raise BadRequest(str(error).replace("`$.", "`").replace(" | null", "")) from None
+    source = parse(listed(fields), Source)
     source.check()
     return source

@@ -1,0 +1,59 @@
+"""`streamer feed`."""
+
+from typing import Annotated
+
+from typer import Argument, Exit, Option
+
+from streamer.cli import options, output
+from streamer.cli.command import client
+from streamer.cli.mapping_options import FileOptions, with_mapping
+
+
+@with_mapping
+def feed(
+    file: Annotated[
+        str, Argument(help="CSV, TSV or JSON; plain, .gz or .zip. - is standard input.")
+    ],
+    model: Annotated[
+        str | None, Option(help="The model that the rows feed.", rich_help_panel="What to count")
+    ] = None,
+    skip_bad: Annotated[
+        bool, Option("--skip-bad", help="Leave out the bad rows and count the rest.")
+    ] = False,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show what would be counted.")] = False,
+    wait: options.Wait = False,
+    as_json: options.Json = False,
+    *,
+    file_options: FileOptions,
+) -> None:
+    """Count a file, whole or not at all, or follow a pipe.
+
+    Without --model and a mapping, it holds observations as JSON, or an export.
+    """
+    from streamer.cli.feed_report import Terminal, preview, summary
+    from streamer.sources import feeding
+    from streamer.sources.files import open_file
+
+    mapping, encoding, separator = file_options
+    watcher = Terminal()
+    try:
+        with (
+            watcher.guarding(),
+            client() as beliefs,
+            open_file(
+                file, model, mapping, encoding=encoding, separator=separator, merge=True
+            ) as watcher.source,
+        ):
+            if wait:
+                beliefs.store.check()  # refuse now, not after the write
+            fed = feeding.feed(beliefs, watcher.source, skip_bad, dry_run, watcher)
+            for line in summary(fed, dry_run):
+                output.tell(line)
+            beliefs.flush(wait)
+    except KeyboardInterrupt:
+        output.tell(f"Interrupted. {' '.join(summary(watcher.done, dry_run))}")
+        raise Exit(130) from None
+    if as_json or fed.would_count:
+        output.show(fed, as_json, preview)
+    if fed.bad and not skip_bad:
+        raise Exit(1)

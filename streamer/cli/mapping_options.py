@@ -1,0 +1,77 @@
+"""The flags that say how to read a user's file, for every command that takes one."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Annotated, Any, NamedTuple
+
+from typer import Option
+
+from streamer.mapping import REPEATED, Mapping
+
+_WHAT = {
+    "key": ("FIELD", "Whose coin or die a row is about. Several are joined with /."),
+    "success": ("CONDITION", "A yes/no field, or a condition: 'arr_delay >= 15'."),
+    "successes": ("FIELD", "How many successes a row holds. Goes with --trials."),
+    "trials": ("FIELD", "How many trials a row holds."),
+    "category": ("FIELD", "Which face of a die came up."),
+    "count": ("FIELD", "How many times the row happened."),
+    "time": ("FIELD", "When it happened."),
+    "id": ("FIELD", "Makes a row count only once."),
+    "where": ("CONDITION", "Take only the rows that meet it. Several must all be met."),
+}
+_HOW = {
+    "missing": ("TEXT", "A value that means none, in any field. May be repeated."),
+    "timezone": ("ZONE", "Of times that name none, if not UTC: Europe/Paris."),
+    "date_order": ("ORDER", "Of dates like 01/02/2024: dmy, mdy or ymd."),
+    "time_format": ("FORMAT", "unix, excel, or a strptime pattern like '%d.%m.%Y %Hh%M'."),
+    "decimal": ("MARK", "The decimal mark, . or , for numbers like 1,234."),
+    "separator": ("CHARACTER", "Between columns, if not a comma, tab, semicolon or |."),
+    "encoding": ("NAME", "Of the file, if not UTF-8: cp1252, utf-16."),
+}
+
+_FLAGS = [
+    inspect.Parameter(
+        f"mapping_{name}",
+        inspect.Parameter.KEYWORD_ONLY,
+        default=None,
+        annotation=Annotated[
+            list[str] | None if name in REPEATED else str | None,
+            Option(
+                f"--{name.replace('_', '-')}", metavar=metavar, help=text, rich_help_panel=panel
+            ),
+        ],
+    )
+    for panel, flags in (("What to count", _WHAT), ("How the file is written", _HOW))
+    for name, (metavar, text) in flags.items()
+]
+
+
+class FileOptions(NamedTuple):
+    """What `sources.files.open_file` needs. `mapping` is None if none of its flags was given."""
+
+    mapping: Mapping | None
+    encoding: str | None
+    separator: str | None
+
+
+def with_mapping(command: Callable[..., None]) -> Callable[..., None]:
+    """`command` with these flags in place of its keyword parameter `file_options`."""
+
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        given = {p.name.removeprefix("mapping_"): arguments.pop(p.name) for p in _FLAGS}
+        encoding, separator = given.pop("encoding"), given.pop("separator")
+        fields: dict[str, Any] = {
+            name: tuple(value) if name in REPEATED else value
+            for name, value in given.items()
+            if value not in (None, [])
+        }
+        mapping = Mapping(**fields) if fields else None
+        command(**arguments, file_options=FileOptions(mapping, encoding, separator))
+
+    own = inspect.signature(command)
+    parameters = [p for p in own.parameters.values() if p.name != "file_options"] + _FLAGS
+    run.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in parameters}
+    return run
