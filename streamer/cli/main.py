@@ -15,6 +15,7 @@ COMMANDS = {
     "Ask": ["query:query", "history:history", "drift:drift", "models:models", "export:export"],
     "Decide": ["decisions:compare", "decisions:choose", "decisions:top", "decisions:fit_prior"],
     "Predict": ["bayes:table", "bayes:classify", "score:score"],
+    "Show": ["plot:plot"],
     "Run": ["serve:serve", "worker:worker", "operations:status", "operations:dead_letters"],
 }
 

@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from rich.console import Group, RenderableType
@@ -12,6 +13,7 @@ from streamer.cli import options, output
 from streamer.cli.command import client, given
 from streamer.cli.mapping_options import FileOptions, with_mapping
 from streamer.cli.output import line, number, plural, probability
+from streamer.cli.plot import check_name, plot_score
 from streamer.errors import BadRequest
 from streamer.observations import Kind, Observation
 from streamer.queries.held_out import HeldOut
@@ -30,6 +32,9 @@ def score(
     outcome: Annotated[
         str | None, Option(help="Score this category against all others, as a coin.")
     ] = None,
+    plot: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Save the ROC and calibration curves.")
+    ] = None,
     prior: options.Prior = None,
     window: options.Window = None,
     half_life: options.HalfLife = None,
@@ -46,10 +51,19 @@ def score(
         )
     asked = given(outcome=outcome, prior=prior, window=window, half_life=half_life, at=at)
     with client() as beliefs:
+        if plot:
+            check_name(plot)
+            if file is None or (outcome is None and beliefs.model(model).kind != "coin"):
+                raise BadRequest(
+                    "--plot needs a file of held-out events, and for a category model --outcome"
+                )
         events = (
             None if file is None else _read(file, model, beliefs.model(model).kind, file_options)
         )
-        output.show(beliefs.score(model, events, **asked), as_json, _render)
+        answer = beliefs.score(model, events, **asked)
+    output.show(answer, as_json, _render)
+    if plot:
+        plot_score(answer, plot)
 
 
 def _read(file: str, model: str, kind: Kind, how: FileOptions) -> Iterator[Observation]:

@@ -12,6 +12,7 @@ from streamer.inference.posterior import Floats
 from streamer.observations import DEFAULT_KEY, Kind
 from streamer.queries.deeper import Above, Arrays, DeeperQuestion, Density, Next, NextCounts, deeper
 from streamer.queries.grid import whole
+from streamer.queries.notebook import belief_table
 from streamer.queries.question import AboutCounts, Answer, Level, Span, Text
 from streamer.queries.view import Counts, View
 from streamer.store.protocol import LISTED, Store
@@ -60,6 +61,9 @@ class Belief(Answer, frozen=True, kw_only=True):
     density: Density | None = None
     draws: dict[str, list[float]] | None = None
 
+    def _repr_html_(self) -> str:
+        return belief_table(self)
+
 
 class BusiestQuestion(AboutCounts, frozen=True, kw_only=True):
     """The beliefs about the keys with the most observations."""
@@ -86,6 +90,16 @@ def belief(store: Store, question: BeliefQuestion) -> Belief:
         return answer
     arrays = Arrays(*pseudo_count_arrays(view, row))
     return structs.replace(answer, **deeper(view, question, arrays, list(answer.predictive)))
+
+
+def plain_beliefs(store: Store, model: str, keys: Sequence[str], level: float) -> list[Belief]:
+    """What `belief` gives for each key with no other option, in far fewer trips to the store."""
+    view = View(store, AboutCounts(model=model), keys[0])
+    if len(keys) == 1 or view.outcome_count > LISTED:  # long rows are best fetched one by one
+        rows = [view.row(key) for key in keys]
+    else:
+        rows = [*store.rows_of(view.entry, keys)]
+    return [belief_of(view, key, row, level) for key, row in zip(keys, rows, strict=True)]
 
 
 def busiest(store: Store, question: BusiestQuestion) -> Busiest:

@@ -41,6 +41,9 @@ class DeeperQuestion(AboutCounts, frozen=True, kw_only=True):
         Annotated[int, Meta(ge=2, le=10_000)] | None,
         Meta(description="Add the prior, likelihood and posterior at so many rates"),
     ] = None
+    whole_range: Annotated[
+        bool, Meta(description="Give density from 0 to 1, with so many rates under each curve")
+    ] = False
     draws: Annotated[
         Annotated[int, Meta(ge=1, le=100_000)] | None,
         Meta(description="Add so many draws from the posterior"),
@@ -79,7 +82,7 @@ class NextCounts(Answer, frozen=True, kw_only=True):
 
 
 class Density(Answer, frozen=True, kw_only=True):
-    """Curves over the evenly spaced rates `x`. The likelihood is scaled to an area of 1."""
+    """Curves over the ascending rates `x`. The likelihood is scaled to an area of 1."""
 
     outcome: str
     x: list[float]
@@ -151,6 +154,10 @@ def _of_one_rate(q: DeeperQuestion, outcome: str, prior: Floats, counts: Floats)
         fields["next"] = Next(outcome=outcome, trials=q.next, probabilities=chances)
     if q.density:
         x = density.grid(a, b, q.density, (prior[0], prior[1]))
+        if q.whole_range:
+            others = (prior, counts + 1, (1, 1))
+            grids = (density.grid(s[0], s[1], q.density, (prior[0], prior[1])) for s in others)
+            x = np.unique([x, *grids])
         fields["density"] = Density(
             outcome=outcome,
             x=x.tolist(),

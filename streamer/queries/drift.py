@@ -25,6 +25,9 @@ class DriftQuestion(AboutCounts, frozen=True, kw_only=True):
     """Whether one key's distribution changed within the span. With no key, which keys' did."""
 
     key: Text | None = None
+    among: Annotated[
+        tuple[Text, ...], Meta(max_length=1_000, description="With no key, look only at these keys")
+    ] = ()
     min_change: Annotated[
         float,
         Meta(ge=0, le=1, description="The smallest change worth reporting: 0.05 is five points"),
@@ -132,12 +135,12 @@ def drift(store: Store, question: DriftQuestion) -> Drift:
 
 
 def _weighted_grid(view: View, question: DriftQuestion) -> Grid:
-    if question.key is None:
+    if question.key is None and not question.among:
         tables = ((step, view.table(step)) for step in view.busy_steps() if view.weight(step))
     else:
-        key = str(question.key)
-        rows = view.history(key)
-        tables = ((step, {key: row}) for step, row in rows.items() if view.weight(step))
+        keys = dict.fromkeys(map(str, question.among if question.key is None else [question.key]))
+        rows = ((key, step, row) for key in keys for step, row in view.history(key).items())
+        tables = ((step, {key: row}) for key, step, row in rows if view.weight(step))
     grid = grid_of(view, tables, question.category)
     if not view.half_life:
         return grid

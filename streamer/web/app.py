@@ -14,6 +14,7 @@ from streamer.errors import quoted, suggestion
 from streamer.queries.registry import QUESTIONS
 from streamer.web.access import Access
 from streamer.web.api import Api, Operation
+from streamer.web.dashboard import dashboard_routes
 from streamer.web.explorer import explorer_routes
 from streamer.web.gate import Gate
 from streamer.web.metrics import Traffic
@@ -28,7 +29,7 @@ def create_app(beliefs: Beliefs, access: Access) -> Starlette:
     # Pages load without a token, so they hold no data: their scripts fetch it from /v1.
     pages: list[BaseRoute] = [
         *explorer_routes(document(operations, access.has_tokens)),
-        # The dashboard's routes go here.
+        *dashboard_routes(),
     ]
     app = Starlette(
         routes=[*_routes(operations, access), *pages],

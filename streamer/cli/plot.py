@@ -1,0 +1,127 @@
+"""`streamer plot`, and the page that `streamer score --plot` saves."""
+
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+from typer import Argument, Option
+
+from streamer.cli import options, output
+from streamer.cli.command import client, given
+from streamer.client import Beliefs
+from streamer.errors import BadRequest, Conflict, Unavailable, quoted
+from streamer.observations import DEFAULT_KEY
+from streamer.queries.models import ModelInfo
+from streamer.times import parse_duration, parse_time
+from streamer.web.standalone import standalone_page
+
+if TYPE_CHECKING:
+    from streamer.queries.score import Score
+
+# As on the dashboard.
+MOST_KEYS = 8
+_CURVES = {"density": 160, "whole_range": True}
+_ROLLING_STEPS = 7
+
+Fields = Mapping[str, Any]
+
+
+def plot(
+    model: options.Model,
+    keys: Annotated[
+        list[str] | None,
+        Argument(help="One key; several, to compare them; or none, to rank the model's keys."),
+    ] = None,
+    *,
+    file: Annotated[Path, Option("--output", "-o", metavar="FILE.html", help="The page to save.")],
+    category: options.Category = None,
+    lower_is_better: Annotated[
+        bool, Option("--lower-is-better", help="In a comparison, the lowest rate is the best.")
+    ] = False,
+    limit: Annotated[int, Option(min=1, max=1_000, help="How many keys a ranking shows.")] = 50,
+    level: options.Level = 0.95,
+    prior: options.Prior = None,
+    window: options.Window = None,
+    half_life: options.HalfLife = None,
+    at: options.At = None,
+) -> None:
+    """Save the dashboard's figures as one HTML file that needs no server."""
+    check_name(file)
+    keys = keys or []
+    if len(keys) > MOST_KEYS:
+        raise BadRequest(f"a plot has colours for {MOST_KEYS} keys; name none to rank them all")
+    with client() as beliefs:
+        info = beliefs.model(model)
+        asked = given(category=category, level=level, prior=prior)
+        asked |= given(window=window, half_life=half_life, at=at)
+        if window or half_life:
+            asked = _over_time(info, asked)
+        if not keys and info.keys == 1:
+            keys = [belief.key for belief in beliefs.busiest(model).keys]
+        if keys or not info.keys:
+            answers = _of_keys(beliefs, info, keys or [DEFAULT_KEY], asked, lower_is_better)
+        else:
+            answers = _of_model(beliefs, info, asked, limit)
+    _save(file, standalone_page(model, **answers))
+
+
+def plot_score(score: "Score", file: Path) -> None:
+    if not score.calibration:
+        raise Conflict("there are no curves to plot, because no event could be scored")
+    _save(file, standalone_page(score.model, score=score))
+
+
+def check_name(file: Path) -> None:
+    """A browser goes by the name, and a slip must not overwrite the store or the data."""
+    if file.suffix.lower() not in (".html", ".htm"):
+        raise BadRequest(f"a plot is a web page, so name it FILE.html, not {quoted(file)}")
+
+
+def _over_time(info: ModelInfo, asked: Fields) -> dict[str, Any]:
+    """As on the dashboard, time runs to the model's newest step."""
+    is_past = info.newest is not None and parse_time(info.newest) <= time.time()
+    return {"at": info.newest if is_past else None, **asked}
+
+
+def _of_model(beliefs: Beliefs, info: ModelInfo, asked: Fields, limit: int) -> Fields:
+    top = beliefs.top(info.name, limit=limit, **asked)
+    if not (info.step and top.keys):
+        return {"top": top}
+    among = [row.key for row in top.keys]
+    drift = beliefs.drift(info.name, among=among, limit=limit, **_over_time(info, asked))
+    return {"top": top, "drift": drift}
+
+
+def _of_keys(
+    beliefs: Beliefs, info: ModelInfo, keys: Sequence[str], asked: Fields, lower_is_better: bool
+) -> Fields:
+    has_rate = info.kind == "coin" or "category" in asked
+    comparison = None
+    if has_rate and len(keys) > 1:
+        comparison = beliefs.compare(info.name, keys, lower_is_better=lower_is_better, **asked)
+
+    def answers(key: str) -> Fields:
+        belief = beliefs.belief(info.name, key, **asked, **(_CURVES if has_rate else {}))
+        if not belief.observations:
+            output.tell(f"{quoted(key)} has no observations here, so its plot shows the prior")
+        if not info.step:
+            return {"belief": belief}
+        timed, lately = _over_time(info, asked), parse_duration(info.step) * _ROLLING_STEPS
+        rolling = beliefs.history(info.name, key, rolling=lately, **timed) if has_rate else None
+        return {
+            "belief": belief,
+            "history": beliefs.history(info.name, key, **timed),
+            "rolling": rolling,
+            "drift": beliefs.drift(info.name, key, **timed),
+        }
+
+    return {"keys": [answers(key) for key in keys], "comparison": comparison}
+
+
+def _save(file: Path, page: str) -> None:
+    try:
+        file.expanduser().write_text(page, "utf-8")
+    except OSError as error:
+        raise Unavailable(f"cannot write {quoted(file, 200)}: {error.strerror}") from None
+    output.tell(f"Saved {file}")

@@ -1,0 +1,115 @@
+// The SVG of a line chart. chart.js describes the `spec`.
+
+import { h } from "../dom.js";
+import { heightAt, linear } from "./scales.js";
+
+const CHARACTER = 7; // the width of a label's character, near enough
+const ROW = 16;
+
+/** Where everything goes in a chart of this size, with `domain` in view. */
+export function layOut(spec, domain, width, height) {
+  const range = spec.y.domain(domain);
+  const yTicks = spec.y.ticks(range, height / 55);
+  const longest = Math.max(4, ...yTicks.map((tick) => tick.label.length));
+  const [left, right, bottom] = [longest * CHARACTER + 30, width - 14, height - 42];
+  const x = linear(domain, [left, right]);
+  const marks = stacked(spec.marks ?? [], x, left, right);
+  const top = 10 + ROW * (spec.markRows ?? 0);
+  const rough = spec.x.ticks(domain, 8);
+  const room = Math.max(0, ...rough.map((tick) => tick.label.length)) * CHARACTER + 34;
+  const xTicks = spec.x.ticks(domain, Math.max((right - left) / room, 2));
+  const y = linear(range, [bottom, top]);
+  return { domain, width, height, left, right, top, bottom, x, y, xTicks, yTicks, marks };
+}
+
+/** Marks that are in view. Labels that would collide go in rows of their own. */
+function stacked(marks, x, left, right) {
+  const placed = [];
+  for (const mark of marks) {
+    const [at, half] = [x(mark.x), (mark.label.length * CHARACTER) / 2];
+    if (at < left - 0.5 || at > right + 0.5) continue;
+    const middle = Math.min(Math.max(at, left + half), right - half);
+    const near = placed.filter((other) => Math.abs(other.middle - middle) < other.half + half);
+    let row = 0;
+    while (near.some((other) => other.row === row)) row += 1;
+    placed.push({ ...mark, at, half, middle, row });
+  }
+  return placed;
+}
+
+export function drawing(spec, frame, cursor, brush) {
+  const { width, height, left, right, top, bottom, x, y } = frame;
+  const column = (kind, [from, to]) =>
+    h("rect", { class: kind, x: x(from), width: x(to) - x(from), y: top, height: bottom - top });
+  const box = { x: left, y: top, width: right - left, height: bottom - top };
+  return h(
+    "svg",
+    { width, height, "aria-hidden": "true" },
+    axes(spec, frame),
+    h(
+      "svg", // an inner svg clips what it holds
+      { ...box, viewBox: Object.values(box).join(" ") },
+      spec.shaded && column("shaded", spec.shaded),
+      spec.series.toReversed().map((series) => curve(series, frame)),
+      brush && column("brush", brush),
+    ),
+    frame.marks.map((mark) =>
+      h(
+        "g.mark",
+        { key: mark.label, class: mark.class },
+        h("line", { x1: mark.at, x2: mark.at, y1: top - 2, y2: bottom }),
+        h("text", { x: mark.middle, y: top - 7 - mark.row * ROW }, mark.label),
+      ),
+    ),
+    cursor !== null && [
+      h("line.cursor", { x1: x(cursor), x2: x(cursor), y1: top, y2: bottom }),
+      spec.series.map((series) => {
+        const value = series.name ? heightAt(series.x, series.y, cursor) : null;
+        const isInView = value !== null && y(value) >= top && y(value) <= bottom;
+        return isInView && h("circle.dot", { class: series.class, cx: x(cursor), cy: y(value), r: 4 });
+      }),
+    ],
+  );
+}
+
+function axes(spec, { left, right, top, bottom, x, y, xTicks, yTicks, width, height }) {
+  const inside = ({ value, label }) => Math.min(x(value), width - (label.length * CHARACTER) / 2);
+  return h(
+    "g.axes",
+    yTicks.map(({ value, label }) => [
+      h("line", { x1: left, x2: right, y1: y(value), y2: y(value) }),
+      h("text.y", { x: left - 8, y: y(value) + 4 }, label),
+    ]),
+    xTicks.map((tick) => [
+      h("line", { x1: x(tick.value), x2: x(tick.value), y1: top, y2: bottom }),
+      h("text", { x: inside(tick), y: bottom + 18 }, tick.label),
+    ]),
+    h("line.base", { x1: left, x2: right, y1: bottom, y2: bottom }),
+    h("text.name", { x: (left + right) / 2, y: height - 5 }, spec.x.name),
+    h("text.name", { transform: `translate(11 ${(top + bottom) / 2}) rotate(-90)` }, spec.y.name),
+  );
+}
+
+function curve(series, { domain, x, y, bottom }) {
+  const first = Math.max(series.x.findLastIndex((value) => value < domain[0]), 0);
+  const after = series.x.findIndex((value) => value > domain[1]);
+  const xs = series.x.slice(first, after < 0 ? undefined : after + 1);
+  // Browsers drop a path with a huge coordinate, as beside a pole or when zoomed far in.
+  const pixel = (value) => Math.min(Math.max(value, -1e5), 1e5).toFixed(1);
+  const point = (at, value) => `${pixel(x(at))},${pixel(y(value))}`;
+  const along = (ys) => xs.map((at, i) => point(at, ys[first + i]));
+  const under = ([from, to]) => {
+    const inner = along(series.y).filter((_, i) => xs[i] > from && xs[i] < to);
+    const [start, end] = [from, to].map((at) => point(at, heightAt(series.x, series.y, at) ?? 0));
+    return `M${pixel(x(from))},${bottom} ${[start, ...inner, end].join(" ")} V${bottom}Z`;
+  };
+  const isDotted = series.dots || series.x.length === 1;
+  return h(
+    "g.series",
+    { class: series.class },
+    series.low && h("path.band", { d: `M${[...along(series.low), ...along(series.high).reverse()].join(" ")}Z` }),
+    series.filled && h("path.band", { d: under(series.filled) }),
+    h("path.line", { d: `M${along(series.y).join(" ")}` }),
+    isDotted && xs.map((at, i) => h("circle.dot", { cx: x(at), cy: y(series.y[first + i]), r: 4 })),
+  );
+}

@@ -1,0 +1,34 @@
+// A table's column of estimates with their intervals, all on one axis.
+
+import { h } from "../dom.js";
+import { range, rate } from "../format.js";
+import { extent, linear, padded, rateTicks } from "./scales.js";
+
+/** `estimatesOf(row)` gives one or two `{ value, interval, class }`. */
+export function intervalColumn(rows, estimatesOf) {
+  const ends = rows.flatMap(estimatesOf).flatMap(({ value, interval }) => [value, ...interval]);
+  const domain = ends.length ? padded(extent(ends), 0.06) : [0, 1];
+  const scale = linear(domain, [0, 100]);
+  const x = (value) => `${scale(value).toFixed(2)}%`;
+  const isLong = rateTicks(domain, 7).some((tick) => tick.label.length > 6);
+  const ticks = rateTicks(domain, isLong ? 4 : 7);
+
+  const bar = ({ value, interval, class: colour = "c0" }, place, all) => {
+    const y = `${all.length === 1 ? 50 : 34 + 32 * place}%`;
+    return h(
+      "g",
+      { class: colour },
+      h("title", `${rate(value, interval)} (${range(interval)})`),
+      h("line.reach", { x1: x(interval[0]), x2: x(interval[1]), y1: y, y2: y }),
+      h("circle.dot", { cx: x(value), cy: y, r: 4.5 }),
+    );
+  };
+  const grid = ticks.map(({ value }) => h("line.grid", { x1: x(value), x2: x(value), y2: "100%" }));
+  const labels = ticks.map(({ value, label }) => h("text", { x: x(value), y: "62%" }, label));
+  const picture = (...content) => h("svg", { "aria-hidden": "true" }, content);
+  return {
+    class: isLong ? "intervals long" : "intervals",
+    head: [h("span.unseen", "Plot"), picture(labels)],
+    cell: (row) => picture(grid, estimatesOf(row).map(bar)),
+  };
+}

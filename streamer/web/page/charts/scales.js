@@ -1,0 +1,79 @@
+// Where values fall along an axis, and which of them get a label.
+
+import { percent, timeParts } from "../format.js";
+
+export const linear = ([from, to], [start, end]) => (value) =>
+  start + ((value - from) / (to - from)) * (end - start);
+
+export function extent(values) {
+  let [low, high] = [Infinity, -Infinity];
+  for (const value of values) [low, high] = [Math.min(low, value), Math.max(high, value)];
+  return [low, high];
+}
+
+/** A range of rates with a margin, within 0 to 1 and never empty. */
+export function padded([low, high], share) {
+  const margin = Math.max((high - low) * share, 1e-13) * (high > low ? 1 : 1e11);
+  return [Math.max(low - margin, 0), Math.min(high + margin, 1)];
+}
+
+function roundStep(least) {
+  const power = 10 ** Math.floor(Math.log10(least));
+  return power * [1, 2, 5, 10].find((factor) => factor * power >= least * 0.999);
+}
+
+function multiples([low, high], step) {
+  const first = Math.ceil(low / step - 1e-9);
+  const length = Math.floor(high / step + 1e-9) - first + 1;
+  return Array.from({ length }, (_, i) => (first + i) * step + 0);
+}
+
+/** Each of these gives at most about `most` ticks, as `{ value, label }`. */
+export function rateTicks(domain, most) {
+  const step = roundStep((domain[1] - domain[0]) / most);
+  const decimals = Math.max(-Math.floor(Math.log10(step * 100) + 1e-9), 0);
+  return multiples(domain, step).map((value) => ({ value, label: percent(value, decimals) }));
+}
+
+export function numberTicks(domain, most) {
+  const style = { notation: "compact", maximumSignificantDigits: 3 };
+  const values = multiples(domain, roundStep((domain[1] - domain[0]) / most));
+  return values.map((value) => ({ value, label: value.toLocaleString("en-US", style) }));
+}
+
+const DAY = 86_400_000;
+const SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200];
+const STEPS = [...SECONDS.map((s) => s * 1000), ...[1, 2, 4, 7, 14].map((days) => days * DAY)];
+
+export function timeTicks(domain, most) {
+  const least = (domain[1] - domain[0]) / most;
+  const step = STEPS.find((each) => each >= least);
+  if (!step) return monthTicks(domain, least / (30.4 * DAY));
+  return multiples(domain, step).map((value) => {
+    const { month, day, clock } = timeParts(value);
+    const time = step < 60_000 && clock.length === 5 ? `${clock}:00` : clock;
+    return { value, label: value % DAY ? time : `${day} ${month}` };
+  });
+}
+
+function monthTicks(domain, least) {
+  const step = [1, 2, 3, 6].find((each) => each >= least) ?? 12 * Math.ceil(roundStep(least / 12));
+  const months = domain.map((time) => {
+    const date = new Date(time);
+    return (date.getUTCFullYear() - 1970) * 12 + date.getUTCMonth();
+  });
+  return multiples(months, step)
+    .map((months) => Date.UTC(1970, months))
+    .filter((value) => value >= domain[0])
+    .map((value) => {
+      const { year, month } = timeParts(value);
+      return { value, label: month === "Jan" ? String(year) : month };
+    });
+}
+
+/** The height of the line through (xs, ys) at x, or null past its ends. `xs` ascends. */
+export function heightAt(xs, ys, x) {
+  const i = xs.findIndex((each) => each >= x);
+  if (i < 0 || (i === 0 && xs[0] > x)) return null;
+  return xs[i] === x ? ys[i] : linear([xs[i - 1], xs[i]], [ys[i - 1], ys[i]])(x);
+}

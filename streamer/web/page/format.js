@@ -1,0 +1,77 @@
+// Numbers and times as people read them. Times are UTC, as in the API.
+
+const NONE = "–";
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+export function count(n) {
+  if (n > 0 && n < 1) return String(Number(n.toPrecision(3)));
+  return n.toLocaleString("en-US", { maximumFractionDigits: n < 1000 ? 2 : 0 });
+}
+
+export const plural = (n, noun, nouns = `${noun}s`) => `${count(n)} ${n === 1 ? noun : nouns}`;
+
+export const compact = (n) =>
+  n.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+
+/** The decimals of a percentage that show two figures of a difference this wide. */
+export const decimalsFor = (width) =>
+  width > 0 ? clamp(1 - Math.floor(Math.log10(width * 100)), 1, 12) : 1;
+
+export const percent = (p, decimals = 1) => (p == null ? NONE : `${(p * 100).toFixed(decimals)}%`);
+
+/** A rate, as exactly as its interval warrants. */
+export const rate = (p, [low, high]) => percent(p, decimalsFor(high - low));
+
+export const range = (ends) => `${rate(ends[0], ends)} – ${rate(ends[1], ends)}`;
+
+export const intervalName = (level) => `${Number((level * 100).toPrecision(10))}% interval`;
+
+/** A probability that rounding never turns into a certainty. */
+export const chance = (p) => (p > 0.999 ? "> 99.9%" : p < 0.001 ? "< 0.1%" : percent(p));
+
+export function signed(p, decimals = 1) {
+  const size = Math.abs(p) < 100 ? percent(Math.abs(p), decimals) : `${compact(Math.abs(p) * 100)}%`;
+  return `${p < 0 ? "−" : "+"}${size}`;
+}
+
+/** A difference between two rates, in percentage points. */
+export function points(difference) {
+  const size = Math.abs(difference) * 100;
+  if (size < 1e-6) return "0 pts";
+  return `${size.toLocaleString("en-US", { maximumSignificantDigits: 2 })} pts`;
+}
+
+export const beta = (a, b) => `Beta(${[a, b].map(parameter).join(", ")})`;
+
+const parameter = (n) => count(n).replaceAll(",", "\u202f");
+
+/** A prior as the API states it: one pseudo-count, or one for each outcome. */
+export function prior(given, kind) {
+  const values = typeof given === "number" ? [given] : Object.values(given);
+  if (kind === "coin") return beta(given.success ?? given, given.failure ?? given);
+  if (new Set(values).size === 1) return `Dirichlet(${parameter(values[0])} each)`;
+  return `Dirichlet(${values.slice(0, 4).map(parameter).join(", ")}${values.length > 4 ? ", …" : ""})`;
+}
+
+const MONTHS = "Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec".split(" ");
+
+export function timeParts(time) {
+  const date = new Date(time);
+  return {
+    year: date.getUTCFullYear(),
+    month: MONTHS[date.getUTCMonth()],
+    day: date.getUTCDate(),
+    clock: date.toISOString().slice(-13, -5).replace(/:00$/, ""),
+  };
+}
+
+export function moment(time) {
+  const { year, month, day, clock } = timeParts(time);
+  return `${day} ${month} ${year}${clock === "00:00" ? "" : `, ${clock}`}`;
+}
+
+export function span(covered) {
+  if (!covered) return "All time";
+  const fading = covered.half_life ? `, half-life ${covered.half_life}` : "";
+  return `${moment(covered.start)} up to ${moment(covered.end)} UTC${fading}`;
+}

@@ -1,0 +1,60 @@
+// Inputs, each of which sets one option in the URL.
+
+import { h } from "../dom.js";
+import { change, route } from "../route.js";
+
+export const controls = (...each) => h("div.controls", each);
+
+/** Text, applied on Enter or on leaving it. */
+export function field(label, name, placeholder, suggestions = [], more = {}) {
+  const apply = ({ target }) => change({ [name]: target.value.trim() || null, page: null });
+  const list = `${name}-suggestions`;
+  const value = route().get(name) ?? "";
+  return h(
+    "label.field",
+    { class: name },
+    h("span", label),
+    h("input", { name, value, placeholder, list, autocomplete: "off", spellcheck: "false", onchange: apply, ...more }),
+    h("datalist", { id: list }, suggestions.map((each) => h("option", { value: each }))),
+  );
+}
+
+/** One of `options`, which are [value, label]. */
+export function choice(label, name, value, options, also = {}) {
+  const all = options.some(([each]) => each === value) ? options : [...options, [value, value]];
+  const onchange = ({ target }) => change({ [name]: target.value || null, page: null, ...also });
+  const option = ([each, text]) => h("option", { key: each, value: each }, text);
+  return h("label.field", h("span", label), h("select", { name, value, onchange }, all.map(option)));
+}
+
+/** Durations that are a few of this model's steps. */
+function durations(step) {
+  const all = { s: ["10s", "30s", "1m", "5m"], m: ["15m", "1h", "6h", "1d"], h: ["6h", "1d", "7d", "30d"] };
+  return all[step.at(-1)] ?? ["7d", "14d", "30d", "90d"];
+}
+
+export const durationField = (model, label, name, placeholder) =>
+  field(label, name, placeholder, durations(model.step));
+
+export const timeControls = (model) =>
+  model.step && [
+    durationField(model, "Window", "window", "all time"),
+    durationField(model, "Half-life", "half_life", "none"),
+    field("As of", "at", model.newest?.replace("T00:00:00Z", "") ?? "now"),
+  ];
+
+export function driftControl(model) {
+  const sizes = [1, 2, 5, 10, 20].map((n) => [String(n / 100), `≥ ${n} ${n === 1 ? "pt" : "pts"}`]);
+  const value = route().get("min_change") ?? "";
+  return model.step && choice("Mark drift", "min_change", value, [["", "any size"], ...sizes]);
+}
+
+export function categoryControl(model, { category, names, isKnown }) {
+  if (model.kind === "coin" || !isKnown) return null;
+  if (names.length < model.outcomes) {
+    const onchange = ({ target }) => change({ category: target.value || null, page: null });
+    return field("Category", "category", category, names, { onchange });
+  }
+  const byName = names.toSorted((a, b) => a.localeCompare(b, "en", { numeric: true }));
+  return choice("Category", "category", category, byName.map((name) => [name, name]));
+}

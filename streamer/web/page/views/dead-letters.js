@@ -1,0 +1,44 @@
+// Records from Kafka that could not be counted, by reason.
+
+import { h } from "../dom.js";
+import * as format from "../format.js";
+import { ask } from "../live.js";
+import { card, heading, note } from "../parts.js";
+import { linkWith, route } from "../route.js";
+import { answered } from "./questions.js";
+
+const LISTED = 50;
+
+export function deadLettersView() {
+  const reason = route().get("reason");
+  const slot = ask("letters", "dead-letters", { reason, limit: LISTED }, { pulse: true });
+  const filter = (name, label, total) =>
+    h(
+      "a.chip",
+      { key: label, href: linkWith({ reason: name }), "aria-current": name === reason && "true" },
+      label,
+      h("b", format.count(total)),
+    );
+  return [
+    heading("Dead letters", "Records from Kafka that could not be counted. Their neighbours were."),
+    answered(slot, ({ total, reasons, dead_letters: letters }) => [
+      h("div.chips", filter(null, "All", total), Object.entries(reasons).map(([name, n]) => filter(name, name, n))),
+      card("Newest", null, letters.length ? h("ol.letters", entries(letters)) : note("There are none.")),
+    ]),
+  ];
+}
+
+function entries(letters) {
+  const seen = new Map(); // one record can hold several bad items
+  return letters.map(({ reason, message, topic, partition, offset, payload, time }) => {
+    const place = `${topic}, partition ${partition}, offset ${offset}`;
+    seen.set(place, (seen.get(place) ?? 0) + 1);
+    return h(
+      "li",
+      { key: `${place} ${seen.get(place)}` },
+      h("p", h("span.badge.drift", reason), " ", message),
+      h("pre", payload),
+      h("p.about", `${format.moment(time)} UTC · ${place}`),
+    );
+  });
+}

@@ -1,0 +1,90 @@
+// One key: its belief, what another prior would make of it, and its history.
+
+import { h } from "../dom.js";
+import { beliefTiles, categoriesFigure, posteriorFigure } from "../figures/belief.js";
+import { historyFigure } from "../figures/history.js";
+import * as format from "../format.js";
+import { card, heading, note, text } from "../parts.js";
+import { change, route } from "../route.js";
+import { controls, driftControl, durationField, field, timeControls } from "./controls.js";
+import { answered, askAbout, driftOptions, overTime, refusal, timeOptions } from "./questions.js";
+
+export const CURVES = { density: 160, whole_range: true };
+const FEW = 12;
+const ROLLING_STEPS = 7;
+
+export function keyView(model) {
+  const at = route();
+  const key = at.get("key");
+  const isCoin = model.kind === "coin";
+  const category = isCoin || model.outcomes < 2 ? null : at.get("category");
+  const outcome = isCoin ? "success" : category;
+  const fields = { key, category, ...timeOptions(model), ...(outcome === null ? {} : CURVES) };
+  const belief = askAbout(model, "belief", "belief", fields);
+  const tried = at.has("prior") ? askAbout(model, "tried", "belief", { ...fields, prior: at.get("prior") }) : null;
+  const priors = isCoin ? ["uniform", "jeffreys", "10,10", "10,90", "100,100"] : ["uniform", "jeffreys", "10"];
+  const about = ({ observations, span }) =>
+    `${observations ? format.plural(observations, "observation") : "No observations, so this is the prior"} · ${format.span(span)}`;
+  return [
+    heading(
+      text(key),
+      belief.data ? about(belief.data) : "\u00a0",
+      controls(timeControls(model), field("Try another prior", "prior", isCoin ? "jeffreys or 10,90" : "jeffreys or 10", priors)),
+    ),
+    refusal(belief) || refusal(tried),
+    belief.data ? beliefFigures(belief.data, tried?.data) : !belief.error && answered(belief),
+    model.step ? history(model, { key, category }, outcome) : noHistory(model),
+  ];
+}
+
+function beliefFigures(belief, tried) {
+  const outcome = belief.density?.outcome;
+  const isListed = outcome !== undefined && Object.hasOwn(belief.counts, outcome);
+  return [
+    belief.kind === "category" && categories(belief, tried),
+    isListed && [beliefTiles(belief, outcome), posteriorFigure(belief, tried)],
+  ];
+}
+
+function categories(belief, tried) {
+  const at = route();
+  const isLong = Object.keys(belief.counts).length > FEW;
+  const named = (name) => {
+    const isChosen = name === at.get("category");
+    const onclick = () => change({ category: isChosen ? null : name });
+    return h("button.link", { "aria-pressed": String(isChosen), onclick }, text(name));
+  };
+  const toggle = () => change({ all: at.has("all") ? null : 1 });
+  const footer = h(
+    "div.pager",
+    h("span.about", "Choose a category for its posterior and its own history."),
+    isLong && h("button", { onclick: toggle }, at.has("all") ? "Show fewer" : "Show more"),
+  );
+  return categoriesFigure(belief, { tried, limit: at.has("all") ? Infinity : FEW, named, footer });
+}
+
+function history(model, about, outcome) {
+  const fields = { ...about, ...overTime(model) };
+  const usual = `${Number.parseInt(model.step) * ROLLING_STEPS}${model.step.at(-1)}`;
+  const whole = askAbout(model, "history", "history", fields);
+  const rolling =
+    outcome === null
+      ? null
+      : askAbout(model, "rolling", "history", { ...fields, rolling: route().get("rolling") ?? usual });
+  const drift = askAbout(model, "drift", "drift", { ...about, ...driftOptions(model) });
+  const inputs = controls(rolling && durationField(model, "Rolling", "rolling", usual), driftControl(model));
+  if (!whole.data) return card("History", null, answered(whole));
+  return [
+    historyFigure({ history: whole.data, rolling: rolling?.data, drift: drift.data, outcome, controls: inputs }),
+    refusal(rolling),
+    refusal(drift),
+  ];
+}
+
+const noHistory = ({ name }) =>
+  card(
+    "History",
+    null,
+    note("This model keeps none. For history, windows and drift from now on:"),
+    h("pre", `streamer define ${name} --step 1h --keep 30d`),
+  );

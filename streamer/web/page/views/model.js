@@ -1,0 +1,118 @@
+// A model's keys: searched, sorted and paged by the server.
+
+import { h } from "../dom.js";
+import { keysTable } from "../figures/keys.js";
+import * as format from "../format.js";
+import { card, heading, note, text } from "../parts.js";
+import { change, route, within } from "../route.js";
+import { MOST_COMPARED } from "./compare.js";
+import { categoryControl, choice, controls, driftControl, field, timeControls } from "./controls.js";
+import { answered, askAbout, chosenCategory, driftOptions, refusal, timeOptions } from "./questions.js";
+
+const PAGE = 25;
+const ORDERS = [
+  ["lower", "lower bound"],
+  ["upper", "upper bound"],
+  ["predictive", "predictive"],
+  ["count", "trials"],
+  ["key", "key"],
+];
+
+export function modelView(model) {
+  const at = route();
+  const chosen = chosenCategory(model);
+  const { category } = chosen;
+  const page = Math.max(Number.parseInt(at.get("page")) || 1, 1);
+  const by = at.get("by") ?? "lower";
+  const paging = { search: at.get("search"), by, order: at.get("order"), limit: PAGE, offset: (page - 1) * PAGE };
+  const top = chosen.isKnown ? askAbout(model, "top", "top", { ...timeOptions(model), category, ...paging }) : {};
+  const keys = top.data?.keys.map((row) => row.key).sort() ?? [];
+  const drift =
+    model.step && keys.length
+      ? askAbout(model, "drift", "drift", { ...driftOptions(model), category, among: keys, limit: PAGE })
+      : null;
+  const oninput = ({ target }) => change({ search: target.value || null, page: null });
+  const about = [
+    format.plural(model.keys, "key"),
+    format.plural(model.observations, "observation"),
+    `prior ${format.prior(model.prior, model.kind)}`,
+  ];
+  return [
+    heading([model.name, h("span.badge", { class: model.kind }, model.kind)], about.join(" · "), compareLink(category)),
+    controls(
+      field("Search", "search", "Part of a key", [], { type: "search", oninput, onchange: null }),
+      categoryControl(model, chosen),
+      choice("Sort by", "by", by, ORDERS, { order: null }),
+      timeControls(model),
+      driftControl(model),
+    ),
+    card(
+      model.kind === "coin" || !top.data ? "Rate by key" : ["Share of ", text(top.data.category), " by key"],
+      top.data && format.span(top.data.span),
+      model.keys === 0
+        ? note("No observations yet.")
+        : answered(top, (data) => [
+            data.keys.length ? keysTable(data, drift?.data, liveParts(data)) : note(nothing(data)),
+            pager(data, page),
+          ]),
+      refusal(drift),
+    ),
+  ];
+}
+
+const nothing = ({ total }) =>
+  total ? "This page is past the last key." : route().has("search") ? "No key matches." : "No observations in this time.";
+
+function liveParts(top) {
+  const picks = route().getAll("pick");
+  return {
+    named: (key) => h("a", { href: within({ key }) }, text(key)),
+    picked(key) {
+      const checked = picks.includes(key);
+      return h("input", {
+        type: "checkbox",
+        "aria-label": `Compare ${key}`,
+        checked,
+        disabled: !checked && picks.length >= MOST_COMPARED,
+        onchange: () => change({ pick: checked ? picks.filter((each) => each !== key) : [...picks, key] }),
+      });
+    },
+    sortable(name, by) {
+      const isSorted = by === top.by;
+      const order = isSorted ? (top.order === "asc" ? "desc" : "asc") : null;
+      return {
+        head: h("button.sort", { onclick: () => change({ by, order, page: null }) }, name),
+        sort: isSorted && `${top.order}ending`,
+      };
+    },
+  };
+}
+
+function compareLink(category) {
+  const pick = route().getAll("pick");
+  return h(
+    "div.actions",
+    pick.length > 0 && h("button.quiet", { onclick: () => change({ pick: null }) }, "Clear"),
+    pick.length < 2
+      ? h("span.about", pick.length ? "Tick one more key to compare" : "Tick keys to compare them")
+      : h("a.button.primary", { href: within({ view: "compare", pick, category }) }, `Compare ${pick.length} keys`),
+  );
+}
+
+function pager({ offset, keys, total }, page) {
+  const last = Math.max(Math.ceil(total / PAGE), 1);
+  // A disabled button would lose the focus, so these only say that they are.
+  const button = (label, to) =>
+    h("button", { "aria-disabled": String(to === page), onclick: () => change({ page: to > 1 ? to : null }) }, label);
+  const shown = keys.length ? `${format.count(offset + 1)}–${format.count(offset + keys.length)} of ` : "";
+  return h(
+    "div.pager",
+    h("span.about", `${shown}${format.plural(total, "key")}`),
+    (last > 1 || page > 1) && [
+      button("First", 1),
+      button("Previous", Math.min(Math.max(page - 1, 1), last)),
+      button("Next", Math.min(page + 1, last)),
+      button("Last", last),
+    ],
+  );
+}

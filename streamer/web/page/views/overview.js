@@ -1,0 +1,112 @@
+// Every model, and the state of the pipeline.
+
+import { sparkline } from "../charts/sparkline.js";
+import { h } from "../dom.js";
+import * as format from "../format.js";
+import { ask, hasToken } from "../live.js";
+import { card, heading, note, table, tile, tiles } from "../parts.js";
+import { change, link, route } from "../route.js";
+import { controls, field } from "./controls.js";
+import { answered } from "./questions.js";
+
+const SAMPLES = 60; // one a second
+const SMOOTHED = 3;
+const MOST_MODELS = 100;
+
+let samples = [];
+
+/** Note each model's total once a second. After a gap, start again. */
+function sample({ data, time }) {
+  const age = time - (samples.at(-1)?.time ?? 0);
+  if (age < 1000) return;
+  const totals = new Map(data.models.map((model) => [model.name, model.observations]));
+  samples = [...(age > 20_000 ? [] : samples.slice(-SAMPLES)), { time, totals }];
+}
+
+/** Observations a second, from how the model's total grew while the page watched. */
+function rates(name) {
+  return samples.slice(1).map((now, i) => {
+    const then = samples[Math.max(i + 1 - SMOOTHED, 0)];
+    const grown = (now.totals.get(name) ?? 0) - (then.totals.get(name) ?? 0);
+    return (Math.max(grown, 0) * 1000) / (now.time - then.time);
+  });
+}
+
+const perSecond = (rate) => (rate === undefined ? "–" : `${format.compact(Number(rate.toFixed(1)))}/s`);
+const sum = (values) => values.reduce((total, value) => total + value, 0);
+
+export function overview() {
+  const slot = ask("models", "models", {}, { pulse: true });
+  const status = slot.data && ask("status", "status");
+  return answered(slot, ({ models }) => {
+    sample(slot);
+    const rows = models.map((model) => ({ ...model, rates: rates(model.name) }));
+    const observations = sum(models.map((model) => model.observations));
+    const rate = samples.length > 1 ? sum(rows.map((row) => row.rates.at(-1))) : undefined;
+    return [
+      heading("Overview", status.data && whereFrom(status.data)),
+      tiles(
+        tile("Observations", format.count(observations), `in ${format.plural(models.length, "model")}`),
+        tile("Event rate", perSecond(rate), "over the last few seconds"),
+        pipelineTiles(status),
+      ),
+      observations === 0 && firstSteps(),
+      rows.length > 0 && modelsCard(rows),
+    ];
+  });
+}
+
+const whereFrom = ({ kafka, store }) => (kafka ? `Kafka at ${kafka} → ${store}` : `Counting straight into ${store}`);
+
+function pipelineTiles({ data, error }) {
+  if (!data || error) return [tile("Lag", "–", error?.message), tile("Dead letters", "–")];
+  const { lag, workers, dead_letters: dead } = data;
+  const working = workers.length
+    ? `records · ${format.plural(workers.length, "worker")}`
+    : h("span.alert.tinted", "no worker is running");
+  return [
+    lag === null ? tile("Lag", "None", "no Kafka in between") : tile("Lag", format.count(lag), working),
+    tile(
+      "Dead letters",
+      h("span", { class: dead > 0 && "alert tinted" }, format.count(dead)),
+      dead ? h("a", { href: link({ view: "dead-letters" }) }, "See the reasons") : "nothing was refused",
+    ),
+  ];
+}
+
+function modelsCard(rows) {
+  const wanted = (route().get("search") ?? "").toLowerCase();
+  const found = rows.filter((row) => row.name.toLowerCase().includes(wanted));
+  const columns = [
+    { name: "Model", class: "name", cell: ({ name }) => h("a.text", { href: link({ model: name }) }, name) },
+    { name: "Kind", cell: ({ kind }) => h("span.badge", { class: kind }, kind) },
+    { name: "Prior", class: "soft wide", cell: (row) => format.prior(row.prior, row.kind) },
+    { name: "History", class: "soft wide", cell: (row) => (row.step ? `${row.keep} by ${row.step}` : "off") },
+    { name: "Keys", class: "number", cell: (row) => format.count(row.keys) },
+    { name: "Observations", class: "number main", cell: (row) => format.count(row.observations) },
+    { name: "Rate", class: "number rate", cell: (row) => perSecond(row.rates.at(-1)) },
+    { name: "Last minute", class: "trend wide", cell: (row) => sparkline(row.rates, SAMPLES) },
+  ];
+  const oninput = ({ target }) => change({ search: target.value || null });
+  return card(
+    "Models",
+    null,
+    (rows.length > 15 || wanted !== "") && controls(field("Search", "search", "", [], { oninput })),
+    table(columns, found.slice(0, MOST_MODELS), (row) => row.name),
+    found.length > MOST_MODELS && note(`The first ${MOST_MODELS} of ${format.count(found.length)}.`),
+  );
+}
+
+function firstSteps() {
+  const url = new URL("v1/observations", location).href;
+  const token = hasToken() ? ` \\\n  -H "Authorization: Bearer $STREAMER_TOKEN"` : "";
+  const body = `'{"model": "signup", "key": "b", "success": true}'`;
+  return card(
+    "Send the first observation",
+    "A model appears here as soon as it has one.",
+    h("h3", "From a shell with the same settings as this server"),
+    h("pre", "streamer observe signup b --success"),
+    h("h3", "Over HTTP"),
+    h("pre", `curl ${url}${token} \\\n  -H 'Content-Type: application/json' \\\n  -d ${body}`),
+  );
+}

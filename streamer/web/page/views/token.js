@@ -1,0 +1,28 @@
+// Asks for a token. It stays in this tab, and never enters a URL.
+
+import { h } from "../dom.js";
+import { hasToken, setToken } from "../live.js";
+import { card, problem } from "../parts.js";
+
+function submit(event) {
+  event.preventDefault();
+  setToken(event.target.querySelector("input").value.trim());
+}
+
+export function tokenView() {
+  const input = { type: "password", required: true, autofocus: true, pattern: "[ -~]+", autocomplete: "off" };
+  return h(
+    "div.narrow",
+    card(
+      "This server needs a token",
+      "The read token is enough. It is kept until you close this tab.",
+      h(
+        "form.controls",
+        { onsubmit: submit },
+        h("label.field.search", h("span", "Token"), h("input", input)),
+        h("button.primary", "Unlock"),
+      ),
+      hasToken() && problem("The server did not accept that token."),
+    ),
+  );
+}
