@@ -20,7 +20,7 @@ demo: .venv/.product .venv/.flights
 	@$(call embedded,demo) $(BIN)/streamer query destination JFK --limit 5
 	@printf '%s\n' '' 'Try next:' \
 		'  . $(BIN)/activate && export STREAMER_STORE=.scratch/demo.db' \
-		'  streamer query late UA --window 7d --at 2013-07-01   # one bad week' \
+		'  streamer query late UA --window 7d --at 2013-06-30   # one bad week' \
 		'  streamer compare late UA AA DL                       # which is late most?' \
 		'  streamer serve                                       # all of it in a browser' \
 		'  make live                                            # watch beliefs sharpen'

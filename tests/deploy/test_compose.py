@@ -1,0 +1,134 @@
+"""What can be known of the Dockerfile and docker-compose.yml without a Docker engine."""
+
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import httpx
+import pytest
+from kafka import KafkaProducer
+
+from scripts.programs import find
+from scripts.servers import Kafka, Redis, free_port
+from scripts.servers.kafka import VERSION, jars
+from tests.support import ROOT, needed, wait_for
+
+BIN = Path(sys.executable).parent
+PATH = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+
+
+class Loopback:
+    """Moves the containers' hosts and ports onto free ports of 127.0.0.1."""
+
+    def __init__(self):
+        self.ports = {port: free_port() for port in (6379, 8000, 9092, 9093, 9100, 19092)}
+
+    def __call__(self, text):
+        text = re.sub(r"0\.0\.0\.0|\b(?:kafka|redis)(?=:\d)|(?<=://)(?=:\d)", "127.0.0.1", text)
+        return re.sub(r"\b\d{4,5}\b", lambda port: str(self.ports.get(int(port[0]), port[0])), text)
+
+    def environment(self, service):
+        given = service.get("environment", {})
+        return {name: self(value) for name, value in given.items() if value is not None}
+
+    def healthy(self, service):
+        kind, *check = map(self, service["healthcheck"]["test"])
+        assert kind == "CMD"
+        return subprocess.run(check, env={"PATH": PATH}, capture_output=True).returncode == 0
+
+
+def broker(environment, directory):
+    """A broker that is configured and formatted by the class which the official image runs."""
+    defaults, final = directory / "defaults", directory / "final"
+    defaults.mkdir(), final.mkdir()
+    for name in ("log4j2.yaml", "tools-log4j2.yaml"):
+        (defaults / name).touch()
+    setup = [find("java"), "-cp", jars() / "*", "kafka.docker.KafkaDockerWrapper", "setup"]
+    subprocess.run(
+        [*setup, "-D", defaults, "-M", directory / "mounted", "-F", final],
+        env=environment | {"KAFKA_LOG_DIRS": str(directory / "data")},
+        check=True,
+    )
+    server = Kafka()
+    lines = (final / "server.properties").read_text().split()
+    server.properties = dict(line.split("=", 1) for line in lines)
+    return server
+
+
+def test_the_dockerfile_passes_hadolint():
+    subprocess.run([BIN / "hadolint", ROOT / "Dockerfile"], check=True)
+
+
+def test_the_build_context_holds_what_the_dockerfile_copies(image_sources):
+    allowed = re.findall(r"^!(.+)", (ROOT / ".dockerignore").read_text(), re.MULTILINE)
+    assert sorted(allowed) == sorted(file.name for file in image_sources.iterdir())
+
+
+def test_the_image_does_not_run_as_root():
+    [user] = re.findall(r"^USER (\d+)$", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
+    assert int(user) > 0
+
+
+def test_ports_are_published_on_loopback_only_and_a_worker_has_none(services):
+    ports = [port for service in services.values() for port in service.get("ports", [])]
+    assert {port["host_ip"] for port in ports} == {"127.0.0.1"}
+    assert not services["worker"].keys() & {"ports", "container_name"}
+
+
+def test_the_api_may_listen_beyond_its_container(services):
+    assert {"0.0.0.0", "--allow-no-token"} <= set(services["api"]["command"])
+
+
+def test_versions_are_pinned_and_kafka_is_the_one_tested(services):
+    assert services["kafka"]["image"] == f"apache/kafka:{VERSION}"
+    assert re.match(r"redis:\d+\.\d+\.\d+", services["redis"]["image"])
+
+
+def test_data_is_on_named_volumes(services):
+    data = {"kafka": services["kafka"]["environment"]["KAFKA_LOG_DIRS"], "redis": "/data"}
+    for name, directory in data.items():
+        [volume] = services[name]["volumes"]
+        assert (volume["type"], volume["source"], volume["target"]) == ("volume", name, directory)
+
+
+@pytest.mark.parametrize("name", ["kafka", "redis", "worker", "api"])
+def test_a_health_check_fails_while_its_service_is_down(services, name):
+    assert not Loopback().healthy(services[name])
+
+
+def test_the_services_run_together_from_their_own_settings(
+    services, image_sources, spawn, tmp_path
+):
+    local = Loopback()
+    with needed():
+        kafka = broker(local.environment(services["kafka"]), tmp_path)
+        redis = Redis(*services["redis"]["command"][1:], port=local.ports[6379])
+    api = httpx.Client(base_url=local("http://127.0.0.1:8000"), trust_env=False)
+    processes = []
+
+    def ready():
+        assert all(process.running for process in processes)
+        return local.healthy(services["worker"]) and local.healthy(services["api"])
+
+    def counted():
+        return {m["name"] for m in api.get("/v1/models").json()["models"] if m["observations"]}
+
+    with kafka, redis, api:
+        for name in ("kafka", "redis"):
+            assert local.healthy(services[name])
+        ours = [service for service in services.values() if "build" in service]
+        for service in ours:
+            program, *arguments = map(local, service["command"])
+            env = {"PATH": PATH, **local.environment(service)}
+            processes.append(spawn(*arguments, program=program, env=env, cwd=image_sources))
+        wait_for(ready, 60, interval=1)
+
+        on_the_host = KafkaProducer(bootstrap_servers=local("127.0.0.1:9092"))
+        on_the_host.send("streamer.coins", b'{"model": "host", "success": true}').get(30)
+        on_the_host.close()
+
+        wait_for(lambda: counted() == {"coins", "dice", "host"}, 60)
+        assert api.get("/").status_code == 200
+        assert ready()

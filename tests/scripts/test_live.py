@@ -1,0 +1,49 @@
+import os
+import signal
+import socket
+
+import httpx
+import pytest
+
+from scripts.servers import free_port
+from tests.support import wait_for
+
+
+def models(port):
+    try:
+        answer = httpx.get(f"http://127.0.0.1:{port}/v1/models", trust_env=False)
+    except httpx.TransportError:
+        return set()
+    return {model["name"] for model in answer.json()["models"] if model["observations"]}
+
+
+@pytest.fixture
+def live(spawn, tmp_path):
+    started = []
+
+    def start(port):
+        env = {"STREAMER_STORE": tmp_path / "live.db"}
+        started.append(spawn("--port", port, module="scripts.live", env=env))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.stop(40)  # a kill would leave its children behind
+
+
+def test_it_serves_live_models_until_ctrl_c(live):
+    port = free_port()
+    process = live(port)
+    wait_for(lambda: models(port) == {"coins", "dice"})
+    os.killpg(process.pid, signal.SIGINT)
+    assert process.wait() == 0
+    assert "Traceback" not in process.logs
+    assert models(port) == set()
+
+
+def test_it_ends_if_the_port_is_taken(live):
+    with socket.create_server(("127.0.0.1", 0)) as holder:
+        port = holder.getsockname()[1]
+        process = live(port)
+        assert process.wait() == 1
+    assert str(port) in process.logs
