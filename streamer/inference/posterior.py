@@ -16,7 +16,7 @@ def predictive(a: Floats) -> Floats:
     >>> predictive(np.array([5.0, 15.0]))
     array([0.25, 0.75])
     """
-    result: Floats = a / a.sum()
+    result: Floats = a / _total(a)
     return result
 
 
@@ -45,7 +45,7 @@ def others(prior: Floats, counts: Floats) -> Floats:
 
     Prior and counts are summed apart, so that a small prior survives beside a huge count.
     """
-    result: Floats = (prior.sum() - prior) + (counts.sum() - counts)
+    result: Floats = (_total(prior) - prior) + (_total(counts) - counts)
     return result
 
 
@@ -60,4 +60,11 @@ def interval(a: Floats, b: Floats, level: float) -> tuple[Floats, Floats]:
 
 def interval_end(a: Floats, b: Floats, level: float, *, upper: bool) -> Floats:
     """One end of `interval`, for when the other is not needed."""
-    return np.where(b > 0, quantile(a, b, (1 - level) / 2, upper=upper), 1.0)
+    certain = b <= 0
+    return np.where(certain, 1.0, quantile(a, b + certain, (1 - level) / 2, upper=upper))
+
+
+def _total(values: Floats) -> Floats:
+    """Over the outcomes, which are the last axis."""
+    result: Floats = values.sum(axis=-1, keepdims=True)
+    return result

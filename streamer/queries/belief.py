@@ -1,8 +1,8 @@
 """The belief about one key: how likely each outcome is, and how sure that is."""
 
 import heapq
-from collections.abc import Sequence
-from typing import Annotated
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Annotated, TypeVar
 
 import numpy as np
 from msgspec import Meta, structs
@@ -16,6 +16,8 @@ from streamer.queries.notebook import belief_table
 from streamer.queries.question import AboutCounts, Answer, Level, Span, Text
 from streamer.queries.view import Counts, View
 from streamer.store.protocol import LISTED, Store
+
+T = TypeVar("T")
 
 
 class BeliefQuestion(DeeperQuestion, frozen=True, kw_only=True):
@@ -93,13 +95,14 @@ def belief(store: Store, question: BeliefQuestion) -> Belief:
 
 
 def plain_beliefs(store: Store, model: str, keys: Sequence[str], level: float) -> list[Belief]:
-    """What `belief` gives for each key with no other option, in far fewer trips to the store."""
+    """What `belief` gives for each key with no other option, read and computed together."""
     view = View(store, AboutCounts(model=model), keys[0])
-    if len(keys) == 1 or view.outcome_count > LISTED:  # long rows are best fetched one by one
-        rows = [view.row(key) for key in keys]
-    else:
-        rows = [*store.rows_of(view.entry, keys)]
-    return [belief_of(view, key, row, level) for key, row in zip(keys, rows, strict=True)]
+    if len(keys) > 1 and view.outcome_count <= LISTED:
+        rows = dict(zip(keys, store.rows_of(view.entry, keys), strict=True))
+        if len(names := view.outcomes_with(*rows.values())) <= LISTED:
+            counts = np.array([[row.get(n, 0) for n in names] for row in rows.values()], float)
+            return _beliefs(view, rows, level, names, view.prior_of(names), counts)
+    return [belief_of(view, key, view.row(key), level) for key in keys]
 
 
 def busiest(store: Store, question: BusiestQuestion) -> Busiest:
@@ -117,42 +120,64 @@ def busiest(store: Store, question: BusiestQuestion) -> Busiest:
 
 def belief_of(view: View, key: str, row: Counts, level: float) -> Belief:
     names, prior, counts = pseudo_count_arrays(view, row)
+    return _beliefs(view, {key: row}, level, names, prior, counts[np.newaxis])[0]
+
+
+def _beliefs(
+    view: View,
+    rows: Mapping[str, Counts],
+    level: float,
+    names: Sequence[str],
+    prior: Floats,
+    counts: Floats,
+) -> list[Belief]:
+    """`counts` has a line for each of `rows`, and just one if there are over LISTED outcomes."""
     a = prior + counts
-    listed = _likeliest(names, a) if len(a) > LISTED else slice(None)
+    listed = _likeliest(names, a[0]) if len(prior) > LISTED else slice(None)
     shown = names if isinstance(listed, slice) else [names[i] for i in listed]
-
-    def table(values: Floats) -> dict[str, float]:
-        return dict(zip(shown, values[listed].tolist(), strict=True))
-
-    predictive, mode, mle = posterior.predictive(a), posterior.mode(a), posterior.mle(counts)
-    low, high = posterior.interval(a[listed], posterior.others(prior, counts)[listed], level)
+    predictive = posterior.predictive(a)
+    ends = posterior.interval(a[:, listed], posterior.others(prior, counts)[:, listed], level)
     rest = None
-    if len(shown) < len(a):
+    if len(shown) < len(prior):
         rest = Rest(
-            categories=len(a) - len(shown),
+            categories=len(prior) - len(shown),
             counts=whole(float(np.delete(counts, listed).sum())),
             predictive=float(np.delete(predictive, listed).sum()),
         )
-    pseudo_counts = {name: whole(value) for name, value in table(a).items()}
-    alpha, beta = pseudo_counts.values() if view.model.kind == "coin" else (None, None)
-    return Belief(
-        model=view.model.name,
-        key=key,
-        kind=view.model.kind,
-        observations=sum(row.values()),
-        alpha=alpha,
-        beta=beta,
-        counts={name: row.get(name, 0) for name in shown},
-        prior={name: whole(value) for name, value in table(prior).items()},
-        posterior=pseudo_counts,
-        predictive=table(predictive),
-        map=None if mode is None else table(mode),
-        mle=None if mle is None else table(mle),
-        level=level,
-        interval=dict(zip(shown, zip(low.tolist(), high.tolist(), strict=True), strict=True)),
-        rest=rest,
-        span=view.span,
-    )
+
+    def table(values: Iterable[T]) -> dict[str, T]:
+        return dict(zip(shown, values, strict=True))
+
+    def estimate(values: Floats | None) -> dict[str, float] | None:
+        return None if values is None else table(values[listed].tolist())
+
+    priors, span = table(map(whole, prior[listed].tolist())), view.span
+    lists = (each.tolist() for each in (a[:, listed], predictive[:, listed], *ends))
+    found = []
+    for i, (key, sizes, chances, low, high) in enumerate(zip(rows, *lists, strict=True)):
+        row, pseudo_counts = rows[key], table(map(whole, sizes))
+        alpha, beta = pseudo_counts.values() if view.model.kind == "coin" else (None, None)
+        found.append(
+            Belief(
+                model=view.model.name,
+                key=key,
+                kind=view.model.kind,
+                observations=sum(row.values()),
+                alpha=alpha,
+                beta=beta,
+                counts={name: row.get(name, 0) for name in shown},
+                prior=priors,
+                posterior=pseudo_counts,
+                predictive=table(chances),
+                map=estimate(posterior.mode(a[i])),
+                mle=estimate(posterior.mle(counts[i])),
+                level=level,
+                interval=table(zip(low, high, strict=True)),
+                rest=rest,
+                span=span,
+            )
+        )
+    return found
 
 
 def pseudo_count_arrays(view: View, row: Counts) -> tuple[Sequence[str], Floats, Floats]:

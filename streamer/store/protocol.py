@@ -99,6 +99,9 @@ class Store(Protocol):
     def rows(self, entry: Entry, step: int | None = None) -> dict[str, Row]:
         """Every key's counts, for life or in one step. Each row is read at one moment."""
 
+    def rows_of(self, entry: Entry, keys: Sequence[str]) -> list[Row]:
+        """The lifetime counts of a few keys, in one round trip and at one moment."""
+
     def steps(self, entry: Entry) -> dict[int, int]:
         """Each step's total, in order. It may include expired steps that are not yet freed."""
 

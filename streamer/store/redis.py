@@ -153,6 +153,10 @@ class RedisStore:
                 rows.update((key, spelling.row_of(model, row)) for key, row in pairs)
         return rows
 
+    def rows_of(self, entry: Entry, keys: Sequence[str]) -> list[Row]:
+        found = self._packed("named", *self._place(entry), *keys)
+        return [spelling.row_of(_model(entry), row) for row in found]
+
     def steps(self, entry: Entry) -> dict[int, int]:
         totals = self._counts(self._prefix(entry) + "steps")
         return dict(sorted((int(step), n) for step, n in totals.items() if n > 0))

@@ -101,6 +101,15 @@ class SqliteStore:
                 rows.setdefault(key, {})[outcome] = n
         return rows
 
+    def rows_of(self, entry: Entry, keys: Sequence[str]) -> list[Row]:
+        named = f"key IN ({','.join('?' * len(keys))})"
+        query = f"SELECT key, outcome, count FROM counts WHERE model = {_ID} AND {named}"
+        rows: dict[str, Row] = {key: {} for key in keys}
+        with self._file.reading() as db:
+            for key, outcome, n in db.execute(f"{query} AND count > 0", _of(entry, *keys)):
+                rows[key][outcome] = n
+        return [rows[key] for key in keys]
+
     def steps(self, entry: Entry) -> dict[int, int]:
         query = f"SELECT step, count FROM steps WHERE model = {_ID} AND count > 0 ORDER BY step"
         with self._file.reading() as db:

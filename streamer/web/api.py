@@ -16,11 +16,13 @@ from streamer.errors import BadRequest, StreamerError, Unavailable
 from streamer.observations import Observation
 from streamer.parsing import parse
 from streamer.queries import registry
+from streamer.queries.belief import BeliefQuestion
 from streamer.queries.models import ModelInfo
 from streamer.status import Status
 from streamer.web.access import Right
 from streamer.web.bodies import Body, Inbox
 from streamer.web.ingest import ingest
+from streamer.web.lookups import LOOKUP_FIELDS, Lookups
 from streamer.web.metrics import Traffic, exposition, pipeline_metrics
 from streamer.web.pool import Pool
 from streamer.web.responses import json_response
@@ -67,7 +69,7 @@ class Api:
     def __init__(self, beliefs: Beliefs, traffic: Traffic) -> None:
         self._beliefs, self._traffic = beliefs, traffic
         self._inbox = Inbox()
-        self._lookups = Pool("lookup", 2)
+        self._lookups = Lookups(beliefs.store)
         self._questions = Pool("question", 8)
         self._writes = Pool("write", 32)
         self._waits = Pool("wait", 64)
@@ -156,9 +158,10 @@ class Api:
             return json_response(registry.ask(self._beliefs.store, name, fields, strict))
 
         async def by_query(request: Request, fields: Fields) -> Response:
-            is_lookup = name == "belief" and fields.keys() <= {"model", "key", "level"}
-            pool = self._lookups if is_lookup else self._questions
-            return await pool.run(lambda: ask(fields, strict=False))
+            if question is BeliefQuestion and fields.keys() <= LOOKUP_FIELDS:
+                found = await self._lookups.json_of(parse(fields, BeliefQuestion, strict=False))
+                return Response(found, media_type="application/json")
+            return await self._questions.run(lambda: ask(fields, strict=False))
 
         async def by_body(request: Request, fields: Fields) -> Response:
             return await self._with_body(
