@@ -59,7 +59,7 @@ def main() -> None:
         "`drift`": drift,
         "`drift`, window of 30 steps": partial(drift, window=30),
         "`drift`, prior 10,190": partial(drift, prior=(10, 190)),
-        "`drift`, both": partial(drift, window=30, prior=(10, 190)),
+        "`drift`, that window and that prior": partial(drift, window=30, prior=(10, 190)),
     }
     if importlib.util.find_spec("river"):
         detectors["River's ADWIN"] = adwin
