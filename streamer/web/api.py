@@ -21,6 +21,7 @@ from streamer.queries.models import ModelInfo
 from streamer.status import Status
 from streamer.web.access import Right
 from streamer.web.bodies import Body, Inbox
+from streamer.web.download import JSON_LINES, export_response
 from streamer.web.ingest import ingest
 from streamer.web.lookups import LOOKUP_FIELDS, Lookups
 from streamer.web.metrics import Traffic, exposition, pipeline_metrics
@@ -74,6 +75,7 @@ class Api:
         self._writes = Pool("write", 32)
         self._waits = Pool("wait", 64)
         self._large = Pool("large", 2)  # this is what bounds the memory of decoded bodies
+        self._exports = Pool("export", 1)
         self._checks = Pool("check", 4)
 
     def operations(self) -> Iterator[Operation]:
@@ -96,6 +98,8 @@ class Api:
             yield from self._operations_of(name)
         yield write("PUT", MODEL, self.define, ModelInfo, body=Definition)
         yield write("DELETE", MODEL, self.delete, Deleted)
+        yield operation("GET", f"{MODEL}/export", self.export, JSON_LINES)
+        yield operation("GET", "/v1/export", self.export, JSON_LINES)._replace(name="export-all")
         yield operation("GET", "/v1/status", self.status, Status)
         yield operation("GET", "/metrics", self.metrics, "text/plain")
 
@@ -122,6 +126,11 @@ class Api:
         await self._writes.run(lambda: self._beliefs.delete(fields["model"]))
         return json_response(Deleted(fields["model"]))
 
+    async def export(self, request: Request, fields: Fields) -> Response:
+        """Definitions and counts, as `streamer export` writes them for `streamer feed`."""
+        store, model = self._beliefs.store, fields.get("model")
+        return await self._exports.run(lambda: export_response(store, model))
+
     async def status(self, request: Request, fields: Fields) -> Response:
         """Lag, workers, their rate and the number of dead letters."""
         return json_response(await self._checks.run(self._beliefs.status))
@@ -143,9 +152,9 @@ class Api:
         """Metrics for Prometheus."""
         try:
             pipeline = await self._checks.run(lambda: pipeline_metrics(self._beliefs))
-        except Unavailable:
-            pipeline = []
-        text = exposition(*pipeline, *self._traffic.collect())
+        except StreamerError:
+            pipeline = None
+        text = exposition(self._traffic, pipeline)
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 
     def _operations_of(self, name: str) -> Iterator[Operation]:

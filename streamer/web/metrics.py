@@ -3,7 +3,6 @@
 from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 from itertools import accumulate
 from typing import NamedTuple
 
@@ -16,7 +15,6 @@ from prometheus_client.core import (
 )
 
 from streamer.client import Beliefs
-from streamer.errors import StreamerError
 
 _BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0)
 _METHODS = frozenset(["GET", "HEAD", "POST", "PUT", "DELETE"])
@@ -55,25 +53,20 @@ class Traffic:
 
 
 def pipeline_metrics(beliefs: Beliefs) -> list[Metric]:
-    """What the store and Kafka say now. What cannot be read is left out, never given as 0."""
-    found: list[Metric] = []
-    up = False
-    with suppress(StreamerError):
-        letters = CounterMetricFamily(
-            "streamer_dead_letters", "Records that could not be counted", labels=["reason"]
-        )
-        for reason, n in beliefs.store.dead_letter_totals().items():
-            letters.add_metric([reason], n)
-        found.append(letters)
-        status = beliefs.status()
-        lag = GaugeMetricFamily(
-            "streamer_lag", "Records not yet counted", labels=["topic", "partition"]
-        )
-        for partition in status.partitions:
-            lag.add_metric([partition.topic, str(partition.partition)], partition.lag)
-        found += [lag, GaugeMetricFamily("streamer_workers", "Live workers", len(status.workers))]
-        up = True
-    return [*found, GaugeMetricFamily("streamer_up", "Whether the store and Kafka answer", up)]
+    """What the store and Kafka say now."""
+    status = beliefs.status()
+    lag = GaugeMetricFamily(
+        "streamer_lag", "Records not yet counted", labels=["topic", "partition"]
+    )
+    for partition in status.partitions:
+        lag.add_metric([partition.topic, str(partition.partition)], partition.lag)
+    letters = CounterMetricFamily(
+        "streamer_dead_letters", "Records that could not be counted", labels=["reason"]
+    )
+    for reason, n in beliefs.store.dead_letter_totals().items():
+        letters.add_metric([reason], n)
+    workers = GaugeMetricFamily("streamer_workers", "Live workers", len(status.workers))
+    return [lag, letters, workers]
 
 
 class _Collected(NamedTuple):
@@ -83,6 +76,8 @@ class _Collected(NamedTuple):
         return self.metrics
 
 
-def exposition(*metrics: Metric) -> bytes:
-    """These and the process's own, in Prometheus' text format."""
-    return generate_latest(_Collected([*metrics, *REGISTRY.collect()]))
+def exposition(traffic: Traffic, pipeline: list[Metric] | None) -> bytes:
+    """In Prometheus' text format. A pipeline that cannot be read is left out, never given as 0."""
+    up = GaugeMetricFamily("streamer_up", "Whether the store and Kafka answer", bool(pipeline))
+    metrics = [up, *(pipeline or ()), *traffic.collect(), *REGISTRY.collect()]
+    return generate_latest(_Collected(metrics))

@@ -47,7 +47,8 @@ def document(operations: Sequence[Operation], has_tokens: bool) -> Json:
     schema_of = dict(zip(types, schemas, strict=True))
 
     def component(struct: type[msgspec.Struct]) -> Json:
-        return components[schema_of[struct]["$ref"].rpartition("/")[2]]
+        found: Json = components[schema_of[struct]["$ref"].rpartition("/")[2]]
+        return found
 
     paths: dict[str, Json] = {}
     for operation in operations:
