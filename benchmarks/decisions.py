@@ -53,8 +53,9 @@ def fill(beliefs: streamer.Beliefs, model: str, successes: Counts, trials: Count
     return keys
 
 
-def true_p_best(a: Floats, b: Floats) -> Floats:
+def true_p_best(successes: Counts, trials: Counts) -> Floats:
     """By Simpson's rule on SciPy's own Beta functions, which `compare` does not use for this."""
+    a, b = successes + 1, trials - successes + 1
     x = np.linspace(stats.beta.ppf(1e-14, a, b).max(), stats.beta.isf(1e-14, a, b).max(), 8001)
     below = special.betainc(a, b, x[:, None])
     density = stats.beta.pdf(x[:, None], a, b) * below.prod(axis=1, keepdims=True) / below
@@ -82,7 +83,7 @@ def comparisons(stores: dict[str, streamer.Beliefs]) -> None:
         for size in (100, 10**4, 10**9):
             model, trials = f"compare-{count}-{size}", np.full(count, size)
             successes = rng.binomial(trials, 0.1)
-            truth = true_p_best(successes + 1.0, trials - successes + 1.0)
+            truth = true_p_best(successes, trials)
             cells = [str(count), f"{size:,}"]
             for beliefs in stores.values():
                 ask = partial(beliefs.compare, model, fill(beliefs, model, successes, trials))

@@ -37,11 +37,9 @@ def quantile(a: Floats, b: Floats, tail: Floats | float, *, upper: bool = False)
     >>> round(float(quantile(np.array([1e11]), np.array([1e13]), 0.005, upper=True)[0]), 8)
     0.00990107
     """
-    by_scipy = special.betainccinv if upper else special.betaincinv
     larger = np.maximum(a, b)
     if larger.max(initial=0) < MODEST:
-        modest: Floats = by_scipy(a, b, tail)
-        return modest
+        return _modest_quantile(a, b, tail, upper)
 
     a, b, larger, tails = np.broadcast_arrays(a, b, larger, tail)
     smaller = np.minimum(a, b)
@@ -51,7 +49,7 @@ def quantile(a: Floats, b: Floats, tail: Floats | float, *, upper: bool = False)
         (bell, lambda a, b, p: _bell_quantile(a, b, special.ndtri(p) * (-1 if upper else 1))),
         (lopsided & (a < b), lambda a, b, p: -np.expm1(-_rare_quantile(a, b, p, upper))),
         (lopsided & (a > b), lambda a, b, p: np.exp(-_rare_quantile(b, a, p, not upper))),
-        (~bell & ~lopsided, by_scipy),
+        (~bell & ~lopsided, lambda a, b, p: _modest_quantile(a, b, p, upper)),
     ]
     result = np.empty(a.shape)
     for where, formula in regimes:
@@ -80,6 +78,24 @@ def distribution(a: Floats, b: Floats) -> Callable[[Floats], Floats]:
         return result
 
     return below
+
+
+def _modest_quantile(a: Floats, b: Floats, tail: Floats | float, upper: bool) -> Floats:
+    x: Floats = (special.betainccinv if upper else special.betaincinv)(a, b, tail)
+    if np.isnan(x.sum()):  # SciPy gives up on some far tails of tiny pseudo-counts
+        a, b, tails, lost = np.broadcast_arrays(a, b, tail, np.isnan(x))
+        x[lost] = _bisect(a[lost], b[lost], tails[lost], upper)
+    return x
+
+
+def _bisect(a: Floats, b: Floats, tail: Floats, upper: bool) -> Floats:
+    log_odds = np.zeros(len(a))
+    for step in 512 * 0.5 ** np.arange(60):
+        x = special.expit(log_odds)
+        is_short = special.betaincc(a, b, x) > tail if upper else special.betainc(a, b, x) < tail
+        log_odds += np.where(is_short, step, -step)
+    result: Floats = special.expit(log_odds)
+    return result
 
 
 def _rare_quantile(a: Floats, b: Floats, tail: Floats, upper: bool) -> Floats:

@@ -35,7 +35,7 @@ def test_power_laws_have_a_closed_form(scale, keys):
     a = scale * np.random.default_rng(0).uniform(1, 10, keys)
     p_best, loss = best_and_loss(a, np.ones(keys))
     assert p_best == pytest.approx(a / a.sum(), abs=1e-9)
-    assert loss == pytest.approx(1 / (a + 1) - 1 / (a.sum() + 1), rel=1e-6, abs=1e-13)
+    assert loss == pytest.approx(1 / (a + 1) - 1 / (a.sum() + 1), rel=1e-8, abs=1e-13)
 
 
 @pytest.mark.parametrize(

@@ -34,6 +34,15 @@ def test_far_tails_and_middles_agree_with_mpmath(a, b, tail):
     assert_is_quantile(a, b, quantile(floats(a), floats(b), tail)[0], tail)
 
 
+@pytest.mark.parametrize("a", [1 + 1e-9, 1.001, 2 + 1e-9])
+def test_far_tails_of_tiny_priors(a):
+    """SciPy's own answer to some of these is NaN."""
+    a, b = floats(a), floats(1e-9)
+    low = quantile(a, b, 2.0**-54)[0]
+    assert_is_quantile(a[0], b[0], low, 2.0**-54)
+    assert quantile(b, a, 2.0**-54, upper=True)[0] == pytest.approx(1 - low, abs=1e-12)
+
+
 def test_reference_intervals():
     low, high = interval(floats(5, 14, 2, 1001), floats(7, 10, 5, 4001), 0.95)
     assert low == pytest.approx([0.16748809, 0.38541896, 0.04327187, 0.18914802], abs=1e-8)
