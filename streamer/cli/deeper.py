@@ -8,7 +8,6 @@ from rich.console import RenderableType
 from typer import Option
 
 from streamer.cli import output
-from streamer.cli.history import sparkline
 from streamer.cli.output import interval, line, plural, probability
 
 if TYPE_CHECKING:
@@ -33,6 +32,9 @@ Evidence = Annotated[
 ]
 Points = Annotated[
     int | None, _option("Prior, likelihood and posterior at N rates.", "--density", metavar="N")
+]
+WholeRange = Annotated[
+    bool, _option("Give --density from 0 to 1, with N rates under each curve.", "--whole-range")
 ]
 Draws = Annotated[int | None, _option("N draws from the posterior.", metavar="N")]
 Category = Annotated[str | None, _option("The outcome that --above, --next and --density mean.")]
@@ -63,7 +65,6 @@ def _tables(belief: "Belief", outcomes: Sequence[str], limit: int) -> Iterator[R
     if belief.next:
         yield _next(belief.next, limit)
     if belief.density:
-        yield line(sparkline(belief.density.posterior), "cyan")
         yield _density(belief.density)
     if belief.draws:
         draws = zip(*(belief.draws[outcome] for outcome in outcomes), strict=True)

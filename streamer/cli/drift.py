@@ -16,6 +16,9 @@ if TYPE_CHECKING:
 def drift(
     model: options.Model,
     key: Annotated[str | None, Argument(help="Left out: rank the keys that changed.")] = None,
+    among: Annotated[
+        list[str] | None, Option(help="With no key, look only at this one. May be repeated.")
+    ] = None,
     min_change: Annotated[
         float, Option(help="The smallest change worth reporting: 0.05 is five points.")
     ] = 0.0,
@@ -32,7 +35,7 @@ def drift(
     as_json: options.Json = False,
 ) -> None:
     """Say whether a distribution has changed, when, and from what to what."""
-    asked = given(min_change=min_change, category=category, level=level, limit=limit)
+    asked = given(among=among, min_change=min_change, category=category, level=level, limit=limit)
     with client() as beliefs:
         answer = beliefs.drift(
             model, key, **asked, **given(prior=prior, window=window, half_life=half_life, at=at)

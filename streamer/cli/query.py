@@ -38,6 +38,7 @@ def query(
     next_counts: deeper.NextCounts = None,
     evidence: deeper.Evidence = False,
     density: deeper.Points = None,
+    whole_range: deeper.WholeRange = False,
     draws: deeper.Draws = None,
     seed: deeper.Seed = None,
     category: deeper.Category = None,
@@ -48,6 +49,7 @@ def query(
     shared = given(level=level, prior=prior, window=window, half_life=half_life, at=at)
     extra = given(hdi=hdi or None, above=above, next=next_n, next_counts=next_counts)
     extra |= given(evidence=evidence or None, density=density, draws=draws)
+    extra |= given(whole_range=whole_range or None)
 
     def ask(beliefs: Beliefs) -> "Belief | Busiest":
         belief = beliefs.belief(

@@ -77,6 +77,8 @@ def test_every_flag_reaches_the_question(beliefs, run, command, question, option
         ("drift coin moved --min-change 0.6", "only a change under 0.6"),
         ("drift coin steady", "drift takes 0.99"),
         ("drift coin never", "two steps"),
+        ("drift coin --among steady --among never", "0 of 1 key changed"),
+        ("query coin moved --density 2 --whole-range", "1 1 0 0"),
         ("drift empty", "0 of 0 keys"),
         ("table coin", "P(outcome | key) success failure"),
         ("table empty", "no observations"),
