@@ -5,8 +5,9 @@ from typing import Annotated
 from typer import Argument, Exit, Option
 
 from streamer.cli import options, output
-from streamer.cli.command import client
+from streamer.cli.command import client, settings
 from streamer.cli.mapping_options import FileOptions, with_mapping
+from streamer.errors import StreamerError
 
 
 @with_mapping
@@ -36,6 +37,7 @@ def feed(
 
     mapping, encoding, separator = file_options
     watcher = Terminal()
+    verb = "Would count" if dry_run else "Sent" if settings().kafka else "Counted"
     try:
         with (
             watcher.guarding(),
@@ -47,12 +49,16 @@ def feed(
             if wait:
                 beliefs.store.check()  # refuse now, not after the write
             fed = feeding.feed(beliefs, watcher.source, skip_bad, dry_run, watcher)
-            for line in summary(fed, dry_run):
+            for line in summary(fed, verb):
                 output.tell(line)
             beliefs.flush(wait)
     except KeyboardInterrupt:
-        output.tell(f"Interrupted. {' '.join(summary(watcher.done, dry_run))}")
+        output.tell(f"Interrupted. {' '.join(summary(watcher.done, verb))}")
         raise Exit(130) from None
+    except StreamerError:
+        if watcher.source.live and watcher.done.counted:
+            output.tell(f"{verb} {output.plural(watcher.done.counted, 'row')} before this:")
+        raise
     if as_json or fed.would_count:
         output.show(fed, as_json, preview)
     if fed.bad and not skip_bad:

@@ -89,9 +89,9 @@ class Terminal(Watcher):
             sys.stderr.write("\r\x1b[K")
 
 
-def summary(fed: Fed, dry_run: bool) -> Iterator[str]:
+def summary(fed: Fed, verb: str) -> Iterator[str]:
     rows = output.plural(fed.counted, "row") if fed.counted else "nothing"
-    yield f"Would count {rows}." if dry_run else f"Counted {rows}."
+    yield f"{verb} {rows}."
     for cause, n in fed.skipped.items():
         yield f"Skipped {output.plural(n, 'row')}: {cause}."
     if fed.bad:

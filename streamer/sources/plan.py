@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any, Literal, NamedTuple, TypeAlias
+from unicodedata import normalize
 
 import msgspec
 
@@ -38,7 +39,7 @@ class Step(NamedTuple):
 
 
 class Plan:
-    """`separator` is that of a table, whose values are trimmed. Records have none."""
+    """`separator` is that of a table. People type those, so only their text is tidied."""
 
     def __init__(self, model: str, mapping: Mapping, separator: str | None = None) -> None:
         mapping.check()
@@ -126,7 +127,7 @@ class Plan:
             if type(value) is Compound:
                 return Excluded(f"{quoted(field)} is {value.what}, not one value", "invalid")
             if trim and type(value) is str:
-                value = value.strip()
+                value = normalize("NFC", value.strip())
             try:
                 result = read(None if marks and values.as_text(value) in marks else value)
             except BadObservation as error:
