@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 # As on the dashboard.
 MOST_KEYS = 8
-_CURVES = {"density": 160, "whole_range": True}
+_CURVES = {"density": 300, "whole_range": True}
 _ROLLING_STEPS = 7
 
 Fields = Mapping[str, Any]

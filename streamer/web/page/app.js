@@ -40,17 +40,27 @@ function bar(trail, { data, error }) {
     "header.bar",
     h(
       "div",
-      h("nav", { "aria-label": "Breadcrumb" }, h("a.brand", { href: "#" }, logo(), "streamer"), trail.map(crumb)),
+      h(
+        "nav",
+        { "aria-label": "Breadcrumb" },
+        h("a.brand", { href: "#" }, logo(), "streamer"),
+        trail.map(crumb),
+      ),
       h("span.state", { class: state, role: "status" }, label),
       hasToken() && h("button.quiet", { onclick: () => setToken(null) }, "Lock"),
-      h("button.quiet.theme", { onclick: switchTheme, "aria-label": "Switch between light and dark" }),
+      h("button.quiet.theme", {
+        onclick: switchTheme,
+        "aria-label": "Switch between light and dark",
+      }),
     ),
   );
 }
 
 function switchTheme() {
   const root = document.documentElement;
-  const isDark = (root.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) === "dark";
+  const isDark =
+    (root.dataset.theme ?? (matchMedia("(prefers-color-scheme: dark)").matches && "dark")) ===
+    "dark";
   root.dataset.theme = localStorage.theme = isDark ? "light" : "dark";
 }
 
@@ -75,8 +85,13 @@ function draw() {
     document.getElementById("page"),
     bar(trail, pulse()),
     error?.passes && outage(pulse()),
-    h("main", { key: id, tabindex: -1, class: error?.passes && "stale" }, error?.needsToken ? tokenView() : content),
+    h(
+      "main",
+      { key: id, tabindex: -1, class: error?.passes && "stale" },
+      error?.needsToken ? tokenView() : content,
+    ),
   );
+  if (document.activeElement === document.body) document.querySelector(".token input")?.focus();
   if (hasMoved) {
     document.querySelector("main").focus();
     scrollTo(0, 0);

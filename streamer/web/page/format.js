@@ -10,19 +10,31 @@ export function count(n) {
 
 export const plural = (n, noun, nouns = `${noun}s`) => `${count(n)} ${n === 1 ? noun : nouns}`;
 
-export const compact = (n) =>
-  n.toLocaleString("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+export const compact = new Intl.NumberFormat("en-US", {
+  notation: "compact",
+  maximumSignificantDigits: 3,
+}).format;
 
 /** The decimals of a percentage that show two figures of a difference this wide. */
 export const decimalsFor = (width) =>
   width > 0 ? clamp(1 - Math.floor(Math.log10(width * 100)), 1, 12) : 1;
 
-export const percent = (p, decimals = 1) => (p == null ? NONE : `${(p * 100).toFixed(decimals)}%`);
+export function percent(p, decimals = 1) {
+  if (p == null) return NONE;
+  const digits = (p * 100).toFixed(decimals);
+  if (decimals < 6 || p >= 1e-6) return `${digits}%`;
+  return Number(digits) ? `${Number(digits).toExponential()}%` : "0%"; // nobody can count zeros
+}
 
-/** A rate, as exactly as its interval warrants. */
-export const rate = (p, [low, high]) => percent(p, decimalsFor(high - low));
+/** A rate, as exactly as its interval warrants, with at `least` so many decimals. */
+export const rate = (p, [low, high], least = 1) =>
+  percent(p, Math.max(decimalsFor(high - low), least));
 
-export const range = (ends) => `${rate(ends[0], ends)} – ${rate(ends[1], ends)}`;
+export const range = (ends, least) => ends.map((end) => rate(end, ends, least)).join(" – ");
+
+/** The decimals that line up a column of rates. One very narrow interval does not widen them all. */
+export const columnDecimals = (intervals) =>
+  Math.min(Math.max(...intervals.map(([low, high]) => decimalsFor(high - low))), 2);
 
 export const intervalName = (level) => `${Number((level * 100).toPrecision(10))}% interval`;
 
@@ -30,7 +42,8 @@ export const intervalName = (level) => `${Number((level * 100).toPrecision(10))}
 export const chance = (p) => (p > 0.999 ? "> 99.9%" : p < 0.001 ? "< 0.1%" : percent(p));
 
 export function signed(p, decimals = 1) {
-  const size = Math.abs(p) < 100 ? percent(Math.abs(p), decimals) : `${compact(Math.abs(p) * 100)}%`;
+  const size =
+    Math.abs(p) < 100 ? percent(Math.abs(p), decimals) : `${compact(Math.abs(p) * 100)}%`;
   return `${p < 0 ? "−" : "+"}${size}`;
 }
 
@@ -43,7 +56,10 @@ export function points(difference) {
 
 export const beta = (a, b) => `Beta(${[a, b].map(parameter).join(", ")})`;
 
-const parameter = (n) => count(n).replaceAll(",", "\u202f");
+const parameter = (n) =>
+  n < 1
+    ? count(n)
+    : n.toLocaleString("en-US", { maximumFractionDigits: 2 }).replaceAll(",", "\u202f");
 
 /** A prior as the API states it: one pseudo-count, or one for each outcome. */
 export function prior(given, kind) {

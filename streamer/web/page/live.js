@@ -40,7 +40,8 @@ export const forget = () => slots.clear();
 
 /** A question that the user changed does not wait its turn. */
 export function hurry() {
-  for (const slot of slots.values()) if (slot.asked?.url !== slot.url || slot.isBusy) slot.isUrgent = true;
+  for (const slot of slots.values())
+    if (slot.asked?.url !== slot.url || slot.isBusy) slot.isUrgent = true;
 }
 
 export const pulse = () => [...slots.values()].find((slot) => slot.pulse) ?? {};
@@ -72,7 +73,9 @@ async function load(slot) {
   const { data, error } = await get(url, slot.pulse ? PULSE_PATIENCE : PATIENCE);
   const now = performance.now();
   // A slow question rests for as long as it took, so one page never keeps the server busy.
-  const due = error ? now + RETRY : Math.max(started + (version === undefined ? PERIOD : 0), 2 * now - started);
+  const due = error
+    ? now + RETRY
+    : Math.max(started + (version === undefined ? PERIOD : 0), 2 * now - started);
   Object.assign(slot, { isBusy: false, due, error });
   if (!error?.passes) Object.assign(slot, { data, time: Date.now() });
   redraw();
@@ -82,12 +85,18 @@ async function load(slot) {
 async function get(url, patience) {
   const headers = hasToken() ? { Authorization: `Bearer ${sessionStorage.getItem("token")}` } : {};
   try {
-    const response = await fetch(url, { headers, cache: "no-store", signal: AbortSignal.timeout(patience) });
+    const response = await fetch(url, {
+      headers,
+      cache: "no-store",
+      signal: AbortSignal.timeout(patience),
+    });
     const body = await response.json();
     if (response.ok) return { data: body };
     const { status } = response;
     const needsToken = status === 401 || status === 403;
-    return { error: { message: body.error.message, passes: status >= 500 || status === 429, needsToken } };
+    return {
+      error: { message: body.error.message, passes: status >= 500 || status === 429, needsToken },
+    };
   } catch {
     return { error: { message: "The server does not answer.", passes: true, isLost: true } };
   }

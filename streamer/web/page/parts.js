@@ -32,8 +32,16 @@ export const problem = (message) => h("p.problem", { role: "alert" }, message);
 export function table(columns, rows, keyOf) {
   const shown = columns.filter(Boolean);
   const head = (column) =>
-    h("th", { scope: "col", class: column.class, "aria-sort": column.sort }, column.head ?? column.name);
+    h(
+      "th",
+      { scope: "col", class: column.class, "aria-sort": column.sort },
+      column.head ?? column.name,
+    );
   const line = (row) =>
-    h("tr", { key: keyOf(row) }, shown.map((each) => h("td", { class: each.class }, each.cell(row))));
+    h(
+      "tr",
+      { key: keyOf(row) },
+      shown.map((each) => h("td", { class: each.class }, each.cell(row))),
+    );
   return h("table", h("thead", h("tr", shown.map(head))), h("tbody", rows.map(line)));
 }

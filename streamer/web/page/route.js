@@ -14,7 +14,10 @@ export const link = (fields) => `#${encoded(fields)}`;
 
 export function linkWith(changes) {
   const now = route();
-  return link({ ...Object.fromEntries([...now.keys()].map((name) => [name, now.getAll(name)])), ...changes });
+  return link({
+    ...Object.fromEntries([...now.keys()].map((name) => [name, now.getAll(name)])),
+    ...changes,
+  });
 }
 
 /** Change the view's options, without another entry in the browser's history. */
@@ -26,6 +29,9 @@ export function change(changes) {
 /** A link to another view of the same model, which keeps the options that all of them share. */
 export function within(fields) {
   const now = route();
-  const shared = ["model", "window", "half_life", "at", "min_change"].map((name) => [name, now.get(name)]);
+  const shared = ["model", "window", "half_life", "at", "min_change"].map((name) => [
+    name,
+    now.get(name),
+  ]);
   return link({ ...Object.fromEntries(shared), ...fields });
 }

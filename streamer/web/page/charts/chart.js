@@ -89,7 +89,8 @@ class LineChart extends HTMLElement {
   }
 
   #buttons() {
-    const button = (label, name, onclick) => h("button", { "aria-label": name, title: name, onclick }, label);
+    const button = (label, name, onclick) =>
+      h("button", { "aria-label": name, title: name, onclick }, label);
     const reset = () => {
       this.querySelector(".plot").focus();
       this.#show(null);

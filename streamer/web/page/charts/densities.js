@@ -9,7 +9,10 @@ const BESIDE_A_POLE = 0.015; // of the width in view
 
 /** A curve that climbs without end is not drawn at 0 or 1 itself, and is highest beside it. */
 function poles({ x, y }) {
-  return [x[0] > 0 && x[0] < 0.01 && y[0] > y[1], x.at(-1) < 1 && x.at(-1) > 0.99 && y.at(-1) > y.at(-2)];
+  return [
+    x[0] > 0 && x[0] < 0.01 && y[0] > y[1],
+    x.at(-1) < 1 && x.at(-1) > 0.99 && y.at(-1) > y.at(-2),
+  ];
 }
 
 /** The rates at which a curve can be told from the axis. */

@@ -9,7 +9,7 @@ const ROW = 16;
 /** Where everything goes in a chart of this size, with `domain` in view. */
 export function layOut(spec, domain, width, height) {
   const range = spec.y.domain(domain);
-  const yTicks = spec.y.ticks(range, height / 55);
+  const yTicks = spec.y.ticks(range, height / 45);
   const longest = Math.max(4, ...yTicks.map((tick) => tick.label.length));
   const [left, right, bottom] = [longest * CHARACTER + 30, width - 14, height - 42];
   const x = linear(domain, [left, right]);
@@ -50,7 +50,7 @@ export function drawing(spec, frame, cursor, brush) {
       "svg", // an inner svg clips what it holds
       { ...box, viewBox: Object.values(box).join(" ") },
       spec.shaded && column("shaded", spec.shaded),
-      spec.series.toReversed().map((series) => curve(series, frame)),
+      inLayers(spec.series).map((series) => curve(series, frame)),
       brush && column("brush", brush),
     ),
     frame.marks.map((mark) =>
@@ -66,11 +66,17 @@ export function drawing(spec, frame, cursor, brush) {
       spec.series.map((series) => {
         const value = series.name ? heightAt(series.x, series.y, cursor) : null;
         const isInView = value !== null && y(value) >= top && y(value) <= bottom;
-        return isInView && h("circle.dot", { class: series.class, cx: x(cursor), cy: y(value), r: 4 });
+        return (
+          isInView && h("circle.dot", { class: series.class, cx: x(cursor), cy: y(value), r: 4 })
+        );
       }),
     ],
   );
 }
+
+/** The first series is on top, but for dashes, which would vanish under a line that they equal. */
+const inLayers = (series) =>
+  series.toReversed().sort((a, b) => a.class.includes("dashed") - b.class.includes("dashed"));
 
 function axes(spec, { left, right, top, bottom, x, y, xTicks, yTicks, width, height }) {
   const inside = ({ value, label }) => Math.min(x(value), width - (label.length * CHARACTER) / 2);
@@ -91,7 +97,10 @@ function axes(spec, { left, right, top, bottom, x, y, xTicks, yTicks, width, hei
 }
 
 function curve(series, { domain, x, y, bottom }) {
-  const first = Math.max(series.x.findLastIndex((value) => value < domain[0]), 0);
+  const first = Math.max(
+    series.x.findLastIndex((value) => value < domain[0]),
+    0,
+  );
   const after = series.x.findIndex((value) => value > domain[1]);
   const xs = series.x.slice(first, after < 0 ? undefined : after + 1);
   // Browsers drop a path with a huge coordinate, as beside a pole or when zoomed far in.
@@ -107,7 +116,10 @@ function curve(series, { domain, x, y, bottom }) {
   return h(
     "g.series",
     { class: series.class },
-    series.low && h("path.band", { d: `M${[...along(series.low), ...along(series.high).reverse()].join(" ")}Z` }),
+    series.low &&
+      h("path.band", {
+        d: `M${[...along(series.low), ...along(series.high).reverse()].join(" ")}Z`,
+      }),
     series.filled && h("path.band", { d: under(series.filled) }),
     h("path.line", { d: `M${along(series.y).join(" ")}` }),
     isDotted && xs.map((at, i) => h("circle.dot", { cx: x(at), cy: y(series.y[first + i]), r: 4 })),

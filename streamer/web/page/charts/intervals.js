@@ -5,9 +5,10 @@ import { range, rate } from "../format.js";
 import { extent, linear, padded, rateTicks } from "./scales.js";
 
 /** `estimatesOf(row)` gives one or two `{ value, interval, class }`. */
-export function intervalColumn(rows, estimatesOf) {
+export function intervalColumn(rows, estimatesOf, { fromZero = false } = {}) {
   const ends = rows.flatMap(estimatesOf).flatMap(({ value, interval }) => [value, ...interval]);
   const domain = ends.length ? padded(extent(ends), 0.06) : [0, 1];
+  if (fromZero) domain[0] = 0;
   const scale = linear(domain, [0, 100]);
   const x = (value) => `${scale(value).toFixed(2)}%`;
   const isLong = rateTicks(domain, 7).some((tick) => tick.label.length > 6);
@@ -19,8 +20,9 @@ export function intervalColumn(rows, estimatesOf) {
       "g",
       { class: colour },
       h("title", `${rate(value, interval)} (${range(interval)})`),
+      fromZero && h("line.stem", { x2: x(value), y1: y, y2: y }),
       h("line.reach", { x1: x(interval[0]), x2: x(interval[1]), y1: y, y2: y }),
-      h("circle.dot", { cx: x(value), cy: y, r: 4.5 }),
+      h("circle.dot", { cx: x(value), cy: y, r: 4 }),
     );
   };
   const grid = ticks.map(({ value }) => h("line.grid", { x1: x(value), x2: x(value), y2: "100%" }));

@@ -1,9 +1,11 @@
 // Where values fall along an axis, and which of them get a label.
 
-import { percent, timeParts } from "../format.js";
+import { compact, percent, timeParts } from "../format.js";
 
-export const linear = ([from, to], [start, end]) => (value) =>
-  start + ((value - from) / (to - from)) * (end - start);
+export const linear =
+  ([from, to], [start, end]) =>
+  (value) =>
+    start + ((value - from) / (to - from)) * (end - start);
 
 export function extent(values) {
   let [low, high] = [Infinity, -Infinity];
@@ -13,7 +15,7 @@ export function extent(values) {
 
 /** A range of rates with a margin, within 0 to 1 and never empty. */
 export function padded([low, high], share) {
-  const margin = Math.max((high - low) * share, 1e-13) * (high > low ? 1 : 1e11);
+  const margin = high > low ? Math.max((high - low) * share, 1e-13) : 0.01;
   return [Math.max(low - margin, 0), Math.min(high + margin, 1)];
 }
 
@@ -36,13 +38,14 @@ export function rateTicks(domain, most) {
 }
 
 export function numberTicks(domain, most) {
-  const style = { notation: "compact", maximumSignificantDigits: 3 };
   const values = multiples(domain, roundStep((domain[1] - domain[0]) / most));
-  return values.map((value) => ({ value, label: value.toLocaleString("en-US", style) }));
+  return values.map((value) => ({ value, label: compact(value) }));
 }
 
 const DAY = 86_400_000;
-const SECONDS = [1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200];
+const SECONDS = [
+  1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200, 10800, 21600, 43200,
+];
 const STEPS = [...SECONDS.map((s) => s * 1000), ...[1, 2, 4, 7, 14].map((days) => days * DAY)];
 
 export function timeTicks(domain, most) {

@@ -11,9 +11,10 @@ export function sparkline(values, length) {
     "svg.sparkline.series.c0",
     { viewBox: `0 0 ${length - 1} 24`, preserveAspectRatio: "none", "aria-hidden": "true" },
     h("path.grid", { d: `M0,23H${length}` }),
-    values.length > 1 && [
-      h("path.band", { d: `M${first},23 ${points.join(" ")} V23Z` }),
-      h("path.line", { d: `M${points.join(" ")}` }),
-    ],
+    values.length > 1 &&
+      values.some(Boolean) && [
+        h("path.band", { d: `M${first},23 ${points.join(" ")} V23Z` }),
+        h("path.line", { d: `M${points.join(" ")}` }),
+      ],
   );
 }

@@ -26,7 +26,7 @@ export function posteriorFigure(belief, tried) {
   const { outcome, x, ...heights } = belief.density;
   const ends = belief.interval[outcome];
   const posterior = { name: "Posterior", class: "c0", x, y: heights.posterior, filled: ends };
-  const likelihood = { name: "Likelihood", class: "c1 dashed", x, y: heights.likelihood };
+  const likelihood = { name: "Likelihood", class: "c1 dashed sparse", x, y: heights.likelihood };
   const prior = { name: "Prior", class: "plain", x, y: heights.prior };
   const other = tried?.density && {
     name: "Posterior, other prior",
@@ -49,7 +49,10 @@ export function posteriorFigure(belief, tried) {
   const isCoin = belief.kind === "coin";
   return card(
     isCoin ? "Belief" : ["Belief about ", text(outcome)],
-    [`Prior ${priorOf(belief)}`, isCoin && ` → posterior ${format.beta(belief.alpha, belief.beta)}`],
+    [
+      `Prior ${priorOf(belief)}`,
+      isCoin && ` → posterior ${format.beta(belief.alpha, belief.beta)}`,
+    ],
     densities({
       label: `Prior, likelihood and posterior. Predictive ${format.rate(marks[0].x, ends)}`,
       name: rateName(belief.kind),
@@ -81,14 +84,16 @@ export function categoriesFigure(belief, { tried, limit, named = text, footer })
   const total = Object.keys(predictive).length + (belief.rest?.categories ?? 0);
   const isTried = (name) => tried && Object.hasOwn(tried.predictive, name);
   const estimate = (of, name) => ({ value: of.predictive[name], interval: of.interval[name] });
-  const shown = (of, name) => format.rate(of.predictive[name], of.interval[name]);
+  const estimates = (name) => [
+    estimate(belief, name),
+    ...(isTried(name) ? [{ ...estimate(tried, name), class: "c3" }] : []),
+  ];
+  const least = format.columnDecimals(rows.map((name) => interval[name]));
+  const shown = (of, name) => format.rate(of.predictive[name], of.interval[name], least);
   const columns = [
     { name: "Category", class: "name", cell: named },
     { name: "Count", class: "number wide", cell: (name) => format.count(counts[name]) },
-    intervalColumn(rows, (name) => [
-      estimate(belief, name),
-      ...(isTried(name) ? [{ ...estimate(tried, name), class: "c3" }] : []),
-    ]),
+    intervalColumn(rows, estimates, { fromZero: true }),
     { name: "Predictive", class: "number main", cell: (name) => shown(belief, name) },
     tried && {
       name: "Other prior",
@@ -98,7 +103,7 @@ export function categoriesFigure(belief, { tried, limit, named = text, footer })
     {
       name: format.intervalName(belief.level),
       class: "number soft wide",
-      cell: (name) => format.range(interval[name]),
+      cell: (name) => format.range(interval[name], least),
     },
   ];
   const which = rows.length < total ? `The ${format.count(rows.length)} likeliest of ` : "";

@@ -43,12 +43,17 @@ export function compareFigures(comparison, beliefs, named = text) {
   ];
 }
 
-function columns({ level }, named) {
+function columns({ level, keys }, named) {
+  const least = format.columnDecimals(keys.map((row) => row.interval));
   const meter = (row) =>
     h(
       "div.meter",
       { class: row.colour },
-      h("svg.wide", { "aria-hidden": "true" }, h("rect", { width: format.percent(row.p_best), height: "100%" })),
+      h(
+        "svg.wide",
+        { "aria-hidden": "true" },
+        h("rect", { width: format.percent(row.p_best), height: "100%" }),
+      ),
       h("span", format.chance(row.p_best)),
     );
   const lift = ({ lift, lift_interval: ends }) => {
@@ -62,8 +67,16 @@ function columns({ level }, named) {
     { name: "Key", class: "name", cell: name },
     { name: "P(best)", class: "number main", cell: meter },
     { name: "Expected loss", class: "number", cell: (row) => format.points(row.expected_loss) },
-    { name: "Predictive", class: "number", cell: (row) => format.rate(row.predictive, row.interval) },
-    { name: format.intervalName(level), class: "number soft wide", cell: (row) => format.range(row.interval) },
+    {
+      name: "Predictive",
+      class: "number",
+      cell: (row) => format.rate(row.predictive, row.interval, least),
+    },
+    {
+      name: format.intervalName(level),
+      class: "number soft wide",
+      cell: (row) => format.range(row.interval, least),
+    },
     { name: "Lift", class: "number wide", cell: lift },
     { name: "Trials", class: "number wide", cell: (row) => format.count(row.trials) },
   ];

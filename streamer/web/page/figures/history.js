@@ -11,7 +11,8 @@ const WARM_UP = 0.06; // the share of steps whose wide intervals may run off the
 
 /** `rolling` is a second history of the same `outcome`. With no outcome, the likeliest are drawn. */
 export function historyFigure({ history, rolling, drift, outcome, controls }) {
-  if (!history.steps.length) return card("History", null, controls, note("No observations in this time."));
+  if (!history.steps.length)
+    return card("History", null, controls, note("No observations in this time."));
   const last = history.steps.at(-1).predictive;
   const likeliest = Object.keys(last).sort((a, b) => last[b] - last[a]);
   const isOne = outcome != null && Object.hasOwn(last, outcome);
@@ -19,7 +20,7 @@ export function historyFigure({ history, rolling, drift, outcome, controls }) {
     ? [band(history, outcome, history.span.half_life ? "Fading" : "Cumulative", "c0")]
     : likeliest.slice(0, MOST_BANDS).map((name, i) => band(history, name, name, `c${i}`));
   if (isOne && rolling?.steps.length && Object.hasOwn(rolling.steps[0].predictive, outcome)) {
-    series.push(band(rolling, outcome, `Rolling ${rolling.rolling}`, "c2 thin"));
+    series.push(band(rolling, outcome, `Rolling ${rolling.rolling}`, "c2 thin faint"));
   }
   const found = drift?.keys.find((key) => key.drift);
   const times = series[0].x;
@@ -35,7 +36,7 @@ export function historyFigure({ history, rolling, drift, outcome, controls }) {
       x: { name: "Time (UTC)", domain, limits: domain, ticks: timeTicks, format: format.moment },
       y: {
         name: isOne ? rateName(history.kind) : "Share",
-        domain: (view) => heights(series, view),
+        domain: (view) => heights(series, isOne ? 1 : series.length, view),
         ticks: rateTicks,
       },
       series: [...series, ...levels],
@@ -57,14 +58,25 @@ function band({ steps }, outcome, name, colour) {
     return step && `${format.rate(step.predictive[outcome], ends)} (${format.range(ends)})`;
   };
   const [low, high] = [0, 1].map((end) => steps.map((step) => step.interval[outcome][end]));
-  return { name, class: colour, x, y: steps.map((step) => step.predictive[outcome]), low, high, read };
+  return {
+    name,
+    class: colour,
+    x,
+    y: steps.map((step) => step.predictive[outcome]),
+    low,
+    high,
+    read,
+  };
 }
 
-function heights(series, [from, to]) {
-  const values = series.flatMap(({ x, y, low, high }) =>
+/** Room for every line, and for the bands of the first so many. */
+function heights(series, bands, [from, to]) {
+  const values = series.flatMap(({ x, y, low, high }, place) =>
     x.flatMap((time, i) => {
       if ((x[i + 1] ?? time) < from || (x[i - 1] ?? time) > to) return [];
-      return i < Math.floor(x.length * WARM_UP) ? [y[i]] : [y[i], low[i], high[i]];
+      return place >= bands || i < Math.floor(x.length * WARM_UP)
+        ? [y[i]]
+        : [y[i], low[i], high[i]];
     }),
   );
   return values.length ? padded(extent(values), 0.06) : [0, 1];
@@ -72,13 +84,19 @@ function heights(series, [from, to]) {
 
 function beforeAndAfter({ time, before, after }, outcome, [start, end]) {
   if (!Object.hasOwn(before.predictive, outcome)) return [];
-  const level = ({ predictive }, x) => ({ class: "alert dashed thin", x, y: x.map(() => predictive[outcome]) });
+  const level = ({ predictive }, x) => ({
+    class: "alert dashed thin",
+    x,
+    y: x.map(() => predictive[outcome]),
+  });
   return [level(before, [start, Date.parse(time)]), level(after, [Date.parse(time), end])];
 }
 
 export function changeSentence({ change, probability }, kind) {
   const { outcome, before, after, time } = change;
-  const [was, now] = [before, after].map((side) => format.rate(side.predictive[outcome], side.interval[outcome]));
+  const [was, now] = [before, after].map((side) =>
+    format.rate(side.predictive[outcome], side.interval[outcome]),
+  );
   return [
     kind === "coin" ? "The rate" : ["The share of ", text(outcome)],
     ` went from ${was} to ${now} around ${format.moment(time)}. `,

@@ -6,7 +6,13 @@ import { h } from "../dom.js";
 import { count, percent, plural } from "../format.js";
 import { card, note, tile, tiles } from "../parts.js";
 
-const diagonal = (name) => ({ name, class: "plain dashed", x: [0, 1], y: [0, 1], read: () => null });
+const diagonal = (name) => ({
+  name,
+  class: "plain dashed",
+  x: [0, 1],
+  y: [0, 1],
+  read: () => null,
+});
 
 function axes(xName, yName, domain) {
   const format = (value) => `${xName} ${percent(value)}`;
@@ -28,7 +34,11 @@ export function scoreFigures(score) {
     h(
       "div.pair",
       card("ROC curve", "Each point says yes from one forecast up", roc(score.roc)),
-      card("Calibration", "Events with similar forecasts, and how often they came true", calibration(score.calibration)),
+      card(
+        "Calibration",
+        "Events with similar forecasts, and how often they came true",
+        calibration(score.calibration),
+      ),
     ),
   ];
 }

@@ -14,8 +14,21 @@ export function field(label, name, placeholder, suggestions = [], more = {}) {
     "label.field",
     { class: name },
     h("span", label),
-    h("input", { name, value, placeholder, list, autocomplete: "off", spellcheck: "false", onchange: apply, ...more }),
-    h("datalist", { id: list }, suggestions.map((each) => h("option", { value: each }))),
+    h("input", {
+      name,
+      value,
+      placeholder,
+      list,
+      autocomplete: "off",
+      spellcheck: "false",
+      onchange: apply,
+      ...more,
+    }),
+    h(
+      "datalist",
+      { id: list },
+      suggestions.map((each) => h("option", { value: each })),
+    ),
   );
 }
 
@@ -24,12 +37,20 @@ export function choice(label, name, value, options, also = {}) {
   const all = options.some(([each]) => each === value) ? options : [...options, [value, value]];
   const onchange = ({ target }) => change({ [name]: target.value || null, page: null, ...also });
   const option = ([each, text]) => h("option", { key: each, value: each }, text);
-  return h("label.field", h("span", label), h("select", { name, value, onchange }, all.map(option)));
+  return h(
+    "label.field",
+    h("span", label),
+    h("select", { name, value, onchange }, all.map(option)),
+  );
 }
 
 /** Durations that are a few of this model's steps. */
 function durations(step) {
-  const all = { s: ["10s", "30s", "1m", "5m"], m: ["15m", "1h", "6h", "1d"], h: ["6h", "1d", "7d", "30d"] };
+  const all = {
+    s: ["10s", "30s", "1m", "5m"],
+    m: ["15m", "1h", "6h", "1d"],
+    h: ["6h", "1d", "7d", "30d"],
+  };
   return all[step.at(-1)] ?? ["7d", "14d", "30d", "90d"];
 }
 
@@ -40,8 +61,13 @@ export const timeControls = (model) =>
   model.step && [
     durationField(model, "Window", "window", "all time"),
     durationField(model, "Half-life", "half_life", "none"),
-    field("As of", "at", model.newest?.replace("T00:00:00Z", "") ?? "now"),
+    field("As of", "at", newest(model)),
   ];
+
+function newest({ newest }) {
+  const isLive = newest === null || Date.now() - Date.parse(newest) < 3_600_000;
+  return isLive ? "newest step" : newest.replace(/T00:00:00Z|(:00)?Z/, "");
+}
 
 export function driftControl(model) {
   const sizes = [1, 2, 5, 10, 20].map((n) => [String(n / 100), `≥ ${n} ${n === 1 ? "pt" : "pts"}`]);
@@ -56,5 +82,10 @@ export function categoryControl(model, { category, names, isKnown }) {
     return field("Category", "category", category, names, { onchange });
   }
   const byName = names.toSorted((a, b) => a.localeCompare(b, "en", { numeric: true }));
-  return choice("Category", "category", category, byName.map((name) => [name, name]));
+  return choice(
+    "Category",
+    "category",
+    category,
+    byName.map((name) => [name, name]),
+  );
 }

@@ -22,8 +22,16 @@ export function deadLettersView() {
   return [
     heading("Dead letters", "Records from Kafka that could not be counted. Their neighbours were."),
     answered(slot, ({ total, reasons, dead_letters: letters }) => [
-      h("div.chips", filter(null, "All", total), Object.entries(reasons).map(([name, n]) => filter(name, name, n))),
-      card("Newest", null, letters.length ? h("ol.letters", entries(letters)) : note("There are none.")),
+      h(
+        "div.chips",
+        filter(null, "All", total),
+        Object.entries(reasons).map(([name, n]) => filter(name, name, n)),
+      ),
+      card(
+        "Newest",
+        null,
+        letters.length ? h("ol.letters", entries(letters)) : note("There are none."),
+      ),
     ]),
   ];
 }

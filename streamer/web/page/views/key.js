@@ -9,7 +9,7 @@ import { change, route } from "../route.js";
 import { controls, driftControl, durationField, field, timeControls } from "./controls.js";
 import { answered, askAbout, driftOptions, overTime, refusal, timeOptions } from "./questions.js";
 
-export const CURVES = { density: 160, whole_range: true };
+const CURVES = { density: 300, whole_range: true };
 const FEW = 12;
 const ROLLING_STEPS = 7;
 
@@ -21,15 +21,27 @@ export function keyView(model) {
   const outcome = isCoin ? "success" : category;
   const fields = { key, category, ...timeOptions(model), ...(outcome === null ? {} : CURVES) };
   const belief = askAbout(model, "belief", "belief", fields);
-  const tried = at.has("prior") ? askAbout(model, "tried", "belief", { ...fields, prior: at.get("prior") }) : null;
-  const priors = isCoin ? ["uniform", "jeffreys", "10,10", "10,90", "100,100"] : ["uniform", "jeffreys", "10"];
+  const tried = at.has("prior")
+    ? askAbout(model, "tried", "belief", { ...fields, prior: at.get("prior") })
+    : null;
+  const priors = isCoin
+    ? ["uniform", "jeffreys", "10,10", "10,90", "100,100"]
+    : ["uniform", "jeffreys", "10"];
   const about = ({ observations, span }) =>
     `${observations ? format.plural(observations, "observation") : "No observations, so this is the prior"} · ${format.span(span)}`;
   return [
     heading(
       text(key),
       belief.data ? about(belief.data) : "\u00a0",
-      controls(timeControls(model), field("Try another prior", "prior", isCoin ? "jeffreys or 10,90" : "jeffreys or 10", priors)),
+      controls(
+        timeControls(model),
+        field(
+          "Try another prior",
+          "prior",
+          isCoin ? "jeffreys or 10,90" : "jeffreys or 10",
+          priors,
+        ),
+      ),
     ),
     refusal(belief) || refusal(tried),
     belief.data ? beliefFigures(belief.data, tried?.data) : !belief.error && answered(belief),
@@ -70,12 +82,24 @@ function history(model, about, outcome) {
   const rolling =
     outcome === null
       ? null
-      : askAbout(model, "rolling", "history", { ...fields, rolling: route().get("rolling") ?? usual });
+      : askAbout(model, "rolling", "history", {
+          ...fields,
+          rolling: route().get("rolling") ?? usual,
+        });
   const drift = askAbout(model, "drift", "drift", { ...about, ...driftOptions(model) });
-  const inputs = controls(rolling && durationField(model, "Rolling", "rolling", usual), driftControl(model));
+  const inputs = controls(
+    rolling && durationField(model, "Rolling", "rolling", usual),
+    driftControl(model),
+  );
   if (!whole.data) return card("History", null, answered(whole));
   return [
-    historyFigure({ history: whole.data, rolling: rolling?.data, drift: drift.data, outcome, controls: inputs }),
+    historyFigure({
+      history: whole.data,
+      rolling: rolling?.data,
+      drift: drift.data,
+      outcome,
+      controls: inputs,
+    }),
     refusal(rolling),
     refusal(drift),
   ];

@@ -6,8 +6,22 @@ import * as format from "../format.js";
 import { card, heading, note, text } from "../parts.js";
 import { change, route, within } from "../route.js";
 import { MOST_COMPARED } from "./compare.js";
-import { categoryControl, choice, controls, driftControl, field, timeControls } from "./controls.js";
-import { answered, askAbout, chosenCategory, driftOptions, refusal, timeOptions } from "./questions.js";
+import {
+  categoryControl,
+  choice,
+  controls,
+  driftControl,
+  field,
+  timeControls,
+} from "./controls.js";
+import {
+  answered,
+  askAbout,
+  chosenCategory,
+  driftOptions,
+  refusal,
+  timeOptions,
+} from "./questions.js";
 
 const PAGE = 25;
 const ORDERS = [
@@ -24,12 +38,25 @@ export function modelView(model) {
   const { category } = chosen;
   const page = Math.max(Number.parseInt(at.get("page")) || 1, 1);
   const by = at.get("by") ?? "lower";
-  const paging = { search: at.get("search"), by, order: at.get("order"), limit: PAGE, offset: (page - 1) * PAGE };
-  const top = chosen.isKnown ? askAbout(model, "top", "top", { ...timeOptions(model), category, ...paging }) : {};
+  const paging = {
+    search: at.get("search"),
+    by,
+    order: at.get("order"),
+    limit: PAGE,
+    offset: (page - 1) * PAGE,
+  };
+  const top = chosen.isKnown
+    ? askAbout(model, "top", "top", { ...timeOptions(model), category, ...paging })
+    : {};
   const keys = top.data?.keys.map((row) => row.key).sort() ?? [];
   const drift =
     model.step && keys.length
-      ? askAbout(model, "drift", "drift", { ...driftOptions(model), category, among: keys, limit: PAGE })
+      ? askAbout(model, "drift", "drift", {
+          ...driftOptions(model),
+          category,
+          among: keys,
+          limit: PAGE,
+        })
       : null;
   const oninput = ({ target }) => change({ search: target.value || null, page: null });
   const about = [
@@ -38,7 +65,11 @@ export function modelView(model) {
     `prior ${format.prior(model.prior, model.kind)}`,
   ];
   return [
-    heading([model.name, h("span.badge", { class: model.kind }, model.kind)], about.join(" · "), compareLink(category)),
+    heading(
+      [model.name, h("span.badge", { class: model.kind }, model.kind)],
+      about.join(" · "),
+      compareLink(category),
+    ),
     controls(
       field("Search", "search", "Part of a key", [], { type: "search", oninput, onchange: null }),
       categoryControl(model, chosen),
@@ -47,8 +78,10 @@ export function modelView(model) {
       driftControl(model),
     ),
     card(
-      model.kind === "coin" || !top.data ? "Rate by key" : ["Share of ", text(top.data.category), " by key"],
-      top.data && format.span(top.data.span),
+      model.kind === "coin" || !top.data
+        ? "Rate by key"
+        : ["Share of ", text(top.data.category), " by key"],
+      top.data && [format.span(top.data.span), drift?.data?.drift && " · keys in red have drifted"],
       model.keys === 0
         ? note("No observations yet.")
         : answered(top, (data) => [
@@ -61,7 +94,11 @@ export function modelView(model) {
 }
 
 const nothing = ({ total }) =>
-  total ? "This page is past the last key." : route().has("search") ? "No key matches." : "No observations in this time.";
+  total
+    ? "This page is past the last key."
+    : route().has("search")
+      ? "No key matches."
+      : "No observations in this time.";
 
 function liveParts(top) {
   const picks = route().getAll("pick");
@@ -74,7 +111,8 @@ function liveParts(top) {
         "aria-label": `Compare ${key}`,
         checked,
         disabled: !checked && picks.length >= MOST_COMPARED,
-        onchange: () => change({ pick: checked ? picks.filter((each) => each !== key) : [...picks, key] }),
+        onchange: () =>
+          change({ pick: checked ? picks.filter((each) => each !== key) : [...picks, key] }),
       });
     },
     sortable(name, by) {
@@ -95,7 +133,11 @@ function compareLink(category) {
     pick.length > 0 && h("button.quiet", { onclick: () => change({ pick: null }) }, "Clear"),
     pick.length < 2
       ? h("span.about", pick.length ? "Tick one more key to compare" : "Tick keys to compare them")
-      : h("a.button.primary", { href: within({ view: "compare", pick, category }) }, `Compare ${pick.length} keys`),
+      : h(
+          "a.button.primary",
+          { href: within({ view: "compare", pick, category }) },
+          `Compare ${pick.length} keys`,
+        ),
   );
 }
 
@@ -103,8 +145,14 @@ function pager({ offset, keys, total }, page) {
   const last = Math.max(Math.ceil(total / PAGE), 1);
   // A disabled button would lose the focus, so these only say that they are.
   const button = (label, to) =>
-    h("button", { "aria-disabled": String(to === page), onclick: () => change({ page: to > 1 ? to : null }) }, label);
-  const shown = keys.length ? `${format.count(offset + 1)}–${format.count(offset + keys.length)} of ` : "";
+    h(
+      "button",
+      { "aria-disabled": String(to === page), onclick: () => change({ page: to > 1 ? to : null }) },
+      label,
+    );
+  const shown = keys.length
+    ? `${format.count(offset + 1)}–${format.count(offset + keys.length)} of `
+    : "";
   return h(
     "div.pager",
     h("span.about", `${shown}${format.plural(total, "key")}`),

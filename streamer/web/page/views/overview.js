@@ -32,7 +32,8 @@ function rates(name) {
   });
 }
 
-const perSecond = (rate) => (rate === undefined ? "–" : `${format.compact(Number(rate.toFixed(1)))}/s`);
+const perSecond = (rate) =>
+  rate === undefined ? "–" : `${format.compact(Number(rate.toFixed(1)))}/s`;
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 
 export function overview() {
@@ -46,7 +47,11 @@ export function overview() {
     return [
       heading("Overview", status.data && whereFrom(status.data)),
       tiles(
-        tile("Observations", format.count(observations), `in ${format.plural(models.length, "model")}`),
+        tile(
+          "Observations",
+          format.count(observations),
+          `in ${format.plural(models.length, "model")}`,
+        ),
         tile("Event rate", perSecond(rate), "over the last few seconds"),
         pipelineTiles(status),
       ),
@@ -56,7 +61,8 @@ export function overview() {
   });
 }
 
-const whereFrom = ({ kafka, store }) => (kafka ? `Kafka at ${kafka} → ${store}` : `Counting straight into ${store}`);
+const whereFrom = ({ kafka, store }) =>
+  kafka ? `Kafka at ${kafka} → ${store}` : `Counting straight into ${store}`;
 
 function pipelineTiles({ data, error }) {
   if (!data || error) return [tile("Lag", "–", error?.message), tile("Dead letters", "–")];
@@ -65,25 +71,43 @@ function pipelineTiles({ data, error }) {
     ? `records · ${format.plural(workers.length, "worker")}`
     : h("span.alert.tinted", "no worker is running");
   return [
-    lag === null ? tile("Lag", "None", "no Kafka in between") : tile("Lag", format.count(lag), working),
+    lag === null
+      ? tile("Lag", "None", "no Kafka in between")
+      : tile("Lag", format.count(lag), working),
     tile(
       "Dead letters",
       h("span", { class: dead > 0 && "alert tinted" }, format.count(dead)),
-      dead ? h("a", { href: link({ view: "dead-letters" }) }, "See the reasons") : "nothing was refused",
+      dead
+        ? h("a", { href: link({ view: "dead-letters" }) }, "See the reasons")
+        : "nothing was refused",
     ),
   ];
 }
+
+const figure = (n) => [h("span.wide", format.count(n)), h("span.brief", format.compact(n))];
 
 function modelsCard(rows) {
   const wanted = (route().get("search") ?? "").toLowerCase();
   const found = rows.filter((row) => row.name.toLowerCase().includes(wanted));
   const columns = [
-    { name: "Model", class: "name", cell: ({ name }) => h("a.text", { href: link({ model: name }) }, name) },
+    {
+      name: "Model",
+      class: "name",
+      cell: ({ name }) => h("a.text", { href: link({ model: name }) }, name),
+    },
     { name: "Kind", cell: ({ kind }) => h("span.badge", { class: kind }, kind) },
     { name: "Prior", class: "soft wide", cell: (row) => format.prior(row.prior, row.kind) },
-    { name: "History", class: "soft wide", cell: (row) => (row.step ? `${row.keep} by ${row.step}` : "off") },
-    { name: "Keys", class: "number", cell: (row) => format.count(row.keys) },
-    { name: "Observations", class: "number main", cell: (row) => format.count(row.observations) },
+    {
+      name: "History",
+      class: "soft wide",
+      cell: (row) => (row.step ? `${row.keep} by ${row.step}` : "off"),
+    },
+    { name: "Keys", class: "number", cell: (row) => figure(row.keys) },
+    {
+      head: [h("span.wide", "Observations"), h("span.brief", "Obs.")],
+      class: "number main",
+      cell: (row) => figure(row.observations),
+    },
     { name: "Rate", class: "number rate", cell: (row) => perSecond(row.rates.at(-1)) },
     { name: "Last minute", class: "trend wide", cell: (row) => sparkline(row.rates, SAMPLES) },
   ];
@@ -93,7 +117,8 @@ function modelsCard(rows) {
     null,
     (rows.length > 15 || wanted !== "") && controls(field("Search", "search", "", [], { oninput })),
     table(columns, found.slice(0, MOST_MODELS), (row) => row.name),
-    found.length > MOST_MODELS && note(`The first ${MOST_MODELS} of ${format.count(found.length)}.`),
+    found.length > MOST_MODELS &&
+      note(`The first ${MOST_MODELS} of ${format.count(found.length)}.`),
   );
 }
 

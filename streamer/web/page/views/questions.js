@@ -38,7 +38,10 @@ export function timeOptions(model) {
   return isChosen ? overTime(model) : {};
 }
 
-export const driftOptions = (model) => ({ ...overTime(model), min_change: route().get("min_change") });
+export const driftOptions = (model) => ({
+  ...overTime(model),
+  min_change: route().get("min_change"),
+});
 
 /** For a category model: the busiest key's belief, and the category in the URL or its likeliest. */
 export function chosenCategory(model) {

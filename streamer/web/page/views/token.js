@@ -10,14 +10,14 @@ function submit(event) {
 }
 
 export function tokenView() {
-  const input = { type: "password", required: true, autofocus: true, pattern: "[ -~]+", autocomplete: "off" };
+  const input = { type: "password", required: true, pattern: "[ -~]+", autocomplete: "off" };
   return h(
     "div.narrow",
     card(
       "This server needs a token",
       "The read token is enough. It is kept until you close this tab.",
       h(
-        "form.controls",
+        "form.controls.token",
         { onsubmit: submit },
         h("label.field.search", h("span", "Token"), h("input", input)),
         h("button.primary", "Unlock"),
