@@ -93,7 +93,8 @@ class Cluster:
         try:
             yield
         except (kafka_errors.KafkaError, OSError) as error:
-            refused = isinstance(error, kafka_errors.BrokerResponseError)
+            silent = isinstance(error, kafka_errors.RequestTimedOutError)
+            refused = isinstance(error, kafka_errors.BrokerResponseError) and not silent
             what = f"{self.address} refused" if refused else f"cannot reach {self.address}"
             raise Unavailable(f"{what}: {error}") from error
 

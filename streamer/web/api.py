@@ -75,6 +75,7 @@ class Api:
         self._writes = Pool("write", 32)
         self._waits = Pool("wait", 64)
         self._large = Pool("large", 2)  # this is what bounds the memory of decoded bodies
+        self._definitions = Pool("define", 1)  # they take turns at the catalog in any case
         self._exports = Pool("export", 1)
         self._checks = Pool("check", 4)
 
@@ -119,11 +120,11 @@ class Api:
         def define(body: Body) -> Response:
             return json_response(self._beliefs.define_all({fields["model"]: body.fields()})[0])
 
-        return await self._with_body(request, self._writes, define)
+        return await self._with_body(request, self._definitions, define)
 
     async def delete(self, request: Request, fields: Fields) -> Response:
         """Delete a model, with everything that has been observed for it."""
-        await self._writes.run(lambda: self._beliefs.delete(fields["model"]))
+        await self._definitions.run(lambda: self._beliefs.delete(fields["model"]))
         return json_response(Deleted(fields["model"]))
 
     async def export(self, request: Request, fields: Fields) -> Response:
