@@ -1,7 +1,7 @@
 """Observations to integer increments. Pure: the catalog and the clock are passed in."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import islice, repeat
 from typing import TypeAlias
@@ -89,6 +89,21 @@ class Tally:
         self.accepted += len(observations) - len(refused)
         return refused
 
+    def add_repeats(self, observations: Sequence[Observation], repeats: Sequence[int]) -> bool:
+        """Add each so many times, if all are good single flips or rolls that need no arrival time.
+
+        Otherwise add nothing and give False: the caller must then `add` them one by one.
+        """
+        timeless = all(map(self.is_timeless, {o.model for o in observations}))
+        if self._room is None and timeless and self._add_singles(observations, None, repeats):
+            self.accepted += sum(repeats)
+            return True
+        return False
+
+    def is_timeless(self, model: str) -> bool:
+        """Whether the model exists and has no history."""
+        return model in self._models and not self._models[model].step
+
     def increments(self, recall: Recall) -> list[Increments]:
         """What to add to each model, given the ids that the store has seen. May be asked again."""
         self._fold_shapes()
@@ -101,7 +116,12 @@ class Tally:
             result.append(increments)
         return result
 
-    def _add_singles(self, observations: Sequence[Observation], arrivals: Arrivals | None) -> bool:
+    def _add_singles(
+        self,
+        observations: Sequence[Observation],
+        arrivals: Arrivals | None,
+        repeats: Sequence[int] | None = None,
+    ) -> bool:
         """The common case, with no Python call for each observation: good single flips and rolls.
 
         Equal ones are counted in C and checked once. Anything else adds nothing and gives False.
@@ -115,13 +135,18 @@ class Tally:
             return False
         if len(shapes) < len(observations):
             return False
+        amounts: Iterable[_Shape] = shapes
+        if repeats is not None:
+            amounts = summed = dict.fromkeys(shapes, 0)
+            for shape, n in zip(shapes, repeats, strict=True):
+                summed[shape] += n
         known = len(self._shapes)
-        self._shapes.update(shapes)
+        self._shapes.update(amounts)
         fresh = list(islice(reversed(self._shapes), len(self._shapes) - known))
         try:
             self._spelled += [self._spell(shape) for shape in reversed(fresh)]
         except BadObservation:
-            self._shapes.subtract(shapes)
+            self._shapes.subtract(amounts)
             for shape in fresh:
                 del self._shapes[shape]
             return False

@@ -1,6 +1,6 @@
 """A batch: what one fetch brought from one partition, kept as Kafka sent it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, Protocol
 
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
@@ -9,7 +9,7 @@ from aiokafka.record.memory_records import MemoryRecords
 from streamer.errors import Unavailable
 from streamer.stream.cluster import Partition
 
-_SLICE_BYTES = 256 << 10  # enough to spread the cost of a slice, and little enough to stay in cache
+_SLICE_BYTES = 64 << 10  # enough to spread the cost of a slice, and little enough to stay in cache
 
 
 class KafkaRecord(Protocol):
@@ -39,13 +39,10 @@ class Batch(NamedTuple):
     aborted: Sequence[tuple[int, int]]
     """The producer and first offset of each aborted transaction that reaches into it."""
 
-    def slices(self, start: int) -> Iterator[Slice]:
-        """What is to be counted from `start` on. The last slice ends at `end`, even if empty."""
+    def groups(self, start: int) -> Iterator[tuple[Iterable[KafkaRecord], int]]:
+        """The committed records from `start` on, in groups, each with the offset that follows."""
         aborts = sorted(self.aborted, key=lambda abort: abort[1], reverse=True)
         aborting: set[int] = set()
-        records: list[KafkaRecord] = []
-        values: list[bytes | None] = []
-        size = 0
         for group in _groups(self.data):
             while aborts and aborts[-1][1] <= group.base_offset:
                 aborting.add(aborts.pop()[0])
@@ -53,21 +50,27 @@ class Batch(NamedTuple):
                 if any(ControlRecord.parse(marker.key) == ABORT_MARKER for marker in group):
                     aborting.discard(group.producer_id)
                 continue
-            if group.next_offset <= start or (
-                group.is_transactional and group.producer_id in aborting
-            ):
+            end = group.next_offset
+            if end <= start or (group.is_transactional and group.producer_id in aborting):
                 continue
             if not group.validate_crc():
-                raise Unavailable(f"{self.partition} is corrupt before offset {group.next_offset}")
+                raise Unavailable(f"{self.partition} is corrupt before offset {end}")
+            is_whole = getattr(group, "base_offset", -1) >= start  # the oldest format does not say
+            yield group if is_whole else [r for r in group if r.offset >= start], end
+
+    def slices(self, start: int) -> Iterator[Slice]:
+        """What is to be counted from `start` on. The last slice ends at `end`, even if empty."""
+        records: list[KafkaRecord] = []
+        values: list[bytes | None] = []
+        size = 0
+        for group, end in self.groups(start):
             more = list(group)
-            if more and more[0].offset < start:
-                more = [record for record in more if record.offset >= start]
             more_values = [record.value for record in more]
             records += more
             values += more_values
             size += sum(map(len, filter(None, more_values)), 20 * len(more))
-            if size >= _SLICE_BYTES and group.next_offset < self.end:
-                yield Slice(records, values, group.next_offset)
+            if size >= _SLICE_BYTES and end < self.end:
+                yield Slice(records, values, end)
                 records, values, size = [], [], 0
         yield Slice(records, values, self.end)
 

@@ -1,13 +1,17 @@
-"""A slice of records into a tally, and what it refuses into dead letters."""
+"""A batch into a tally, and what it refuses into dead letters."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import TypeAlias, cast
 
 from streamer.changes import DeadLetter, Progress
 from streamer.errors import BadObservation
+from streamer.mapping import Source
 from streamer.observations import Observation, decode, decode_singles
-from streamer.stream.batches import KafkaRecord, Slice
+from streamer.stream.batches import Batch, KafkaRecord, Slice
 from streamer.stream.cluster import Partition
+from streamer.stream.positions import Lane
+from streamer.stream.repeats import add_repeats
 from streamer.tally import Tally
 from streamer.times import format_time
 
@@ -16,7 +20,33 @@ Decoder: TypeAlias = Callable[[bytes], Sequence[Observation | BadObservation]]
 _PAYLOAD_BYTES = 200
 
 
-def add_slice(
+def add_batch(
+    tally: Tally, progress: Progress, batch: Batch, lanes: Sequence[Lane]
+) -> Iterator[int]:
+    """Add a part of the batch for each lane and yield its number of records, until told to stop.
+
+    At each yield, `progress` holds the offsets that go with the tally.
+    """
+    name, position = batch.partition.name, min(lane.position for lane in lanes)
+    entries = tally.catalog.entries.values()
+    starts = {e.name: e.starts[name] for e in entries if e.starts.get(name, 0) > position}
+    is_simple = len(lanes) == 1 and not lanes[0].entry and not starts
+    if is_simple and (records := add_repeats(tally, batch, position)):
+        progress.offsets[lanes[0].name] = lanes[0].stored, batch.end
+        yield records
+        return
+    for piece in batch.slices(position):
+        for lane in lanes:
+            if lane.position < piece.end:
+                own = piece if lane.position <= position else _from(lane.position, piece)
+                mapper = _mapper_of(lane)
+                _add_slice(tally, progress, batch.partition, own, mapper, {} if mapper else starts)
+                progress.offsets[lane.name] = lane.stored, piece.end
+        position = piece.end
+        yield len(piece.records)
+
+
+def _add_slice(
     tally: Tally,
     progress: Progress,
     partition: Partition,
@@ -69,3 +99,20 @@ def _letter(
         payload=(record.value or b"")[:_PAYLOAD_BYTES].decode(errors="replace"),
         time=format_time(int(now)),
     )
+
+
+def _from(offset: int, piece: Slice) -> Slice:
+    records = [record for record in piece.records if record.offset >= offset]
+    return Slice(records, [record.value for record in records], piece.end)
+
+
+def _mapper_of(lane: Lane) -> Decoder | None:
+    model = lane.entry and lane.entry.model
+    return _mapper(model.name, model.source) if model and model.source else None
+
+
+@lru_cache(maxsize=1_000)
+def _mapper(model: str, source: Source) -> Decoder:
+    from streamer.sources.records import record_mapper
+
+    return record_mapper(model, source)

@@ -3,19 +3,17 @@
 import logging
 import time
 from collections.abc import Sequence
-from functools import lru_cache
 
 from streamer.changes import Progress
-from streamer.mapping import Source
 from streamer.models import Catalog
 from streamer.store.counting import count
 from streamer.store.protocol import Fenced, Stale
 from streamer.store.redis import RedisStore
-from streamer.stream.batches import Batch, Slice
+from streamer.stream.batches import Batch
 from streamer.stream.catalog_topic import CatalogTopic
 from streamer.stream.cluster import Cluster, Partition
 from streamer.stream.continuity import Continuity
-from streamer.stream.decoding import Decoder, add_slice
+from streamer.stream.decoding import add_batch
 from streamer.stream.positions import Lane, Positions
 from streamer.tally import Tally
 
@@ -110,26 +108,12 @@ class Ledger:
     def _fill(self, tally: Tally, progress: Progress, batches: Sequence[Batch]) -> int:
         """Tally until the commit is large enough, and return how many records that took."""
         records, deadline = 0, time.monotonic() + _MOST_SECONDS
-        deleted = [entry for entry in tally.catalog.entries.values() if entry.generation]
         for batch in batches:
-            if not (lanes := self._waiting(batch)):
-                continue
-            name = batch.partition.name
-            starts = {e.name: e.starts[name] for e in deleted if name in e.starts}
-            position = min(lane.position for lane in lanes)
-            for piece in batch.slices(position):
-                ahead = {model: start for model, start in starts.items() if start > position}
-                for lane in lanes:
-                    if lane.position < piece.end:
-                        own = piece if lane.position <= position else _from(lane.position, piece)
-                        mapper = _mapper_of(lane)
-                        add_slice(
-                            tally, progress, batch.partition, own, mapper, {} if mapper else ahead
-                        )
-                        progress.offsets[lane.name] = lane.stored, piece.end
-                records, position = records + len(piece.records), piece.end
-                if len(tally) >= _MOST_CELLS or time.monotonic() > deadline:
-                    return records
+            if lanes := self._waiting(batch):
+                for added in add_batch(tally, progress, batch, lanes):
+                    records += added
+                    if len(tally) >= _MOST_CELLS or time.monotonic() > deadline:
+                        return records
         return records
 
     def _waiting(self, batch: Batch) -> list[Lane]:
@@ -144,20 +128,3 @@ class Ledger:
         """What this worker knew of the offsets that still matter."""
         names = {lane.name for p in self.partitions.values() for lane in positions.lanes(p)}
         return {lane: at for lane, at in self.positions.offsets.items() if lane in names}
-
-
-def _from(offset: int, piece: Slice) -> Slice:
-    records = [record for record in piece.records if record.offset >= offset]
-    return Slice(records, [record.value for record in records], piece.end)
-
-
-def _mapper_of(lane: Lane) -> Decoder | None:
-    model = lane.entry and lane.entry.model
-    return _mapper(model.name, model.source) if model and model.source else None
-
-
-@lru_cache(maxsize=1_000)
-def _mapper(model: str, source: Source) -> Decoder:
-    from streamer.sources.records import record_mapper
-
-    return record_mapper(model, source)
