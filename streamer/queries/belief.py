@@ -86,10 +86,10 @@ class Busiest(Answer, frozen=True, kw_only=True):
 def belief(store: Store, question: BeliefQuestion) -> Belief:
     key = str(question.key)
     view = View(store, question, key)
-    row = view.row(key)
-    answer = belief_of(view, key, row, question.level)
     if question.is_plain:
-        return answer
+        return belief_of(view, key, *view.head(key), question.level)
+    row = view.row(key)
+    answer = belief_of(view, key, row, (0, 0), question.level)
     arrays = Arrays(*pseudo_count_arrays(view, row))
     return structs.replace(answer, **deeper(view, question, arrays, list(answer.predictive)))
 
@@ -102,7 +102,7 @@ def plain_beliefs(store: Store, model: str, keys: Sequence[str], level: float) -
         if len(names := view.outcomes_with(*rows.values())) <= LISTED:
             counts = np.array([[row.get(n, 0) for n in names] for row in rows.values()], float)
             return _beliefs(view, rows, level, names, view.prior_of(names), counts)
-    return [belief_of(view, key, view.row(key), level) for key in keys]
+    return [belief_of(view, key, *view.head(key), level) for key in keys]
 
 
 def busiest(store: Store, question: BusiestQuestion) -> Busiest:
@@ -113,14 +113,17 @@ def busiest(store: Store, question: BusiestQuestion) -> Busiest:
         model=view.model.name,
         kind=view.model.kind,
         total=len(totals),
-        keys=[belief_of(view, key, view.row(key), question.level) for key in keys],
+        keys=[belief_of(view, key, *view.head(key), question.level) for key in keys],
         span=view.span,
     )
 
 
-def belief_of(view: View, key: str, row: Counts, level: float) -> Belief:
-    names, prior, counts = pseudo_count_arrays(view, row)
-    return _beliefs(view, {key: row}, level, names, prior, counts[np.newaxis])[0]
+def belief_of(view: View, key: str, row: Counts, unlisted: tuple[int, int], level: float) -> Belief:
+    names, prior, counts = pseudo_count_arrays(view, row, unlisted)
+    answer = _beliefs(view, {key: row}, level, names, prior, counts[np.newaxis])[0]
+    if not any(unlisted):
+        return answer
+    return structs.replace(answer, observations=answer.observations + unlisted[1])
 
 
 def _beliefs(
@@ -180,15 +183,22 @@ def _beliefs(
     return found
 
 
-def pseudo_count_arrays(view: View, row: Counts) -> tuple[Sequence[str], Floats, Floats]:
+def pseudo_count_arrays(
+    view: View, row: Counts, unlisted: tuple[int, int] = (0, 0)
+) -> tuple[Sequence[str], Floats, Floats]:
     """Names, prior and counts over all of the model's outcomes. The names may stop short.
 
     In a large open model with one prior for all, the categories that this key has not seen are all
     alike, so they come last and their names are never read.
     """
-    if view.outcome_count > LISTED and not view.model.outcomes and isinstance(view.prior, float):
-        counts = np.zeros(max(view.outcome_count, len(row)))
+    more, observations = unlisted
+    size = max(view.outcome_count, len(row) + more)
+    if size > LISTED and not view.model.outcomes and isinstance(view.prior, float):
+        counts = np.zeros(size)
         counts[: len(row)] = list(row.values())
+        if more:  # the listed numbers depend only on their sum, and on each being at least 1
+            counts[len(row) : len(row) + more] = 1
+            counts[len(row)] += observations - more
         return list(row), np.full(len(counts), view.prior), counts
     names = view.outcomes_with(row)
     return names, view.prior_of(names), np.array([row.get(name, 0) for name in names], dtype=float)

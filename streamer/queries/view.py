@@ -28,7 +28,7 @@ class View:
         self, store: Store, question: AboutCounts, key: str | None = None, needs_steps: bool = False
     ) -> None:
         self._store, self._key = store, key
-        self.reading = store.read(question.model, key)
+        self.reading = store.read(question.model, key, brief=True)
         self.entry, self.model = self.reading.entry, self.reading.model
         self.prior: Prior = self.model.prior
         if question.prior is not None:
@@ -78,12 +78,20 @@ class View:
     def row(self, key: str) -> Counts:
         """One key's counts."""
         if self.steps is None:
-            is_read = key == self._key
+            is_read = key == self._key and not any(self.reading.unlisted)
             return (self.reading if is_read else self._store.read(self.model.name, key)).row
         total: dict[str, float] = {}
         for step, row in self.history(key).items():
             _add(total, row, self.weight(step))
         return total
+
+    def head(self, key: str) -> tuple[Counts, tuple[int, int]]:
+        """Enough of `row` to hold the likeliest, and the categories and observations left out."""
+        if self.steps is not None or not isinstance(self.prior, float):
+            return self.row(key), (0, 0)
+        is_read = key == self._key
+        reading = self.reading if is_read else self._store.read(self.model.name, key, brief=True)
+        return reading.row, reading.unlisted
 
     def rows(self) -> Mapping[str, Counts]:
         """The counts of every key that has any."""

@@ -48,6 +48,8 @@ class Reading(msgspec.Struct, frozen=True):
     newest: int | None
     """The bounds of the steps held. Some may have expired and not yet be freed."""
     row: Row
+    unlisted: tuple[int, int] = (0, 0)
+    """The categories and the observations that a brief reading left out of `row`."""
 
     def horizon(self, now: float) -> int | None:
         """The first step that still counts, or None if there are no steps."""
@@ -87,8 +89,11 @@ class Store(Protocol):
     def expire(self, entry: Entry, floor: int) -> None:
         """Free the steps below `floor`."""
 
-    def read(self, name: str, key: str | None = None) -> Reading:
-        """Raises UnknownModel."""
+    def read(self, name: str, key: str | None = None, brief: bool = False) -> Reading:
+        """If `brief`, an open model's row stops at its LISTED commonest, with ties by name.
+
+        Raises UnknownModel.
+        """
 
     def outcomes(self, entry: Entry, among: Sequence[str] | None = None) -> dict[str, int]:
         """Lifetime totals of the outcomes seen: all, or those `among` these."""

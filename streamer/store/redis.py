@@ -102,6 +102,7 @@ class RedisStore:
             "reasons": list(progress.reasons.items()),
             "most_letters": MAX_DEAD_LETTERS,
             "most_outcomes": MAX_CATEGORIES,
+            "listed": LISTED,
         }
         hashes = ["meta", "models", "offsets", "dead-letters", "dead-letter-reasons"]
         return self._write("commit", hashes, arguments)
@@ -110,24 +111,27 @@ class RedisStore:
         while not self._server.run("expire", [self._meta], *self._place(entry), floor):
             pass
 
-    def read(self, name: str, key: str | None = None) -> Reading:
+    def read(self, name: str, key: str | None = None, brief: bool = False) -> Reading:
         while True:
             stamp, entry = self._entries.get(name) or self._look_up(name)
-            asked = () if key is None else (key,)
+            asked = () if key is None else (key, int(brief))
             reply = self._server.run(
                 "read", [self._meta], stamp, *self._place(entry), LISTED, *asked
             )
             if reply is not None:
                 break
             self._entries.pop(name, None)
-        state, keys, outcome_count, outcomes, row = reply
+        state, keys, outcome_count, outcomes, row, whole = reply
         if row is None:
             row = self._server.call("HGETALL", f"{self._prefix(entry)}row:{key}")
         observations, oldest, newest = (n and int(n) for n in state)
         model = _model(entry)
         sizes = observations or 0, keys, outcome_count
         counts = spelling.row_of(model, row)
-        return Reading(entry, model, *sizes, outcomes, oldest, newest, counts)
+        unlisted = (
+            (whole[0] - len(counts), int(whole[1]) - sum(counts.values())) if whole else (0, 0)
+        )
+        return Reading(entry, model, *sizes, outcomes, oldest, newest, counts, unlisted)
 
     def outcomes(self, entry: Entry, among: Sequence[str] | None = None) -> dict[str, int]:
         if among is None:

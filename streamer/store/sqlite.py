@@ -72,9 +72,9 @@ class SqliteStore:
                 _of(entry, floor),
             )
 
-    def read(self, name: str, key: str | None = None) -> Reading:
+    def read(self, name: str, key: str | None = None, brief: bool = False) -> Reading:
         with self._file.reading() as db:
-            return _read(db, name, key)
+            return _read(db, name, key, brief)
 
     def outcomes(self, entry: Entry, among: Sequence[str] | None = None) -> dict[str, int]:
         query = f"SELECT outcome, count FROM outcomes WHERE model = {_ID}"
@@ -169,7 +169,7 @@ def _catalog(db: Connection) -> Catalog:
     return Catalog(_stamp(db), {name: decode_entry(entry) for name, entry in entries})
 
 
-def _read(db: Connection, name: str, key: str | None) -> Reading:
+def _read(db: Connection, name: str, key: str | None, brief: bool = False) -> Reading:
     found = db.execute(
         "SELECT id, entry, observations, keys, outcomes, oldest, newest FROM models WHERE name = ?",
         [name],
@@ -181,11 +181,17 @@ def _read(db: Connection, name: str, key: str | None) -> Reading:
     outcomes = None
     if entry.model.outcomes is None and outcome_count <= LISTED:
         outcomes = [o for (o,) in db.execute("SELECT outcome FROM outcomes WHERE model = ?", [id_])]
-    query = "SELECT outcome, count FROM counts WHERE model = ? AND key = ? AND count > 0"
-    row = dict(db.execute(query, [id_, key]))
-    return Reading(
-        entry, entry.model, observations, keys, outcome_count, outcomes, oldest, newest, row
-    )
+    cells = "FROM counts WHERE model = ?1 AND key = ?2"
+    query, unlisted = f"SELECT outcome, count {cells} AND count > 0", (0, 0)
+    is_cut = brief and entry.model.outcomes is None and outcome_count > LISTED
+    order = f" ORDER BY count DESC, outcome LIMIT {LISTED}" if is_cut else ""
+    row = dict(db.execute(query + order, [id_, key]))
+    if is_cut and len(row) == LISTED:
+        query = f"SELECT count(*), (SELECT count FROM keys WHERE model = ?1 AND key = ?2) {cells}"
+        length, total = db.execute(query, [id_, key]).fetchone()
+        unlisted = length - LISTED, total - sum(row.values())
+    sizes = observations, keys, outcome_count
+    return Reading(entry, entry.model, *sizes, outcomes, oldest, newest, row, unlisted)
 
 
 def _recall(db: Connection, entry: Entry, ids: Sequence[tuple[str, str]]) -> list[Seen | None]:

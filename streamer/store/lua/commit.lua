@@ -48,6 +48,19 @@ local function rotate_ids(m)
   call('HSET', state, 'ids_since', c.now, 'ids_clock', m.clock)
 end
 
+-- A long row's commonest categories, by falling count and then by name, so that a belief need not
+-- read the rest. Category counts only rise, so only those just added to can enter.
+local function keep_head(prefix, key, fields)
+  local row, head = prefix .. 'row:' .. key, prefix .. 'head:' .. key
+  if call('HLEN', row) <= c.listed then return end
+  local last = call('ZRANGE', head, -1, -1, 'WITHSCORES')[2]
+  for _, field in ipairs(last and fields or call('HKEYS', row)) do
+    local score = '-' .. call('HGET', row, field)
+    if not last or tonumber(score) <= tonumber(last) then call('ZADD', head, score, field) end
+  end
+  call('ZREMRANGEBYRANK', head, c.listed, -1)
+end
+
 for _, entry in ipairs(c.created) do call('HSET', models, entry[1], entry[2]) end
 if c.new_stamp ~= c.stamp then call('HSET', meta, 'stamp', c.new_stamp, 'format', c.format) end
 
@@ -59,6 +72,11 @@ for _, m in ipairs(c.models) do
     local name, fields, amounts = m.prefix .. hash[1], hash[2], hash[3]
     for i = 1, #fields do
       if call('HINCRBY', name, fields[i], amounts[i]) == 0 then call('HDEL', name, fields[i]) end
+    end
+  end
+  if call('HLEN', m.prefix .. 'outcomes') > c.listed then
+    for _, hash in ipairs(m.hashes) do
+      if hash[1]:sub(1, 4) == 'row:' then keep_head(m.prefix, hash[1]:sub(5), hash[2]) end
     end
   end
   if m.newest then
