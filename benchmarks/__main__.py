@@ -1,30 +1,73 @@
-"""python -m benchmarks [ours|profile|WORKLOAD]…"""
+"""streamer beside its peers, on one broker and the same records. README.md gives the method."""
 
 import argparse
+import signal
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from functools import partial
 
-from benchmarks import ours
-from benchmarks.backlog import Backlog, load
+from benchmarks import sections
+from benchmarks.contenders import CONTENDERS
+from benchmarks.measure import Failed
 from benchmarks.profiling import profile
-from benchmarks.tables import show_runs
-from benchmarks.workloads import MAIN, VARIANTS
+from benchmarks.sections import Bench
+from benchmarks.targets import show_targets
+from benchmarks.workloads import MAIN, VARIANTS, Miscounted
 from scripts.servers import Kafka
 
-parser = argparse.ArgumentParser(description=__doc__)
-parser.add_argument("names", nargs="*", default=["ours"])
-parser.add_argument("--records", type=int, default=5_000_000)
-parser.add_argument("--rounds", type=int, default=3)
-parser.add_argument("--kafka", help="a running broker, where backlogs are kept between runs")
-parser.add_argument("--profile", action="store_true")
-options = parser.parse_args()
-workloads = {"ours": MAIN} | {workload.name: workload for workload in VARIANTS}
-with ExitStack() as stack:
-    kafka = options.kafka or stack.enter_context(Kafka(full_speed=True)).address
-    for workload in map(workloads.__getitem__, options.names):
-        size = workload.size(options.records)
-        backlog = load(Backlog(kafka, f"bench-{workload.name}-{size}", workload, size))
+_WORKLOADS = {workload.name: workload for workload in VARIANTS}
+_OTHERS = {"observe": sections.observe, "latency": sections.latency, "memory": sections.memory}
+_GROUPS = {"main": list(CONTENDERS), "variants": list(_WORKLOADS)}
+_NAMES = [*_GROUPS, *CONTENDERS, *_WORKLOADS, *_OTHERS]
+
+
+def run(bench: Bench, asked: Sequence[str]) -> bool:
+    """A section that fails does not stop the others. Returns whether none did."""
+    names = {name for each in asked for name in _GROUPS.get(each, [each])}
+    parts: list[Callable[[Bench], None]] = []
+    if contenders := [name for name in CONTENDERS if name in names]:
+        parts.append(partial(sections.contest, names=contenders))
+    if workloads := [workload for workload in VARIANTS if workload.name in names]:
+        parts.append(partial(sections.variants, workloads=workloads))
+    parts += [section for name, section in _OTHERS.items() if name in names]
+    whole = True
+    for part in parts:
+        try:
+            part(bench)
+        except (Failed, Miscounted, subprocess.CalledProcessError) as error:
+            print(f"\n**A section failed:** {error}", flush=True)
+            whole = False
+    show_targets(bench)
+    return whole
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(_NAMES)}")
+    parser.add_argument("--records", type=int, default=5_000_000, help="in the main workload")
+    parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--kafka", help="a scratch broker, which keeps backlogs for the next run")
+    parser.add_argument("--profile", action="store_true", help="of `ours`, or of named workloads")
+    options = parser.parse_args()
+    profiled = {"ours": MAIN, **_WORKLOADS}
+    known = list(profiled) if options.profile else _NAMES
+    for name in set(options.names) - set(known):
+        parser.error(f"{name} is not one of: {', '.join(known)}")
+    if options.records < 10_000 or options.rounds < 1:
+        parser.error("it takes at least 10,000 records and 1 round")
+
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
+    with ExitStack() as stack:
+        kafka = options.kafka or stack.enter_context(Kafka(full_speed=True)).address
+        bench = Bench(kafka, options.records, options.rounds)
         if options.profile:
-            profile(backlog)
-        else:
-            runs = [ours.drain(backlog) for _ in range(options.rounds)]
-            show_runs("One worker", "Workload", {workload.title: runs})
+            for name in options.names or ["ours"]:
+                profile(bench.backlog(profiled[name]))
+        elif not run(bench, options.names or _NAMES):
+            sys.exit(1)
+
+
+if __name__ == "__main__":
+    main()

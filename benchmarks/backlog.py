@@ -12,7 +12,7 @@ from kafka import KafkaProducer
 import streamer
 from benchmarks.workloads import MODEL, Counts, Workload, expected, flips, records
 from streamer.settings import Settings
-from streamer.stream.cluster import Cluster
+from streamer.stream.cluster import Cluster, Partition
 
 Chunks: TypeAlias = Iterable[tuple[list[bytes], list[bytes]]]
 Send: TypeAlias = Callable[[str, str, Chunks], None]
@@ -60,15 +60,16 @@ def with_kafka_python(kafka: str, topic: str, chunks: Chunks) -> None:
         producer.flush()
 
 
-def create(backlog: Backlog) -> int:
-    """Make its topic unless it is there, and say how many records that holds."""
+def partitions(backlog: Backlog) -> dict[Partition, int]:
+    """How many records each partition holds, in order. The topic is made unless it is there."""
     with closing(Cluster(Settings(kafka=backlog.kafka, namespace=backlog.namespace))) as cluster:
-        return sum(cluster.end_offsets(cluster.ensure([backlog.topic])[backlog.topic]).values())
+        ends = cluster.end_offsets(cluster.ensure([backlog.topic])[backlog.topic])
+    return dict(sorted(ends.items()))
 
 
 def load(backlog: Backlog, send: Send = with_librdkafka) -> Backlog:
     """Send its records, unless an earlier call did."""
-    if not create(backlog):
+    if not any(partitions(backlog).values()):
         print(f"Sending {backlog.size:,} observations to {backlog.topic}", file=sys.stderr)
         if backlog.workload.batched:
             with streamer.connect(kafka=backlog.kafka, namespace=backlog.namespace) as beliefs:

@@ -27,6 +27,7 @@ class Run(msgspec.Struct, frozen=True):
     redis_cpu: float = 0
     redis_bytes: int = 0
     """How much Redis grew."""
+    keys: int = 0
     key_steps: int = 0
 
     @property
@@ -50,7 +51,7 @@ class Watched:
         self.pid, self.peak_memory = process.pid, 0
         self._process, self._log, self._usage = process, log, psutil.Process(process.pid)
 
-    def until(self, condition: Callable[[], T | None]) -> T:
+    def until(self, condition: Callable[[], T | None], pause: float = _POLL_SECONDS) -> T:
         deadline = time.monotonic() + _PATIENCE
         while True:
             if self._process.poll() is not None or time.monotonic() > deadline:
@@ -58,7 +59,7 @@ class Watched:
             self.peak_memory = max(self.peak_memory, self._usage.memory_info().rss)
             if result := condition():
                 return result
-            time.sleep(_POLL_SECONDS)
+            time.sleep(pause)
 
     def line_with(self, text: str) -> str:
         """Wait for a whole line of its output that holds `text`."""

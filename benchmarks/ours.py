@@ -70,7 +70,8 @@ def drain(
         check("streamer", counting.counts(), backlog.counts)
         key_steps = _check_history(counting, backlog) if backlog.workload.history else 0
         peak = counting.process.peak_memory
-        return Run(backlog.size, seconds, cpu, peak, redis_cpu, grown, key_steps)
+        keys = counting.beliefs.store.read(MODEL).keys
+        return Run(backlog.size, seconds, cpu, peak, redis_cpu, grown, keys, key_steps)
 
 
 def _check_history(counting: Counting, backlog: Backlog) -> int:

@@ -1,0 +1,188 @@
+"""Each way of keeping the counts: how to run it, when it has finished, and what it then holds.
+
+A peer prints "first record at TIME" and "last record". README.md explains its settings.
+"""
+
+import hashlib
+import json
+import os
+import secrets
+import struct
+import subprocess
+import sys
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+import redis
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
+
+from benchmarks import ours
+from benchmarks.backlog import Backlog, partitions
+from benchmarks.environments import environment
+from benchmarks.measure import Run, Watched, cpu_seconds, watched
+from benchmarks.workloads import MAIN, check, records
+from scripts.cache import cached
+from scripts.programs import find
+from scripts.servers import Redis
+from scripts.servers.kafka import VERSION
+
+_PEERS = Path(__file__).with_name("peers")
+_QUIX = ("quixstreams==3.28.1", "confluent-kafka==2.12.2", "orjson==3.13.0", "rocksdict==0.3.29")
+_BYTEWAX = ("bytewax==0.21.1", "confluent-kafka==2.16.2", "msgspec==0.23.0")
+
+
+class Contender(NamedTuple):
+    title: str
+    run: Callable[[Backlog], Run]
+    share: float = 1
+    """How much of the main workload it reads, so that a round takes no more than about 15 s."""
+
+
+def faust(backlog: Backlog) -> Run:
+    with Redis() as server, redis.Redis.from_url(server.url, decode_responses=True) as client:
+        command = [sys.executable, _PEERS / "with_faust.py", *_arguments(backlog, _group())]
+        with _timed([*command, server.url], backlog) as (run, _):
+            redis_cpu = cpu_seconds(server.pid)
+        found = {(key, o): int(n) for o in MAIN.outcomes for key, n in client.hgetall(o).items()}
+    check("Faust", found, backlog.counts)
+    return msgspec.structs.replace(run, redis_cpu=redis_cpu)
+
+
+def quix(backlog: Backlog) -> Run:
+    group = _group()
+    command = [environment(*_QUIX) / "python", _PEERS / "with_quix.py", *_arguments(backlog, group)]
+    with _timed(command, backlog, group) as (run, _):
+        state = _changelog(backlog, f"changelog__{group}--{backlog.topic}--default")
+    cells = ((name.decode().split("|"), n) for name, n in state.items())
+    check("Quix Streams", {(key, json.loads(o)): int(n) for (key, o), n in cells}, backlog.counts)
+    return run
+
+
+def bytewax(backlog: Backlog) -> Run:
+    python = environment(*_BYTEWAX) / "python"
+    command = [python, _PEERS / "with_bytewax.py", backlog.kafka, backlog.topic]
+    with _timed(command, backlog) as (run, peer):
+        totals = json.loads(peer.line_with("counts {").removeprefix("counts"))
+    check("Bytewax", {tuple(cell.split()): n for cell, n in totals.items()}, backlog.counts)
+    return run
+
+
+def kafka_streams(backlog: Backlog, threads: int) -> Run:
+    built, group = _built_with_maven(_PEERS / "kafka_streams"), _group()
+    java = [find("java"), "-cp", f"{built / 'classes'}:{built / 'dependency' / '*'}"]
+    java += ["-XX:+UseParallelGC", "-Xms1g", "-Xmx1g"]
+    java += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
+    arguments = [backlog.kafka, backlog.topic, group, threads, *partitions(backlog).values()]
+    with _timed([*java, "Count", *arguments], backlog, group) as (run, _):
+        state = _changelog(backlog, f"{group}-counts-changelog")
+    found = {
+        (key.decode(), outcome): n
+        for key, value in state.items()
+        for outcome, n in zip(MAIN.outcomes, struct.unpack(">qq", value), strict=True)
+    }
+    check("Kafka Streams", found, backlog.counts)
+    return run
+
+
+class _Flip(msgspec.Struct, frozen=True, gc=False):
+    model: str
+    key: str
+    success: bool
+
+
+def in_memory(backlog: Backlog) -> Run:
+    """No Kafka, no store and no validation beyond the types: only the work that none can avoid."""
+    decode_lines, tally = msgspec.json.Decoder(_Flip).decode_lines, Counter[_Flip]()
+    seconds = cpu = 0.0
+    for _, values in records(backlog.workload, backlog.size):
+        began, cpu_began = time.perf_counter(), time.thread_time()
+        for start in range(0, len(values), 2_000):  # what fits in the processor's cache
+            tally.update(decode_lines(b"\n".join(values[start : start + 2_000])))
+        seconds += time.perf_counter() - began
+        cpu += time.thread_time() - cpu_began
+    found = {(flip.key, MAIN.outcomes[flip.success]): n for flip, n in tally.items()}
+    check("The tally in memory", found, backlog.counts)
+    return Run(backlog.size, seconds, cpu)
+
+
+_THREADS = min(os.cpu_count() or 1, 6)
+
+CONTENDERS = {
+    "ours": Contender("streamer", ours.drain),
+    "faust": Contender("Faust, `take()` and a Redis pipeline", faust, 0.016),
+    "quix": Contender("Quix Streams", quix, 0.08),
+    "bytewax": Contender("Bytewax", bytewax, 0.4),
+    "kafka-streams": Contender("Kafka Streams, 1 thread", partial(kafka_streams, threads=1)),
+    "kafka-streams-threads": Contender(
+        f"Kafka Streams, a thread a core ({_THREADS})", partial(kafka_streams, threads=_THREADS)
+    ),
+    "in-memory": Contender("msgspec and `Counter`, in memory", in_memory),
+}
+
+
+def _group() -> str:
+    return f"peer-{secrets.token_hex(6)}"
+
+
+def _arguments(backlog: Backlog, group: str) -> list[object]:
+    return [backlog.kafka, backlog.topic, group, backlog.size]
+
+
+@contextmanager
+def _timed(
+    command: Sequence[object], backlog: Backlog, group: str | None = None
+) -> Iterator[tuple[Run, Watched]]:
+    """Run a peer to its last record, and then until `group`, if it has one, has committed it."""
+    with closing(_consumer(backlog, group or _group())) as kafka:
+        asked = [TopicPartition(p.topic, p.number) for p in partitions(backlog)]
+
+        def committed() -> bool:
+            return sum(max(p.offset, 0) for p in kafka.committed(asked)) >= backlog.size
+
+        committed()  # connects, before the clock starts
+        with watched(command, grace=0) as peer:
+            began = float(peer.line_with("first record at").split()[-1])
+            cpu_before = cpu_seconds(peer.pid)
+            peer.line_with("last record")
+            if group:
+                peer.until(committed)
+            seconds, cpu = time.time() - began, cpu_seconds(peer.pid) - cpu_before
+            yield Run(backlog.size, seconds, cpu, peer.peak_memory), peer
+
+
+def _consumer(backlog: Backlog, group: str, isolation: str = "read_uncommitted") -> Consumer:
+    """It never joins the group, nor commits. By default, it waits for no open transaction."""
+    settings = {"bootstrap.servers": backlog.kafka, "group.id": group, "isolation.level": isolation}
+    quick = {"enable.auto.commit": False, "enable.partition.eof": True, "fetch.wait.max.ms": 10}
+    return Consumer(settings | quick)
+
+
+def _changelog(backlog: Backlog, topic: str) -> dict[bytes, bytes]:
+    """The state that a peer has committed, which is what it would have after a crash."""
+    state, unread = {}, {partition.number for partition in partitions(backlog)}
+    with closing(_consumer(backlog, _group(), "read_committed")) as kafka:
+        kafka.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in unread])
+        while unread and (message := kafka.poll(30)) is not None:
+            if message.error() is None:
+                state[message.key()] = message.value()
+            elif message.error().code() == KafkaError._PARTITION_EOF:
+                unread.discard(message.partition())
+    return state
+
+
+def _built_with_maven(project: Path) -> Path:
+    def build(directory: Path) -> None:
+        print(f"Building {project.name} with Maven into {directory}", file=sys.stderr)
+        maven = [find("mvn"), "--batch-mode", "--quiet", f"--file={project / 'pom.xml'}"]
+        settings = [f"-Dkafka.version={VERSION}", f"-Dtarget={directory}"]
+        goals = ["compile", "dependency:copy-dependencies"]
+        subprocess.run([*maven, *settings, *goals], check=True, stdout=2)
+
+    sources = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(project.iterdir()))))
+    return cached(f"bench-kafka-streams-{VERSION}-{sources.hexdigest()[:12]}", build)

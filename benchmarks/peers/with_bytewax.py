@@ -1,0 +1,63 @@
+"""Bytewax, with each key's counts in a stateful operator: KAFKA TOPIC GROUP SIZE"""
+
+import gc
+import operator
+import signal
+import sys
+import time
+from collections import Counter
+from collections.abc import Iterable
+from datetime import timedelta
+from pathlib import Path
+
+import bytewax.operators as op
+import msgspec
+from bytewax.connectors.kafka import KafkaSource, KafkaSourceMessage
+from bytewax.dataflow import Dataflow
+from bytewax.recovery import RecoveryConfig, init_db_dir
+from bytewax.run import cli_main
+from bytewax.testing import TestingSink
+
+kafka, topic = sys.argv[1:3]
+BATCH = 50_000
+
+
+class Flip(msgspec.Struct, frozen=True, gc=False):
+    model: str
+    key: str
+    success: bool
+
+
+decode_lines = msgspec.json.Decoder(Flip).decode_lines
+started = False
+
+
+def tally(messages: list[KafkaSourceMessage[bytes, bytes]]) -> Iterable[tuple[str, int]]:
+    """Adding up each batch first spares the stateful operator most of its calls."""
+    global started
+    if messages and not started:
+        started = True
+        print("first record at", time.time(), flush=True)
+    flips = Counter(decode_lines(b"\n".join([message.value for message in messages])))
+    return [(f"{f.key} {'success' if f.success else 'failure'}", n) for f, n in flips.items()]
+
+
+class Totals(list[tuple[str, int]]):
+    def extend(self, totals: Iterable[tuple[str, int]]) -> None:
+        if not self:
+            print("last record", flush=True)
+        super().extend(totals)
+
+
+flow, totals = Dataflow("count"), Totals()
+config = {"fetch.queue.backoff.ms": "10", "fetch.wait.max.ms": "10"}
+source = KafkaSource([kafka], [topic], tail=False, batch_size=BATCH, add_config=config)
+tallies = op.flat_map_batch("tally", op.input("read", flow, source), tally)
+op.output("write", op.fold_final("add", tallies, int, operator.add), TestingSink(totals))
+
+init_db_dir(Path(), 1)
+gc.freeze()
+gc.set_threshold(200_000, 10, 10)
+cli_main(flow, epoch_interval=timedelta(seconds=10), recovery_config=RecoveryConfig(Path()))
+print("counts", msgspec.json.encode(dict(totals)).decode(), flush=True)
+signal.pause()

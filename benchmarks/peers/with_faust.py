@@ -1,0 +1,61 @@
+"""A stock Faust agent with take() and a Redis pipeline: KAFKA TOPIC GROUP SIZE REDIS_URL"""
+
+import asyncio
+import sys
+import time
+from collections import Counter
+
+import faust
+import msgspec
+import redis.asyncio
+import uvloop
+
+kafka, topic, group, size, url = sys.argv[1:]
+loop = uvloop.new_event_loop()
+asyncio.set_event_loop(loop)
+app = faust.App(
+    group,
+    broker=f"kafka://{kafka}",
+    loop=loop,
+    web_enabled=False,
+    web_bind="127.0.0.1",
+    topic_disable_leader=True,
+    stream_buffer_maxsize=32_768,
+    broker_max_poll_records=10_000,
+    broker_check_crcs=False,
+    consumer_max_fetch_size=4 << 20,
+)
+
+
+class Flip(msgspec.Struct, frozen=True, gc=False):
+    model: str
+    key: str
+    success: bool
+
+
+@app.agent(app.topic(topic, key_serializer="raw", value_serializer="raw"))
+async def count(stream: faust.StreamT[bytes]) -> None:
+    client, decode, left = redis.asyncio.from_url(url), msgspec.json.Decoder(Flip).decode, int(size)
+    stream.add_processor(note_the_first)
+    async for values in stream.take(10_000, within=0.1):
+        pipeline = client.pipeline(transaction=False)
+        for flip, n in Counter(map(decode, values)).items():
+            pipeline.hincrby("success" if flip.success else "failure", flip.key, n)
+        await pipeline.execute()
+        left -= len(values)
+        if left <= 0:
+            print("last record", flush=True)
+
+
+started = False
+
+
+def note_the_first(value: bytes) -> bytes:
+    global started
+    if not started:
+        started = True
+        print("first record at", time.time(), flush=True)
+    return value
+
+
+faust.Worker(app, loop=loop, loglevel="ERROR", redirect_stdouts=False).execute_from_commandline()
