@@ -70,9 +70,8 @@ def throughput(api: Watched, port: int, path: str, seconds: int) -> tuple[float,
     """Requests a second, and the server's CPU seconds for each."""
     with TemporaryDirectory() as scratch:
         script = Path(scratch, "keys.lua")
-        script.write_text(
-            f'request = function() return wrk.format(nil, "{path}" .. math.random(0, {KEYS - 1})) end'
-        )
+        url = f'"{path}" .. math.random(0, {KEYS - 1})'
+        script.write_text(f"request = function() return wrk.format(nil, {url}) end")
         command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}", f"-s{script}"]
         before = cpu_seconds(api.pid)
         said = subprocess.check_output([*command, f"http://127.0.0.1:{port}"], text=True)

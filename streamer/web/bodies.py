@@ -46,9 +46,7 @@ class Body:
             return msgspec.json.decode(data or b"{}", type=dict[str, Any])
         except RecursionError:
             raise BadRequest("the body is nested too deeply") from None
-        except UnicodeDecodeError:
-            raise BadRequest("the body is not UTF-8") from None
-        except msgspec.DecodeError as error:
+        except (msgspec.DecodeError, UnicodeDecodeError) as error:
             raise BadRequest(f"the body must be one JSON object: {error}") from None
 
 

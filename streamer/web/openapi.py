@@ -23,6 +23,7 @@ _MODEL = {
     "schema": {"type": "string", "pattern": f"^{MODEL_NAME.pattern}$"},
 }
 _FAILURES = {
+    400: "Not valid HTTP, or the URL and headers are too long",
     401: "The token is missing or wrong",
     403: "The token may not write, or the request's Host or Origin is refused",
     404: "There is no such model",

@@ -1,11 +1,15 @@
 """Threads for the calls that block, so that the event loop never does."""
 
 import asyncio
+import logging
+import traceback
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
-from streamer.errors import Unavailable
+from streamer.errors import StreamerError, Unavailable
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
@@ -19,6 +23,7 @@ class Pool:
     def __init__(self, name: str, threads: int) -> None:
         self._executor = ThreadPoolExecutor(threads, name)
         self._outage: Unavailable | None = None
+        self._failing = False
 
     async def run(self, function: Callable[[], T]) -> T:
         loop = asyncio.get_running_loop()
@@ -28,7 +33,15 @@ class Pool:
         if self._outage is not outage_when_queued:
             raise Unavailable(str(self._outage))
         try:
-            return function()
-        except Unavailable as error:
-            self._outage = Unavailable(str(error))  # without the frames, which may hold a body
+            result = function()
+        except StreamerError as error:
+            if isinstance(error, Unavailable):
+                if not self._failing:
+                    log.warning("answering 503: %s", error)
+                self._outage, self._failing = Unavailable(str(error)), True
+            # Its frames may hold a whole body, in cycles that the collector is slow to free.
+            traceback.clear_frames(error.__traceback__)
+            error.__traceback__ = error.__context__ = error.__cause__ = None
             raise
+        self._failing = False
+        return result

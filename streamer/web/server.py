@@ -10,6 +10,7 @@ from starlette.types import ASGIApp
 from streamer.client import Beliefs
 from streamer.errors import BadRequest, Unavailable, printable
 from streamer.web.access import Access
+from streamer.web.connection import Connection
 
 log = logging.getLogger(__name__)
 
@@ -49,7 +50,7 @@ def server_of(app: ASGIApp, access_log: bool = False) -> uvicorn.Server:
     return uvicorn.Server(
         uvicorn.Config(
             app,
-            http="httptools",
+            http=Connection,
             ws="none",
             lifespan="off",
             log_config=None,
