@@ -38,7 +38,7 @@ test: .venv/.dev .venv/.flights
 bench: .venv/.dev .venv/.flights
 	@$(BIN)/python -m scripts.programs redis-server java mvn
 	$(BIN)/python -m benchmarks $(ARGS)
-	$(foreach name,$(if $(ARGS),,feed beliefs http decisions drift),$(BIN)/python -m benchmarks.$(name) &&) true
+	$(foreach name,$(if $(ARGS),,feed beliefs decisions drift http),$(BIN)/python -m benchmarks.$(name) &&) true
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
