@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import compress, repeat
+from operator import is_
 from typing import Any
 
 import msgspec
@@ -13,7 +14,7 @@ from streamer.observations import DEFAULT_KEY, Observation
 from streamer.sources.blocks import Block, Fault
 from streamer.sources.plan import Excluded, Plan, blame, join_key
 
-_WORTH_MERGING = 4
+_WORTH_MERGING = 8
 """A tally takes this many single flips in about the time of one observation with counts."""
 
 
@@ -35,12 +36,14 @@ def batch_of(block: Block, plan: Plan, merge: bool) -> Batch:
     """With `merge`, rows that are alike may become one observation with counts."""
     converted = [list(map(step.convert, block.columns[step.column])) for step in plan.steps]
     excluded = {row: Excluded(why, "invalid") for row, why in block.doubts.items()}
-    for column in reversed(converted):  # so that the earliest step has the last word
-        if Excluded in map(type, column):
-            excluded |= {row: v for row, v in enumerate(column) if type(v) is Excluded}
     rows: Sequence[int] = range(len(block.places))
+    for column in reversed(converted):  # so that the earliest step has the last word
+        for row in compress(rows, map(is_, map(type, column), repeat(Excluded))):
+            excluded[row] = column[row]
     if excluded:
-        keep = [row not in excluded for row in rows]
+        keep = [True] * len(rows)
+        for row in excluded:
+            keep[row] = False
         rows = list(compress(rows, keep))
         converted = [list(compress(column, keep)) for column in converted]
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from streamer.errors import BadObservation
+from streamer.errors import BadObservation, quoted
 from streamer.observations import Observation, decode, decode_singles
 from streamer.sources.batches import Batch
 from streamer.sources.blocks import Block, Fault, Place
@@ -13,8 +13,14 @@ from streamer.sources.fields import Row
 T = TypeVar("T")
 
 
-def placed(items: Sequence[T], place: Place, document: str) -> Iterable[tuple[Place, T]]:
+def placed(
+    items: Sequence[T | BadObservation], place: Place, document: str
+) -> Iterable[tuple[Place, T | BadObservation]]:
     """The items of one JSON document, each with its place."""
+    if items and isinstance(error := items[0], BadObservation) and error.reason == "not_json":
+        cause, _, byte = str(error).removesuffix(")").partition(" (byte ")
+        rest = document.encode()[int(byte) if byte.isdecimal() else 0 :].decode(errors="ignore")
+        return [(place, BadObservation(f"{cause}, at {quoted(rest or document, 30)}", "not_json"))]
     if isinstance(place, int) and len(items) > 1 and document.lstrip().startswith("["):
         return [((place, number), item) for number, item in enumerate(items, 1)]
     return [(place, item) for item in items]

@@ -112,6 +112,13 @@ def test_a_live_pipe_counts_as_it_goes(start, beliefs, mapping, first, good, end
     assert "Counted 2 rows." in feed.log()
 
 
+def test_a_stray_quote_does_not_hold_a_pipe_up_for_ever(start, beliefs):
+    feed = start("feed", "-", *COINS)
+    feed.stdin.write(b'ok\n"yes\n')
+    wait_for(lambda: feed.stdin.write(b"no\n" * 20) and counts(beliefs))
+    assert "line 2: a quote is never closed" in feed.log()
+
+
 def test_a_file_on_standard_input_is_still_whole_or_nothing(start, beliefs, tmp_path):
     (tmp_path / "data.csv").write_text("ok\nyes\nmaybe\n")
     with (tmp_path / "data.csv").open() as file:

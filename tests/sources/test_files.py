@@ -113,6 +113,7 @@ REFUSED = {
     "save the sheet as CSV": zipped({"[Content_Types].xml": "", "xl/workbook.xml": ""}),
     "line 5: .*truncated": LINES + '{"city": "x"',
     'no record has the field "city"; did you mean "cty"': LINES.replace("city", "cty"),
+    'line 1: JSON is malformed: invalid character, at "NaN': LINES.replace("20.5", "NaN"),
     "cut short": json.dumps(RECORDS, indent=1)[:-1],
     "line 4: not JSON": json.dumps(RECORDS, indent=1).replace("20.5", "oops"),
     'line 7, item 2: "delay" is "x"': json.dumps([RECORDS[0], {"city": 1, "delay": "x"}], indent=1),
