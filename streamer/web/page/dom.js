@@ -63,14 +63,16 @@ function update(node, child, before) {
   }
 }
 
-/** Moving a node would drop its focus or selected text, so its siblings move around it. */
+/** Moving a node would drop its selected text or its focus, so its siblings move around it. */
 function arrange(parent, nodes) {
+  if (nodes.every((node, place) => node === parent.childNodes[place])) return;
+  const [focused, selection] = [document.activeElement, getSelection()];
+  const holder = (inner) => nodes.find((node) => node.parentNode && node.contains(inner));
+  const fixed = (!selection.isCollapsed && holder(selection.anchorNode)) || holder(focused);
   let next = parent.firstChild;
   for (const node of nodes) {
-    if (node === next || (node.parentNode && isInUse(node))) next = node.nextSibling;
+    if (node === next || node === fixed) next = node.nextSibling;
     else parent.insertBefore(node, next);
   }
+  if (document.activeElement !== focused) focused.focus({ preventScroll: true });
 }
-
-const isInUse = (node) =>
-  node.contains(document.activeElement) || node.contains(getSelection().anchorNode);

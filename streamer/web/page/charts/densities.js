@@ -2,7 +2,7 @@
 
 import { count, decimalsFor, percent } from "../format.js";
 import { chart } from "./chart.js";
-import { extent, heightAt, numberTicks, padded, rateTicks } from "./scales.js";
+import { extent, heightAt, numberTicks, padded, rateTicks, rounded } from "./scales.js";
 
 const VISIBLE = 0.004; // of a curve's peak: about a pixel
 const BESIDE_A_POLE = 0.015; // of the width in view
@@ -30,25 +30,31 @@ function highest(curve, [low, high]) {
   return extent([...within, ...[from, to].map((x) => heightAt(curve.x, curve.y, x) ?? 0)])[1];
 }
 
-/** The chart opens on the rates in `inView`. */
-export function densities({ curves, inView, name, ...more }) {
+/** It opens on the rates `inView`. A needle runs off the top to leave each curve `leastHeight`. */
+export function densities({ curves, inView, name, leastHeight = 0, ...more }) {
+  const top = (view) => {
+    const ceilings = curves.map((curve) => highest(curve, [0, 1]) / leastHeight);
+    return Math.min(Math.max(...curves.map((curve) => highest(curve, view))), ...ceilings);
+  };
   const read = (curve) => (x) => {
     const height = heightAt(curve.x, curve.y, x);
-    return height === null ? null : height < 0.001 ? "< 0.001" : count(height);
+    if (height !== null) return height < 0.001 ? "≈ 0" : count(height);
+    const end = x < curve.x[0] ? 0 : -1;
+    return poles(curve).at(end) ? `> ${count(curve.y.at(end))}` : "≈ 0";
   };
   return chart({
     ...more,
     series: curves.map((curve) => ({ ...curve, read: read(curve) })),
     x: {
       name,
-      domain: padded(extent(inView), 0.06),
+      domain: padded(rounded(padded(extent(inView), 0.02)), 0),
       limits: [0, 1],
       ticks: rateTicks,
       format: (value, [low, high]) => percent(value, decimalsFor((high - low) / 10)),
     },
     y: {
       name: "Density",
-      domain: (view) => [0, Math.max(...curves.map((curve) => highest(curve, view)), 1e-3) * 1.06],
+      domain: (view) => rounded([0, Math.max(top(view), 1e-3) * 1.04]),
       ticks: numberTicks,
     },
   });

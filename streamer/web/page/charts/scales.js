@@ -24,6 +24,12 @@ function roundStep(least) {
   return power * [1, 2, 5, 10].find((factor) => factor * power >= least * 0.999);
 }
 
+/** A range widened to round numbers, so that an axis holds still while a curve sharpens. */
+export function rounded([low, high]) {
+  const step = roundStep((high - low) / 10);
+  return [Math.floor(low / step) * step, Math.ceil(high / step) * step];
+}
+
 function multiples([low, high], step) {
   const first = Math.ceil(low / step - 1e-9);
   const length = Math.floor(high / step + 1e-9) - first + 1;

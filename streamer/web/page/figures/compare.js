@@ -9,6 +9,7 @@ import { rateName } from "./belief.js";
 /** `beliefs` holds the keys' beliefs with their densities, as far as they have arrived. */
 export function compareFigures(comparison, beliefs, named = text) {
   const rows = comparison.keys.map((row, place) => ({ ...row, colour: `c${place}` }));
+  const kind = beliefs.find(Boolean)?.kind;
   const isWon = comparison.winner !== null;
   const curves = rows.flatMap(({ key, colour }) => {
     const belief = beliefs.find((each) => each?.key === key);
@@ -26,12 +27,13 @@ export function compareFigures(comparison, beliefs, named = text) {
     comparison.warnings.map(problem),
     curves.length > 0 &&
       card(
-        "Posteriors",
+        kind === "coin" ? "Posteriors" : ["Posteriors for ", text(comparison.category)],
         `Shaded: each key's ${format.intervalName(comparison.level)}`,
         densities({
           label: "The posteriors of the keys",
-          name: rateName(beliefs.find(Boolean).kind),
+          name: rateName(kind),
           curves,
+          leastHeight: 0.1,
           inView: curves.flatMap((curve) => [...bulk(curve), ...curve.filled]),
         }),
       ),

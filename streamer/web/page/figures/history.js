@@ -36,7 +36,7 @@ export function historyFigure({ history, rolling, drift, outcome, controls }) {
       x: { name: "Time (UTC)", domain, limits: domain, ticks: timeTicks, format: format.moment },
       y: {
         name: isOne ? rateName(history.kind) : "Share",
-        domain: (view) => heights(series, isOne ? 1 : series.length, view),
+        domain: (view) => heights(series, view),
         ticks: rateTicks,
       },
       series: [...series, ...levels],
@@ -69,14 +69,11 @@ function band({ steps }, outcome, name, colour) {
   };
 }
 
-/** Room for every line, and for the bands of the first so many. */
-function heights(series, bands, [from, to]) {
-  const values = series.flatMap(({ x, y, low, high }, place) =>
+function heights(series, [from, to]) {
+  const values = series.flatMap(({ x, y, low, high }) =>
     x.flatMap((time, i) => {
       if ((x[i + 1] ?? time) < from || (x[i - 1] ?? time) > to) return [];
-      return place >= bands || i < Math.floor(x.length * WARM_UP)
-        ? [y[i]]
-        : [y[i], low[i], high[i]];
+      return i < Math.floor(x.length * WARM_UP) ? [y[i]] : [y[i], low[i], high[i]];
     }),
   );
   return values.length ? padded(extent(values), 0.06) : [0, 1];
@@ -92,7 +89,7 @@ function beforeAndAfter({ time, before, after }, outcome, [start, end]) {
   return [level(before, [start, Date.parse(time)]), level(after, [Date.parse(time), end])];
 }
 
-export function changeSentence({ change, probability }, kind) {
+function changeSentence({ change, probability }, kind) {
   const { outcome, before, after, time } = change;
   const [was, now] = [before, after].map((side) =>
     format.rate(side.predictive[outcome], side.interval[outcome]),
@@ -101,5 +98,6 @@ export function changeSentence({ change, probability }, kind) {
     kind === "coin" ? "The rate" : ["The share of ", text(outcome)],
     ` went from ${was} to ${now} around ${format.moment(time)}. `,
     `Probability of a change: ${format.chance(probability)}.`,
+    change.earliest !== change.latest && " The shading holds its time with probability 95%.",
   ];
 }

@@ -33,7 +33,7 @@ export function scoreFigures(score) {
     ),
     h(
       "div.pair",
-      card("ROC curve", "Each point says yes from one forecast up", roc(score.roc)),
+      card("ROC curve", "Each point says yes to every forecast above a threshold", roc(score.roc)),
       card(
         "Calibration",
         "Events with similar forecasts, and how often they came true",

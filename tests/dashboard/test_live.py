@@ -1,0 +1,154 @@
+"""The page while events arrive, and while the server comes and goes."""
+
+import json
+import re
+
+from kafka import KafkaProducer
+from playwright.sync_api import expect
+
+import streamer
+from scripts.servers import free_port
+from tests.support import wait_for
+from tests.support.browsing import MARKUP, card, enter, names, tile, x_labels
+from tests.support.serving import client_of, serving
+
+
+def test_an_event_sent_to_kafka_changes_the_page(
+    visit, spawn, stack_env, kafka, redis_server, namespace
+):
+    spawn("worker", env=stack_env)
+    settings = {"kafka": kafka.address, "store": redis_server.url, "namespace": namespace}
+    with streamer.connect(**settings) as beliefs, serving(beliefs) as api:
+        wait_for(lambda: beliefs.status().workers, what="a worker")
+        page = visit(api.base_url)
+        expect(page.get_by_text("streamer observe signup b --success")).to_be_visible()
+
+        producer = KafkaProducer(bootstrap_servers=kafka.address)
+
+        def send(value):
+            producer.send(f"{namespace}.coins", value.encode()).get(30)
+
+        send(json.dumps({"model": "signup", "key": "b", "success": True}))
+        send(MARKUP)
+        expect(tile(page, "Observations")).to_have_text("1")
+        expect(tile(page, "Dead letters")).to_have_text("1")
+        expect(tile(page, "Lag")).to_have_text("0")
+        page.get_by_role("link", name="See the reasons").click()
+        expect(page.locator(".letters pre")).to_have_text(MARKUP)
+        expect(page.locator(".chip")).to_contain_text(["All", *beliefs.dead_letters().reasons])
+
+        page.goto(f"{api.base_url}/#model=signup&key=b")
+        expect(tile(page, "Predictive")).to_have_text("66.7%")
+        send(json.dumps({"model": "signup", "key": "b", "success": True}))
+        expect(tile(page, "Predictive")).to_have_text("75.0%")
+        producer.close()
+        page.close()
+
+
+def observe(beliefs, model, key, successes, trials):
+    beliefs.observe(model, key, successes=successes, trials=trials)
+    beliefs.flush()
+
+
+def test_the_overview_shows_which_model_is_busy(visit, site, beliefs):
+    page = visit(site)
+
+    def rate(model):
+        return page.get_by_role("row").filter(has_text=model).locator(".rate")
+
+    def is_moving():
+        observe(beliefs, "busy", "a", 1, 10)
+        return re.match("[1-9]", rate("busy").inner_text())
+
+    wait_for(is_moving)
+    expect(rate("late")).to_have_text("0/s")
+
+
+def test_zoom_readout_and_typing_survive_updates(visit, site, beliefs):
+    observe(beliefs, "zoom", "a", 50, 100)
+    page = visit(f"{site}#model=zoom&key=a")
+    chart, plot = card(page, "Belief"), page.locator(".plot")
+    whole, box = wait_for(lambda: x_labels(chart)), plot.bounding_box()
+    page.mouse.move(box["x"] + box["width"] * 0.5, box["y"] + 150)
+    page.mouse.down()
+    page.mouse.move(box["x"] + box["width"] * 0.6, box["y"] + 150)
+    page.mouse.up()
+    zoomed, pointed_at = x_labels(chart), page.locator(".readout strong").inner_text()
+    assert zoomed != whole
+
+    observe(beliefs, "zoom", "a", 500, 1000)
+    expect(tile(page, "Observations")).to_have_text("1,100")
+    assert x_labels(chart) == zoomed
+    expect(page.locator(".readout strong")).to_have_text(pointed_at)
+    expect(plot).to_be_focused()
+
+    seen = [zoomed]
+    for key in "Shift+ArrowRight", "-", "Escape", "+":
+        plot.press(key)
+        assert x_labels(chart) != seen[-1], key
+        seen.append(x_labels(chart))
+
+    field = page.get_by_label("Try another prior")
+    field.press_sequentially("jeff")
+    observe(beliefs, "zoom", "a", 1, 1)
+    expect(tile(page, "Observations")).to_have_text("1,101")
+    page.keyboard.type("reys")
+    expect(field).to_have_value("jeffreys")
+
+
+def test_focus_ticks_and_selected_text_follow_rows_that_move(visit, site, beliefs):
+    for key, successes in ("first", 30), ("second", 20), ("third", 10):
+        observe(beliefs, "race", key, successes, 100)
+    page = visit(f"{site}#model=race")
+    box = page.get_by_label("Compare third")
+    box.check()
+    observe(beliefs, "race", "third", 900, 900)
+    expect(names(page)).to_have_text(["third", "first", "second"])
+    expect(box).to_be_checked()
+    expect(box).to_be_focused()
+
+    names(page).last.select_text()
+    observe(beliefs, "race", "second", 9000, 9000)
+    expect(names(page)).to_have_text(["second", "third", "first"])
+    assert page.evaluate("getSelection().toString()") == "second"
+    expect(box).to_be_focused()
+
+
+def test_says_when_the_server_is_lost_and_recovers(visit, spawn, beliefs):
+    observe(beliefs, "outage", "a", 1, 1)
+    command = "serve", "--port", free_port(), "--store", beliefs.settings.store
+    server = spawn(*command)
+    with client_of(server) as api:
+        page = visit(f"{api.base_url}/#model=outage&key=a", failing=["net::ERR_"])
+    expect(tile(page, "Observations")).to_have_text("1")
+
+    server.kill()
+    expect(page.get_by_role("alert")).to_contain_text("Lost the server")
+    expect(page.locator(".state")).to_have_text("Offline")
+    expect(tile(page, "Observations")).to_have_text("1")
+
+    observe(beliefs, "outage", "a", 1, 1)
+    spawn(*command)
+    expect(tile(page, "Observations")).to_have_text("2")
+    expect(page.locator(".state")).to_have_text("Live")
+    expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_a_read_token_opens_it_and_stays_out_of_urls(visit, beliefs):
+    with serving(beliefs, token="writing", read_token="only-reading") as api:
+        page = visit(f"{api.base_url}/#model=coin&key=b", failing=["401"])
+        urls = []
+        page.on("request", lambda request: urls.append(request.url))
+        enter(page, "Token", "wrong")
+        expect(page.get_by_role("alert")).to_contain_text("did not accept")
+        expect(page.get_by_label("Token")).to_be_focused()
+        enter(page, "Token", "only-reading")
+        expect(tile(page, "Predictive")).to_have_text("58.3%")
+        page.reload()
+        expect(tile(page, "Predictive")).to_have_text("58.3%")
+        assert urls and not any("only-reading" in url for url in [*urls, page.url])
+
+        page.get_by_role("button", name="Lock").click()
+        expect(page.get_by_label("Token")).to_be_visible()
+        expect(page.locator(".tile")).to_have_count(0)
+        page.close()

@@ -1,0 +1,105 @@
+"""Figures away from the server: `plot`, `score --plot` and a notebook's table."""
+
+import pytest
+from playwright.sync_api import expect
+from sklearn.metrics import roc_auc_score
+from typer.testing import CliRunner
+
+from streamer.cli.main import app
+from tests.support.browsing import MARKUP, card, names, tile, x_labels
+
+
+@pytest.fixture
+def run(beliefs, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    store = ["--store", str(beliefs.settings.store)]
+    return lambda *words: CliRunner().invoke(app, [*store, *words], catch_exceptions=False)
+
+
+@pytest.fixture
+def saved(run, visit, tmp_path):
+    """Runs a command that ends with the flag that names its page, and opens that offline."""
+
+    def open_page(*words):
+        result = run(*words, "page.html")
+        assert result.exit_code == 0, result.output
+        return visit((tmp_path / "page.html").as_uri(), offline=True)
+
+    return open_page
+
+
+def test_one_key(saved):
+    page = saved("plot", "late", "moved", "--window", "12d", "-o")
+    expect(tile(page, "Observations")).to_have_text("1,200")
+    history = card(page, "History")
+    expect(history).to_contain_text("around 11 Jan 2013")
+    expect(history.locator(".mark")).to_be_visible()
+    whole = x_labels(history)
+    history.locator(".plot").press("+")
+    assert x_labels(history) != whole
+
+
+def test_several_keys_are_compared_and_stay_text(saved):
+    page = saved("plot", "late", "steady", MARKUP, "--lower-is-better", "-o")
+    expect(page.locator(".meter")).to_have_text(["< 0.1%", "> 99.9%"])
+    expect(card(page, "Posteriors").locator(".legend li")).to_have_text(["steady", MARKUP])
+    expect(page.locator("#page :is(img, script)")).to_have_count(0)
+
+
+def test_no_key_ranks_them_or_shows_the_only_one(saved):
+    page = saved("plot", "late", "-o")
+    expect(names(page)).to_have_text(["moved", "steady", MARKUP])
+    expect(page.locator("tr:has(.drift) .text")).to_have_text(["moved"])
+    expect(tile(saved("plot", "coin", "-o"), "Predictive")).to_have_text("58.3%")
+
+
+def test_categories(saved):
+    page = saved("plot", "die", MARKUP, "-o")
+    expect(names(page)).to_have_text([MARKUP, "a", "b", "__proto__"])
+    expect(card(page, "History").locator(".band")).to_have_count(4)
+
+
+def test_score_curves(saved, tmp_path):
+    events = [("moved", 1), ("moved", 1), ("moved", 0), ("steady", 1), ("steady", 0), ("steady", 0)]
+    (tmp_path / "new.csv").write_text("k,y\n" + "".join(f"{k},{y}\n" for k, y in events))
+    page = saved("score", "late", "new.csv", "--key", "k", "--success", "y", "--plot")
+    auc = roc_auc_score([y for _, y in events], [key == "moved" for key, _ in events])
+    expect(tile(page, "AUC")).to_have_text(f"{auc:.4f}")
+    expect(card(page, "Calibration").locator(".series .dot")).to_have_count(2)
+    roc = card(page, "ROC curve")
+    for key in "Home", "ArrowRight":
+        roc.locator(".plot").press(key)
+    expect(roc.locator(".readout strong")).to_have_text("False positive rate 33.3%")
+    expect(roc.locator(".readout")).to_contain_text("66.7% true positives")
+
+
+@pytest.mark.parametrize(
+    ("line", "status", "message"),
+    [
+        ("plot lote -o a.html", 1, 'did you mean "late"'),
+        ("plot late -o streamer.db", 2, "FILE.html"),
+        ("plot late -o missing/a.html", 1, "cannot write"),
+        ("plot late 1 2 3 4 5 6 7 8 9 -o a.html", 2, "8 keys"),
+        ("plot die -o a.html", 2, "--category"),
+        ("score late --plot a.html", 2, "held-out events"),
+    ],
+)
+def test_refusals_name_the_cause_and_write_nothing(run, tmp_path, line, status, message):
+    result = run(*line.split())
+    assert (result.exit_code, list(tmp_path.iterdir())) == (status, [])
+    assert message in result.stderr
+
+
+def test_a_notebook_shows_a_belief_as_a_table(visit, beliefs):
+    page = visit("about:blank")
+    page.set_content(beliefs.belief("coin", "b")._repr_html_())
+    row = ["success", "4", "10", "0.5833", "0.3854 – 0.7681", "0.5909", "1.0000"]
+    expect(page.locator("tbody tr").first.locator("td")).to_have_text(row)
+
+    beliefs.observe("words", MARKUP, counts={MARKUP: 99} | {f"w{n}": 1 for n in range(2_000)})
+    page.set_content(beliefs.belief("words", MARKUP)._repr_html_())
+    expect(page.locator("caption")).to_have_text(
+        f"words / {MARKUP}: 2,099 observations; the 10 likeliest of 2,001 categories"
+    )
+    expect(page.locator("td").first).to_have_text(MARKUP)
+    expect(page.locator("tbody tr")).to_have_count(10)

@@ -1,0 +1,200 @@
+"""What each view shows, against closed forms and SciPy."""
+
+import re
+
+import pytest
+from playwright.sync_api import expect
+from scipy import stats
+
+from tests.support.browsing import MARKUP, card, enter, names, tile, x_labels
+
+
+def test_a_coin_and_another_prior(visit, site):
+    page = visit(f"{site}#model=coin&key=b")
+    expected = {"Predictive": "58.3%", "MAP": "59.1%", "MLE": "100.0%"}  # 14/24, 13/22, 4/4
+    for name, value in (expected | {"95% interval": "38.5% – 76.8%"}).items():
+        expect(tile(page, name)).to_have_text(value)
+    expect(page.locator(".mark text")).to_have_text(list(expected))
+    expect(card(page, "History")).to_contain_text("streamer define coin --step")
+
+    page.locator(".plot").press("ArrowRight")
+    readout = page.locator(".readout")
+    rate = float(readout.locator("strong").inner_text().rstrip("%")) / 100
+    heights = [float(text) for text in readout.locator("b").all_inner_texts()]
+    shapes = (14, 10), (5, 1), (10, 10)
+    assert heights == pytest.approx([stats.beta.pdf(rate, *each) for each in shapes], abs=0.02)
+
+    enter(page, "Try another prior", "uniform")
+    expect(card(page, "Belief")).to_contain_text(re.compile(r"is 83\.3% .* moves by 25 pts"))
+
+
+@pytest.mark.parametrize(
+    ("prior", "successes", "trials"),
+    [(0.5, 0, 0), (0.5, 312_345_678, 10**9), (0.5, 0, 10**9), (1, 10**9, 10**9), (1000, 10, 100)],
+)
+def test_an_extreme_belief_is_readable(visit, site, beliefs, prior, successes, trials):
+    model = f"extreme-{prior}-{successes}-{trials}"
+    beliefs.define(model, kind="coin", prior=prior)
+    if trials:
+        beliefs.observe(model, successes=successes, trials=trials)
+    beliefs.flush()
+    page = visit(f"{site}#model={model}&key=default")
+    expect(page.locator(".mark text")).to_have_count(3 if trials else 1)
+    plot, band = page.locator(".plot").bounding_box(), page.locator(".c0 .band").bounding_box()
+    assert band["width"] > plot["width"] / 20 and band["height"] > plot["height"] / 3
+    labels = x_labels(page)
+    assert len(set(labels)) == len(labels) >= 3
+    assert not re.search("NaN|Infinity|undefined", page.locator("main").inner_html())
+
+
+def test_history_and_windows_run_to_the_newest_step(visit, site):
+    page = visit(f"{site}#model=late&key=moved")
+    history = card(page, "History")
+    expect(history).to_contain_text("from 10.1% to 60.0% around 11 Jan 2013")  # 101 and 601 of 1002
+    expect(history.locator(".mark")).to_have_text("Change")
+    history.locator(".plot").press("End")
+    expect(history.locator(".readout")).to_contain_text(re.compile(r"20 Jan 2013.*35\.0%.*60\.0%"))
+
+    enter(page, "Window", "2d")
+    expect(tile(page, "Observations")).to_have_text("200")
+    enter(page, "Half-life", "1d")
+    expect(tile(page, "Observations")).to_have_text("150")
+    enter(page, "As of", "2013-01-05")
+    expect(tile(page, "MLE")).to_have_text("10.0%")
+
+
+def test_a_model_is_sorted_searched_and_marked(visit, site):
+    page = visit(f"{site}#model=late")
+    expect(names(page)).to_have_text(["moved", "steady", MARKUP])
+    expect(page.locator("tr:has(.drift) .text")).to_have_text(["moved"])
+    expect(page.get_by_role("img", name="Drifted up by 50 pts around 11 Jan 2013")).to_be_visible()
+    page.get_by_role("button", name="95% interval").click()
+    expect(names(page)).to_have_text([MARKUP, "steady", "moved"])
+    page.get_by_label("Search").press_sequentially("STEA")
+    expect(names(page)).to_have_text(["steady"])
+
+    shared = visit(page.url)
+    expect(names(shared)).to_have_text(["steady"])
+    expect(shared.get_by_label("Search")).to_have_value("STEA")
+
+
+def test_a_hundred_thousand_keys_are_paged_by_the_server(visit, site, beliefs):
+    for n in range(100_000):
+        beliefs.observe("many", f"key-{n}", successes=n, trials=100_000)
+    beliefs.flush()
+    page = visit(f"{site}#model=many")
+    expect(names(page)).to_have_text([f"key-{99_999 - n}" for n in range(25)])
+    page.get_by_role("button", name="Last").click()
+    expect(page.locator(".pager")).to_contain_text("99,976–100,000 of 100,000 keys")
+    expect(names(page).last).to_have_text("key-0")
+    page.get_by_label("Search").fill("y-4242")
+    expect(page.locator(".pager")).to_contain_text("1–11 of 11 keys")
+
+
+def test_keys_are_compared_by_keyboard_alone(visit, site, beliefs):
+    beliefs.observe("pair", "a", success=True)
+    beliefs.observe("pair", "b", success=False)
+    beliefs.flush()
+    page = visit(site)
+
+    def tab_to(target, key, how="Tab"):
+        target.wait_for()
+        for _ in range(40):
+            page.keyboard.press(how)
+            if target.evaluate("element => element === document.activeElement"):
+                return page.keyboard.press(key)
+        raise AssertionError(f"the keyboard never reached {target}")
+
+    tab_to(page.get_by_role("link", name="pair"), "Enter")
+    tab_to(page.get_by_label("Compare a"), "Space")
+    tab_to(page.get_by_label("Compare b"), "Space")
+    tab_to(page.get_by_role("link", name="Compare 2 keys"), "Enter", "Shift+Tab")
+    for each in page, visit(page.url):
+        expect(each.locator(".meter")).to_have_text(["83.3%", "16.7%"])  # 5/6
+        expect(each.locator("td:nth-child(3)")).to_have_text(["3.3 pts", "37 pts"])  # 1/30, 11/30
+        expect(each.locator(".verdict")).to_contain_text(beliefs.compare("pair").verdict)
+        expect(each.locator(".series")).to_have_count(2)
+    page.go_back()
+    expect(page.get_by_label("Compare b")).to_be_checked()
+
+
+def test_markup_stays_text_everywhere(visit, site):
+    page = visit(f"{site}#model=late&pick=moved")
+
+    def shows_it(*selectors):
+        for selector in selectors:
+            expect(page.locator(selector).filter(has_text=MARKUP).first).to_be_visible()
+        expect(page.locator("#page :is(img, script)")).to_have_count(0)
+
+    page.get_by_label(f"Compare {MARKUP}").check()
+    page.get_by_role("link", name="Compare 2 keys").click()
+    shows_it("td", ".legend")
+    page.locator(".plot").press("Home")
+    shows_it(".readout")
+    page.get_by_role("link", name=MARKUP).click()
+    shows_it("h1", "nav")
+    expect(tile(page, "Observations")).to_have_text("2,000")
+    assert page.title() == f"{MARKUP} · late · streamer"
+
+    page.goto(f"{site}#model=die")
+    shows_it("h2", "td", "select")
+    page.get_by_role("link", name=MARKUP).click()
+    shows_it("td", ".legend", ".note")
+    page.locator(".plot").hover()
+    shows_it(".readout")
+    page.get_by_role("button", name=MARKUP).click()
+    shows_it("h2", ".tile")
+    expect(tile(page, "MLE")).to_have_text("70.0%")
+    page.get_by_role("button", name="__proto__").click()
+    expect(tile(page, "MLE")).to_have_text(re.compile(r"^0\.0+%"))
+
+
+def test_a_mistake_is_explained_and_can_be_undone(visit, site):
+    page = visit(f"{site}#model=lote", failing=["404", "422"])
+    expect(page.get_by_role("alert")).to_contain_text('did you mean "late"?')
+    page.goto(f"{site}#model=late&key=moved")
+    for label, complaint in ("Window", "not a duration"), ("Try another prior", "not a prior"):
+        enter(page, label, "soon")
+        expect(page.get_by_role("alert").first).to_contain_text(complaint)
+        enter(page, label, "")
+        expect(page.get_by_role("alert")).to_have_count(0)
+        expect(tile(page, "Observations")).to_have_text("2,000")
+
+
+def test_every_view_fits_a_phone_in_light_and_dark(visit, site):
+    page = visit(site, viewport={"width": 360, "height": 700}, color_scheme="dark")
+    for view, sign in [
+        ("", "Models"),
+        ("model=late", "keys in red"),
+        ("model=late&key=moved", "Before and after"),
+        ("model=die&key=plain&category=a", "Belief about"),
+        ("model=late&view=compare&pick=moved&pick=steady", "Posteriors"),
+    ]:
+        page.goto(f"{site}#{view}")
+        page.get_by_text(sign).first.wait_for()
+        assert page.evaluate("document.documentElement.scrollWidth") == 360, view
+
+    def brightness():
+        colour = page.evaluate("getComputedStyle(document.body).backgroundColor")
+        return int(re.findall(r"\d+", colour)[0])
+
+    assert brightness() < 50
+    page.get_by_label("Switch between light and dark").click()
+    page.reload()
+    assert brightness() > 200
+
+
+def test_the_page_may_load_nothing_from_elsewhere(visit, site):
+    policy = visit(site).request.get(site).headers["content-security-policy"]
+    assert "default-src 'none'" in policy
+    assert set(re.findall(r" ([^ ;]+)(?=;|$)", policy)) == {"'none'", "'self'", "'script'"}
+    assert "unsafe" not in policy
+
+
+def test_a_needle_does_not_flatten_the_key_beside_it(visit, site, beliefs):
+    beliefs.observe("uneven", "old", successes=3 * 10**8, trials=10**9)
+    beliefs.observe("uneven", "new", successes=4, trials=10)
+    beliefs.flush()
+    page = visit(f"{site}#model=uneven&view=compare&pick=old&pick=new")
+    expect(page.locator(".series")).to_have_count(2)
+    assert page.locator(".c1 .band").bounding_box()["height"] > 15
