@@ -14,7 +14,7 @@ from benchmarks.measure import Failed
 from benchmarks.profiling import profile
 from benchmarks.sections import Bench
 from benchmarks.targets import show_targets
-from benchmarks.workloads import MAIN, VARIANTS, Miscounted
+from benchmarks.workloads import MAIN, UNREPEATED, VARIANTS, Miscounted
 from scripts.servers import Kafka
 
 _WORKLOADS = {workload.name: workload for workload in VARIANTS}
@@ -48,10 +48,12 @@ def main() -> None:
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(_NAMES)}")
     parser.add_argument("--records", type=int, default=5_000_000, help="in the main workload")
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--unrepeated", action="store_true", help="make every main record unique")
     parser.add_argument("--kafka", help="a scratch broker, which keeps backlogs for the next run")
     parser.add_argument("--profile", action="store_true", help="of `ours`, or of named workloads")
     options = parser.parse_args()
-    profiled = {"ours": MAIN, **_WORKLOADS}
+    workload = UNREPEATED if options.unrepeated else MAIN
+    profiled = {"ours": workload, **_WORKLOADS}
     known = list(profiled) if options.profile else _NAMES
     for name in set(options.names) - set(known):
         parser.error(f"{name} is not one of: {', '.join(known)}")
@@ -61,7 +63,7 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
     with ExitStack() as stack:
         kafka = options.kafka or stack.enter_context(Kafka(full_speed=True)).address
-        bench = Bench(kafka, options.records, options.rounds)
+        bench = Bench(kafka, options.records, options.rounds, main=workload)
         if options.profile:
             for name in options.names or ["ours"]:
                 profile(bench.backlog(profiled[name]))

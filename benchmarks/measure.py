@@ -15,7 +15,7 @@ import psutil
 T = TypeVar("T")
 
 _POLL_SECONDS = 0.01
-_PATIENCE = 900
+_PATIENCE = 400
 
 
 class Run(msgspec.Struct, frozen=True):
@@ -26,7 +26,6 @@ class Run(msgspec.Struct, frozen=True):
     peak_memory: int = 0
     redis_cpu: float = 0
     redis_bytes: int = 0
-    """How much Redis grew."""
     keys: int = 0
     key_steps: int = 0
 

@@ -28,7 +28,6 @@ class Counting(NamedTuple):
     """When it logged "counting from", which it does before it has partitions to fetch from."""
     beliefs: Beliefs
     redis: Redis
-    redis_bytes_before: int
 
     def until_counted(self, observations: int) -> None:
         self.process.until(lambda: self.beliefs.store.read(MODEL).observations >= observations)
@@ -47,12 +46,9 @@ def worker(backlog: Backlog) -> Iterator[Counting]:
         env["PYTHONPATH"] = str(Path(__file__).parents[1])
         with streamer.connect(**settings) as beliefs:
             beliefs.define(MODEL, **_definition(backlog))
-            empty = _used_bytes(server)
             with watched([sys.executable, "-m", "streamer", "worker", "--json-logs"], env) as child:
                 logged = json.loads(child.line_with("counting from"))["time"]
-                yield Counting(
-                    child, datetime.fromisoformat(logged).timestamp(), beliefs, server, empty
-                )
+                yield Counting(child, datetime.fromisoformat(logged).timestamp(), beliefs, server)
 
 
 def drain(
@@ -66,12 +62,12 @@ def drain(
             counting.until_counted(backlog.size)
             seconds = time.time() - counting.since
             cpu, redis_cpu = (cpu_seconds(pid) - was for pid, was in zip(pids, before, strict=True))
-        grown = _used_bytes(counting.redis) - counting.redis_bytes_before
+        held = _used_bytes(counting.redis)
         check("streamer", counting.counts(), backlog.counts)
         key_steps = _check_history(counting, backlog) if backlog.workload.history else 0
         peak = counting.process.peak_memory
         keys = counting.beliefs.store.read(MODEL).keys
-        return Run(backlog.size, seconds, cpu, peak, redis_cpu, grown, keys, key_steps)
+        return Run(backlog.size, seconds, cpu, peak, redis_cpu, held, keys, key_steps)
 
 
 def _check_history(counting: Counting, backlog: Backlog) -> int:
@@ -91,7 +87,9 @@ def _definition(backlog: Backlog) -> Mapping[str, object]:
 
 
 def _used_bytes(server: Redis) -> int:
-    """Without the buffers of clients and of the append-only file, which come and go."""
+    """All that Redis holds, by its own account, with every field measured."""
     with redis.Redis.from_url(server.url) as client:
-        info = client.info("memory")
-    return int(info["used_memory"] - info["mem_clients_normal"] - info["mem_aof_buffer"])
+        sizes = client.pipeline(transaction=False)
+        for name in client.keys():
+            sizes.memory_usage(name, samples=0)
+        return sum(filter(None, sizes.execute()))

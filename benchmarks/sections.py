@@ -25,9 +25,12 @@ class Bench:
     rounds: int
     prefix: str = "bench"
     send: Send = with_librdkafka
+    main: Workload = MAIN
     runs: dict[str, list[Run]] = field(default_factory=dict)
     """By the name of a contender, a workload or a producer."""
     p99s: list[float] = field(default_factory=list)
+    paces: list[float] = field(default_factory=list)
+    """The events a second that were really sent while latency was measured."""
 
     def backlog(self, workload: Workload, share: float = 1) -> Backlog:
         size = workload.size(round(self.records * share))
@@ -52,7 +55,7 @@ class Bench:
 
 def contest(bench: Bench, names: Sequence[str]) -> None:
     """They take turns, so that a slow spell of the machine falls on them all."""
-    backlogs = {name: bench.backlog(MAIN, CONTENDERS[name].share) for name in names}
+    backlogs = {name: bench.backlog(bench.main, CONTENDERS[name].share) for name in names}
     for _ in range(bench.rounds):
         for name in names:
             bench.keep(name, CONTENDERS[name].run(backlogs[name]))
@@ -60,7 +63,7 @@ def contest(bench: Bench, names: Sequence[str]) -> None:
     for name in names:
         title, _, share = CONTENDERS[name]
         rows[title if share == 1 else f"{title} (the first {share:.1%})"] = bench.runs[name]
-    show_runs(f"A backlog over {MAIN.title}", "Contender", rows)
+    show_runs(f"A backlog: {bench.main.title}", "Contender", rows)
 
 
 def variants(bench: Bench, workloads: Sequence[Workload]) -> None:
@@ -101,7 +104,7 @@ def observe(bench: Bench) -> None:
 def latency(bench: Bench) -> None:
     rounds = [producing.latencies(bench.unsent(0.016)) for _ in range(bench.rounds)]
     p50, p99, most = np.array([np.percentile(each, [50, 99, 100]) for each, _ in rounds]).T * 1000
-    bench.p99s = list(p99)
+    bench.p99s, bench.paces = list(p99), [rate for _, rate in rounds]
     events = [f"{len(rounds[0][0]):,}", spread(rate for _, rate in rounds)]
     show(
         "From Kafka's acknowledgement to visible",
@@ -112,8 +115,8 @@ def latency(bench: Bench) -> None:
 
 def memory(bench: Bench) -> None:
     if "ours" not in bench.runs:
-        bench.keep("ours", ours.drain(bench.backlog(MAIN)))
-    bench.keep("tenfold", ours.drain(bench.backlog(MAIN, 10)))
+        bench.keep("ours", ours.drain(bench.backlog(bench.main)))
+    bench.keep("tenfold", ours.drain(bench.backlog(bench.main, 10)))
     rows = [
         [
             f"{runs[0].observations:,}",

@@ -9,6 +9,7 @@ from statistics import median
 
 import psutil
 
+from benchmarks.producing import RATE
 from benchmarks.sections import Bench, redis_bytes
 from benchmarks.tables import MB, show
 from scripts.programs import find
@@ -45,9 +46,7 @@ def _targets(bench: Bench) -> Iterator[tuple[str, str, Verdict]]:
         yield f"Against {peer}", f"{times}×", verdict
     yield "Against decoding and tallying in memory, per CPU second", "50%", _efficiency(bench)
     yield "`observe()` to counted", "300,000 a second, or 10× `send()`", _observing(bench)
-    p99 = median(bench.p99s) if bench.p99s else None
-    verdict = None if p99 is None else (f"{p99:.0f} ms", p99 < 100)
-    yield "From acknowledgement to visible, at 10,000 events/s", "p99 under 100 ms", verdict
+    yield "From acknowledgement to visible, at 10,000 events/s", "p99 under 100 ms", _latency(bench)
     yield "Worker memory", "under 250 MB, and flat at ten times the backlog", _memory(bench)
     size = max((n for what, n in redis_bytes(bench).items() if "coin key" in what), default=None)
     verdict = None if size is None else (f"{size:.0f} bytes", size < 200)
@@ -67,6 +66,13 @@ def _observing(bench: Bench) -> Verdict:
     if not rate or not plain:
         return None
     return f"{rate:,.0f} a second, {rate / plain:.1f}×", rate >= 300_000 or rate >= 10 * plain
+
+
+def _latency(bench: Bench) -> Verdict:
+    if not bench.p99s:
+        return None
+    p99, pace = median(bench.p99s), median(bench.paces)
+    return f"{p99:.0f} ms, at {pace:,.0f} a second", p99 < 100 and pace > 0.98 * RATE
 
 
 def _memory(bench: Bench) -> Verdict:

@@ -70,6 +70,7 @@ class Workload(msgspec.Struct, frozen=True):
 
 
 MAIN = Workload("main", "10,000 skewed keys", share=1)
+UNREPEATED = Workload("unrepeated", "10,000 skewed keys, no two records alike", _timed, share=1)
 MILLION = Workload("uniform-1m", "1,000,000 uniform keys", keys=10**6, skewed=False, share=1)
 DISTINCT = Workload("distinct", "A distinct time and an ignored unique field", _timed)
 HISTORY = Workload("history", "The same, with history in steps of an hour", _timed, history=True)

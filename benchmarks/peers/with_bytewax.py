@@ -16,7 +16,6 @@ from bytewax.connectors.kafka import KafkaSource, KafkaSourceMessage
 from bytewax.dataflow import Dataflow
 from bytewax.recovery import RecoveryConfig, init_db_dir
 from bytewax.run import cli_main
-from bytewax.testing import TestingSink
 
 kafka, topic = sys.argv[1:3]
 BATCH = 50_000
@@ -30,6 +29,7 @@ class Flip(msgspec.Struct, frozen=True, gc=False):
 
 decode_lines = msgspec.json.Decoder(Flip).decode_lines
 started = False
+totals: list[tuple[str, int]] = []
 
 
 def tally(messages: list[KafkaSourceMessage[bytes, bytes]]) -> Iterable[tuple[str, int]]:
@@ -42,18 +42,17 @@ def tally(messages: list[KafkaSourceMessage[bytes, bytes]]) -> Iterable[tuple[st
     return [(f"{f.key} {'success' if f.success else 'failure'}", n) for f, n in flips.items()]
 
 
-class Totals(list[tuple[str, int]]):
-    def extend(self, totals: Iterable[tuple[str, int]]) -> None:
-        if not self:
-            print("last record", flush=True)
-        super().extend(totals)
+def keep(_: str, total: tuple[str, int]) -> None:
+    if not totals:
+        print("last record", flush=True)
+    totals.append(total)
 
 
-flow, totals = Dataflow("count"), Totals()
+flow = Dataflow("count")
 config = {"fetch.queue.backoff.ms": "10", "fetch.wait.max.ms": "10"}
 source = KafkaSource([kafka], [topic], tail=False, batch_size=BATCH, add_config=config)
 tallies = op.flat_map_batch("tally", op.input("read", flow, source), tally)
-op.output("write", op.fold_final("add", tallies, int, operator.add), TestingSink(totals))
+op.inspect("keep", op.fold_final("add", tallies, int, operator.add), keep)
 
 init_db_dir(Path(), 1)
 gc.freeze()

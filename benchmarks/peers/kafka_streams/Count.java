@@ -1,3 +1,4 @@
+import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.ObjectReader;
 import java.io.IOException;
@@ -19,6 +20,7 @@ import org.apache.kafka.streams.state.Stores;
 
 /** Kafka Streams, with each key's counts in a store: KAFKA TOPIC GROUP THREADS SIZE_OF_EACH_PARTITION… */
 public class Count {
+  @JsonIgnoreProperties(ignoreUnknown = true)
   public static class Flip {
     public String model;
     public String key;
