@@ -47,6 +47,9 @@ def worker(
     except StreamerError as error:
         logging.getLogger(__name__).error("%s", error)
         _, status = describe(error)
+    except Exception:
+        logging.getLogger(__name__).exception("the worker failed")
+        status = 1
     # A thread may be waiting on a server that is away, and all that matters is in Redis already.
     logging.shutdown()
     os._exit(status)

@@ -48,6 +48,9 @@ class RedisServer:
                 if patience:
                     connection.can_read(patience)
                 return connection.read_response(disable_decoding=raw)
+            except redis.ReadOnlyError:
+                connection.disconnect()  # after a failover, the same name leads to the new primary
+                raise
             except redis.ResponseError:
                 raise
             except BaseException:

@@ -1,6 +1,7 @@
 """The Faust app: update agents for coins, categories and mapped topics, and the query agent."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from typing import Any, NamedTuple
@@ -27,6 +28,8 @@ class Delivery(NamedTuple):
 
 class App(faust.App):
     """Its agents read channels that the batch driver fills, so it opens no port or connection."""
+
+    logger = logging.getLogger("faust.app")  # or Faust's chatter would pass for ours
 
     class BootStrategy(faust.app.BootStrategy):
         enable_kafka = False

@@ -127,6 +127,8 @@ class Cluster:
                         raise error(f"cannot create {result['name']}: {result['error_message']}")
                 admin.wait_for_topics(missing)
             found = self.partitions(topics)
+        if len(found) < len(topics):
+            raise Unavailable(f"{self.address} does not show {', '.join(missing)} yet")
         return found
 
     def first_offsets(self, partitions: Iterable[Partition]) -> dict[Partition, int]:

@@ -38,6 +38,7 @@ class Continuity:
                     log.warning("waiting for the topic %s, which does not exist", topic)
                 self._awaited.add(topic)
                 continue
+            self._awaited.discard(topic)
             entries = [entry for entry in readers if entry]
             with suppress(Stale, Fenced):
                 if self._is_continuous(positions, entries, topics[topic]):

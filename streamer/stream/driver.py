@@ -47,23 +47,24 @@ class Driver:
             started = time.monotonic()
             offsets = self.positions()
             batches = [b for r in replies for b in r.batches if b.partition in offsets]
-            for batch in batches:
-                if batch.start <= offsets[batch.partition] < batch.end:
-                    offsets[batch.partition] = batch.end
             self._note(replies)
+            for batch in batches:
+                offsets[batch.partition] = self._after(batch, offsets[batch.partition])
             backlog = any(self._health.ends[batch.partition] > batch.end for batch in batches)
             if backlog:
                 self._fetcher.request(offsets)
+            missing = [partition for r in replies for partition in r.out_of_range]
             try:
                 if batches:
                     await deliver(batches)
-                if missing := [partition for r in replies for partition in r.out_of_range]:
+                if missing:
                     await self._blocking(self._ledger.mend, missing)
             except Unavailable as error:
                 self._health.trouble("commit", str(error))
                 await asyncio.sleep(0.5)
             else:
-                self._health.trouble("commit", None)
+                if batches or missing or not any(self._health.lag.values()):
+                    self._health.trouble("commit", None)
             self._health.progress(self.positions())
             del replies, batches
             if not backlog:
@@ -85,12 +86,20 @@ class Driver:
             if positions != shown and await self._group.show(positions):
                 shown = positions
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._group.reassigned.wait(), _REFRESH_EVERY)
+                async with asyncio.timeout(_REFRESH_EVERY):
+                    await self._group.reassigned.wait()
+
+    def _after(self, batch: Batch, position: int) -> int:
+        """Where to fetch next. A model that is catching up takes turns with those ahead of it."""
+        latest = self._ledger.positions.latest(batch.partition)
+        if batch.end < latest < self._health.ends[batch.partition]:
+            return latest
+        return batch.end if batch.start <= position < batch.end else position
 
     def _note(self, replies: Sequence[Fetched]) -> None:
         for reply in replies:
             self._health.ends.update(reply.ends)
-        if replies:
+        if replies or not self._group.owned:
             trouble = next((reply.trouble for reply in replies if reply.trouble), None)
             self._health.trouble("fetch", trouble and f"cannot fetch from Kafka: {trouble}")
 

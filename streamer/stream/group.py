@@ -4,6 +4,7 @@ import asyncio
 import re
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from aiokafka import AIOKafkaConsumer, ConsumerRebalanceListener, TopicPartition
@@ -28,7 +29,9 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         self.reassigned = asyncio.Event()
         self._queries = queries
         self._topics: set[str] = set()
-        self._consumer = AIOKafkaConsumer(
+        self._consumer: Any = None
+        self._new_consumer = partial(
+            AIOKafkaConsumer,
             **options,
             group_id=name,
             enable_auto_commit=False,
@@ -41,29 +44,35 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
             fetch_max_wait_ms=250,
         )
 
-    async def join(self, topics: Collection[str]) -> None:
-        await self._consumer.start()
-        self.subscribe(topics)
-
     def subscribe(self, topics: Collection[str]) -> None:
         if (wanted := {*topics, self._queries}) != self._topics:
             self._topics = wanted
-            # Given names, aiokafka would ask the broker to create any topic that is missing.
-            pattern = f"(?:{'|'.join(map(re.escape, sorted(wanted)))})$"
-            self._consumer.subscribe(pattern=pattern, listener=self)
+            if self._consumer:
+                self._subscribe()
 
     def on_partitions_revoked(self, revoked: Iterable[Any]) -> None:
-        self.owned, self.joined = frozenset(), False
+        self.joined = False  # counting goes on, since a dead member can drag a rebalance out
 
     def on_partitions_assigned(self, assigned: Iterable[Any]) -> None:
         counted = [partition for partition in assigned if partition.topic != self._queries]
+        if not self._consumer:
+            return
         self._consumer.pause(*counted)
         self.owned, self.joined = frozenset(map(tuple, counted)), True
         self.reassigned.set()
 
     async def questions(self) -> list[Any]:
-        """The next records of the query topic. Kafka keeps its offsets, and nothing is fenced."""
-        fetched = await self._consumer.getmany(timeout_ms=1_000, max_records=100)
+        """The next records of the query topic. Kafka keeps its offsets, and nothing is fenced.
+
+        Asking joins the group, and joins it anew after an error, which aiokafka may not survive.
+        """
+        try:
+            if not self._consumer:
+                await self._join()
+            fetched = await self._consumer.getmany(timeout_ms=1_000, max_records=100)
+        except KafkaError:
+            await self.leave()
+            raise
         asked = {key: records for key, records in fetched.items() if key.topic == self._queries}
         return [record for records in asked.values() for record in records]
 
@@ -76,13 +85,30 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         return await self._commit(keyed)
 
     async def leave(self) -> None:
-        with suppress(KafkaError, TimeoutError):
-            await asyncio.wait_for(self._consumer.stop(), 2)
+        consumer, self._consumer = self._consumer, None
+        self.owned, self.joined = frozenset(), False
+        if consumer:
+            with suppress(KafkaError, TimeoutError):
+                async with asyncio.timeout(2):
+                    await consumer.stop()
+
+    async def _join(self) -> None:
+        self._consumer = self._new_consumer()
+        await self._consumer.start()
+        self._subscribe()
+
+    def _subscribe(self) -> None:
+        # Given names, aiokafka would ask the broker to create any topic that is missing.
+        pattern = f"(?:{'|'.join(map(re.escape, sorted(self._topics)))})$"
+        self._consumer.subscribe(pattern=pattern, listener=self)
 
     async def _commit(self, offsets: Mapping[Any, int]) -> bool:
+        if not self.joined:
+            return False
         try:
             if offsets:
-                await asyncio.wait_for(self._consumer.commit(offsets), 2)
+                async with asyncio.timeout(2):
+                    await self._consumer.commit(offsets)
         except (KafkaError, TimeoutError):  # a rebalance, or a broker that is away
             return False
         return True

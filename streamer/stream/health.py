@@ -26,7 +26,9 @@ class Health:
             if self._troubles.pop(activity, None) and not self._troubles:
                 log.info("working again")
             return
-        if activity not in self._troubles and message not in self._troubles.values():
+        # What follows the colon is the library's detail, which varies within one outage.
+        known = {trouble.partition(": ")[0] for trouble in self._troubles.values()}
+        if message.partition(": ")[0] not in known:
             log.warning("%s; trying again until it works", message)
         self._troubles[activity] = message
 

@@ -47,6 +47,9 @@ class Positions:
         """Where to fetch from: the position of the lane that is furthest behind."""
         return min((lane.position for lane in self.lanes(partition)), default=None)
 
+    def latest(self, partition: Partition) -> int:
+        return max((lane.position for lane in self.lanes(partition)), default=0)
+
 
 def has_begun(entry: Entry, topic: str) -> bool:
     """Whether a worker has noted where in `topic` this model's retained past begins."""

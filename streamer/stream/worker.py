@@ -6,7 +6,7 @@ import logging
 import signal
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack, suppress
+from contextlib import AsyncExitStack
 from typing import TypeVar
 
 from aiokafka.errors import KafkaError
@@ -51,10 +51,11 @@ class Worker:
         self._catalog_topic = CatalogTopic(self._cluster, self._publisher)
         self.ledger = Ledger(self._store, self._cluster, self._catalog_topic, accept_loss)
         self._counting = ThreadPoolExecutor(1, "counting")
-        self._group: Group | None = None
+        queries = self._cluster.topics.queries
+        self._group = Group(client_options(settings), settings.namespace, queries)
 
     def why_unready(self) -> str | None:
-        joined = self._group is not None and self._group.joined
+        joined = self._group.joined
         return self.health.why_unready() or (None if joined else "joining the consumer group")
 
     async def run(self, definitions: Mapping[str, Mapping[str, object]]) -> None:
@@ -62,14 +63,19 @@ class Worker:
 
         A commit that is still under way then is whole or absent, so nothing waits for it.
         """
-        loop = asyncio.get_running_loop()
-        async with AsyncExitStack() as stack:
-            work = asyncio.create_task(self._work(stack, definitions))
-            for number in (signal.SIGINT, signal.SIGTERM):
-                loop.add_signal_handler(number, work.cancel)
-            with suppress(asyncio.CancelledError):
-                await work
+        stack, signalled = AsyncExitStack(), asyncio.Event()
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, signalled.set)
+        work = asyncio.create_task(self._work(stack, definitions))
+        stop = asyncio.create_task(signalled.wait())
+        await asyncio.wait([work, stop], return_when=asyncio.FIRST_COMPLETED)
+        if work.cancel():
             log.info("stopping")
+        # A library may swallow the cancellation, or wait for a server that is away.
+        await asyncio.wait([work], timeout=1)
+        await asyncio.wait([asyncio.create_task(stack.aclose())], timeout=5)
+        if not signalled.is_set():
+            work.result()
 
     async def _work(
         self, stack: AsyncExitStack, definitions: Mapping[str, Mapping[str, object]]
@@ -81,7 +87,8 @@ class Worker:
         fetcher = Fetcher(client_options(self._settings))
         stack.push_async_callback(fetcher.close)
         await self._until_it_works(fetcher.start)
-        group = self._group = await self._until_it_works(self._join)
+        group = self._group
+        group.subscribe({topic for topic, _ in self.ledger.partitions})
         stack.push_async_callback(group.leave)
 
         answering = ThreadPoolExecutor(1, "answering")
@@ -112,16 +119,6 @@ class Worker:
             self._catalog_topic.reconcile(self._store)
             defining.define(self._store, definitions)
         self.ledger.refresh()
-
-    async def _join(self) -> Group:
-        settings = self._settings
-        group = Group(client_options(settings), settings.namespace, self._cluster.topics.queries)
-        try:
-            await group.join({topic for topic, _ in self.ledger.partitions})
-        except BaseException:
-            await group.leave()
-            raise
-        return group
 
     async def _take_questions(self, group: Group, agents: Agents) -> None:
         while True:

@@ -8,6 +8,15 @@ local meta, models, offsets, letters, reasons = unpack(KEYS)
 local c = cmsgpack.unpack(ARGV[1])
 local call = redis.call
 
+-- Every command below, with its number of arguments: an ACL that denied one would cut a commit short.
+local needs = {HGET = 2, HMGET = 2, HLEN = 1, HEXISTS = 2, HKEYS = 1, HSET = 3, HINCRBY = 3,
+  HDEL = 2, EXISTS = 1, UNLINK = 1, RENAME = 2, ZADD = 3, ZRANGE = 3, ZREMRANGEBYRANK = 3}
+for command, arity in pairs(needs) do
+  if not redis.acl_check_cmd(command, unpack({meta, meta, meta}, 1, arity)) then
+    return redis.error_reply('NOPERM this user needs +' .. command:lower() .. ' in its ACL')
+  end
+end
+
 if (call('HGET', meta, 'stamp') or '') ~= c.stamp then return 'stale' end
 
 for _, lane in ipairs(c.offsets) do
