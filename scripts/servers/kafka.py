@@ -26,6 +26,7 @@ _ONE_NODE = {
     "transaction.state.log.min.isr": 1,
     "transaction.state.log.num.partitions": 1,
     "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
+    "log.cleaner.backoff.ms": 500,
     "group.initial.rebalance.delay.ms": 0,
     "log.cleaner.dedupe.buffer.size": 16 << 20,  # the default is a quarter of the small heap
 }
@@ -65,6 +66,9 @@ class Kafka(Server):
             "log.dirs": self.directory / "data",
             "listeners": f"{advertised},CONTROLLER://{controller}",
             "advertised.listeners": advertised,
+            "listener.security.protocol.map": ",".join(
+                ["CONTROLLER:PLAINTEXT", *(f"{name}:{name}" for name in self.addresses)]
+            ),
             "controller.quorum.voters": f"1@{controller}",
             **(properties or {}),
         }

@@ -1,4 +1,5 @@
 import os
+from collections.abc import Iterator
 from contextlib import contextmanager
 
 import pytest
@@ -7,7 +8,7 @@ from scripts.programs import Missing
 
 
 @contextmanager
-def needed():
+def needed() -> Iterator[None]:
     """Skip the test if the block finds that a program cannot be had; with CI=true, fail it."""
     try:
         yield

@@ -3,8 +3,10 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import Self
 
 from tests.support.waiting import wait_for
 
@@ -18,10 +20,17 @@ class Process:
     to the test's environment. `logs` holds standard output and standard error together.
     """
 
-    def __init__(self, *arguments, module="streamer", program=None, env=None, cwd=None):
+    def __init__(
+        self,
+        *arguments: object,
+        module: str = "streamer",
+        program: object = None,
+        env: Mapping[str, object] | None = None,
+        cwd: Path | str | None = None,
+    ) -> None:
         self._scratch = tempfile.TemporaryDirectory(prefix="streamer-process-")
         self._log = Path(self._scratch.name, "log")
-        self._last_logs = None
+        self._last_logs: str | None = None
         start = [program] if program else [sys.executable, "-m", module]
         self.command = [str(part) for part in (*start, *arguments)]
         path = {} if program else {"PYTHONPATH": ROOT}
@@ -39,41 +48,41 @@ class Process:
         self.pid = self._process.pid
 
     @property
-    def logs(self):
+    def logs(self) -> str:
         if self._last_logs is not None:
             return self._last_logs
         return self._log.read_text(errors="replace")
 
     @property
-    def running(self):
+    def running(self) -> bool:
         return self._process.poll() is None
 
-    def signal(self, number):
+    def signal(self, number: int) -> None:
         self._process.send_signal(number)
 
-    def wait(self, timeout=30.0):
+    def wait(self, timeout: float = 30.0) -> int:
         """The exit status, once there is one."""
         return self._process.wait(timeout)
 
-    def wait_for_log(self, text, timeout=30.0):
+    def wait_for_log(self, text: str, timeout: float = 30.0) -> None:
         wait_for(
             lambda: text in self.logs or not self.running, timeout, what=f"{text!r} in the log"
         )
         assert text in self.logs, f"it exited with {self.wait()} and never said {text!r}"
 
-    def stop(self, timeout=10.0):
+    def stop(self, timeout: float = 10.0) -> int:
         """Send SIGTERM, and give the exit status."""
         self.signal(signal.SIGTERM)
         return self.wait(timeout)
 
-    def kill(self):
+    def kill(self) -> None:
         """End it at once, with any children."""
         if self.running:
             with suppress(ProcessLookupError):
                 os.killpg(self.pid, signal.SIGKILL)
         self._process.wait()
 
-    def close(self):
+    def close(self) -> None:
         """End it, and print its logs, which pytest shows if the test failed."""
         if self._last_logs is None:
             self.kill()
@@ -81,8 +90,8 @@ class Process:
             self._scratch.cleanup()
             print(f"--- {' '.join(self.command)}\n{self.logs[-10_000:]}")
 
-    def __enter__(self):
+    def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_):
+    def __exit__(self, *_: object) -> None:
         self.close()

@@ -1,7 +1,17 @@
 import time
+from collections.abc import Callable
+from typing import TypeVar
+
+T = TypeVar("T")
 
 
-def wait_for(condition, timeout=30.0, *, what=None, interval=0.05):
+def wait_for(
+    condition: Callable[[], T],
+    timeout: float = 30.0,
+    *,
+    what: object = None,
+    interval: float = 0.05,
+) -> T:
     """Call `condition` until it gives something true, and return that; fail at the deadline."""
     deadline = time.monotonic() + timeout
     while not (result := condition()):
