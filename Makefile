@@ -8,7 +8,7 @@ INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no
 # Whatever servers the shell points at, these targets keep to a scratch file.
 embedded = STREAMER_KAFKA= STREAMER_NAMESPACE= STREAMER_STORE=.scratch/$(1).db
 
-.PHONY: demo live test bench lint constraints clean
+.PHONY: demo live test chaos bench lint constraints clean
 
 demo: .venv/.product .venv/.flights
 	@mkdir -p .scratch && rm -f .scratch/demo.db*
@@ -35,6 +35,10 @@ test: .venv/.dev .venv/.flights
 	$(BIN)/pytest $(ARGS)
 
 # benchmarks/README.md gives the method. ARGS go to the main benchmark: ARGS="ours quix --rounds 5"
+chaos: .venv/.dev
+	@$(BIN)/python -m scripts.programs redis-server java mvn
+	$(BIN)/python -m scripts.chaos $(ARGS)
+
 bench: .venv/.dev .venv/.flights
 	@$(BIN)/python -m scripts.programs redis-server java mvn
 	$(BIN)/python -m benchmarks $(ARGS)

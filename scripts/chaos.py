@@ -1,0 +1,225 @@
+"""The soak: every kind of fault, in a seeded order, under a stream of millions of events.
+
+A wipe or an older snapshot would erase the evidence of a wrong count. So the run goes in rounds:
+each ends by comparing every count, and only the start of a round takes Redis back in time.
+"""
+
+import argparse
+import io
+import signal
+import sys
+import threading
+import time
+from collections import Counter
+from collections.abc import Callable
+from contextlib import redirect_stdout
+from random import Random
+
+from scripts.servers import Kafka, Redis
+from tests.faults.proxy import Proxy
+from tests.faults.rig import PATIENCE, Rig
+from tests.faults.workload import Workload
+from tests.support import Process, wait_for
+
+WORKERS = 3
+RATE = 20_000
+
+Fault = Callable[["Soak"], None]
+
+
+class Soak:
+    """Each fault is a method, named as the report shows it."""
+
+    def __init__(self, rig: Rig, broker: Kafka, proxy: Proxy, seed: int) -> None:
+        self.rig, self.broker, self.proxy = rig, broker, proxy
+        self.random = Random(seed)
+        self.slowest_stop = 0.0
+        self.thaws: list[threading.Timer] = []
+        self.pool = [self._start() for _ in range(WORKERS)]
+
+    def worker_killed(self) -> None:
+        self._take().kill()
+        self.pool.append(self._start())
+
+    def worker_stopped(self) -> None:
+        self._stop(self._take())
+        self.pool.append(self._start())
+
+    def worker_joins_and_another_leaves(self) -> None:
+        newcomer = self._start()
+        newcomer.wait_for_log("counting from", PATIENCE)
+        time.sleep(2)
+        self._stop(self._take())
+        self.pool.append(newcomer)
+
+    def worker_frozen_for_15_s(self) -> None:
+        for thaw in self.thaws:  # one at a time, so that others are left to suffer the next faults
+            thaw.join()
+        worker = self._take()
+        worker.signal(signal.SIGSTOP)
+
+        def resume() -> None:
+            worker.signal(signal.SIGCONT)
+            self.pool.append(worker)
+
+        self.thaws.append(threading.Timer(15, resume))
+        self.thaws[-1].start()
+
+    def partition_added(self) -> None:
+        workload = self.rig.workload
+        topics = workload.coins, workload.categories, workload.requests
+        self.rig.add_partition(self.random.choice(topics))
+
+    def reply_lost(self) -> None:
+        caught = self.proxy.trap()
+        self.proxy.deliver(caught, caught.get(timeout=PATIENCE))
+
+    def commit_delayed_past_its_retry(self) -> None:
+        caught = self.proxy.trap()
+        commit = caught.get(timeout=PATIENCE)
+        time.sleep(6)
+        self.proxy.deliver(caught, commit)
+
+    def transaction_aborted(self) -> None:
+        producer = self.rig.producer(transactional_id="aborter")
+        producer.init_transactions()
+        producer.begin_transaction()
+        never_counted = Workload(self.rig.namespace, self.random.getrandbits(32))
+        self.rig.produce(never_counted.records(5_000), producer)
+        producer.abort_transaction()
+
+    def redis_restarted(self) -> None:
+        self.rig.server.restart()
+
+    def redis_killed(self) -> None:
+        self.rig.server.kill()
+        self.rig.server.start()
+
+    def redis_down_for_a_minute(self) -> None:
+        self.rig.server.kill()
+        time.sleep(60)
+        self.rig.server.start()
+
+    def redis_full(self) -> None:
+        with self.rig.redis_full():
+            time.sleep(2)
+
+    def redis_wiped(self) -> None:
+        self.rig.redis.flushall()
+
+    def redis_back_from_a_snapshot(self) -> None:
+        self.rig.restore_snapshot()
+
+    def broker_restarted(self) -> None:
+        self.broker.restart()
+
+    def broker_killed(self) -> None:
+        self.broker.kill()
+        self.broker.start()
+
+    def _start(self) -> Process:
+        return self.rig.start_worker("--store", self.proxy.url)
+
+    def _take(self) -> Process:
+        worker = self.pool.pop(int(self.random.random() * len(self.pool)))
+        worker.wait_for_log("counting from", PATIENCE)
+        assert worker.running, "a worker exited by itself"
+        return worker
+
+    def _stop(self, worker: Process) -> None:
+        started = time.monotonic()
+        assert worker.stop(timeout=10) == 0
+        self.slowest_stop = max(self.slowest_stop, time.monotonic() - started)
+
+
+DECK: dict[Fault, int] = {
+    Soak.worker_killed: 8,
+    Soak.worker_stopped: 4,
+    Soak.worker_joins_and_another_leaves: 2,
+    Soak.worker_frozen_for_15_s: 3,
+    Soak.partition_added: 4,
+    Soak.reply_lost: 7,
+    Soak.commit_delayed_past_its_retry: 3,
+    Soak.transaction_aborted: 5,
+    Soak.redis_restarted: 3,
+    Soak.redis_killed: 4,
+    Soak.redis_down_for_a_minute: 1,
+    Soak.redis_full: 3,
+    Soak.broker_restarted: 1,
+    Soak.broker_killed: 1,
+}
+OPENINGS: list[Fault] = [Soak.redis_wiped, Soak.redis_back_from_a_snapshot] * 2
+
+
+def run(soak: Soak, events: int) -> str:
+    """Play every round, and return the report. A count that is wrong raises AssertionError."""
+    rig, started = soak.rig, time.monotonic()
+    deck = soak.random.sample(list(DECK), sum(DECK.values()), counts=DECK.values())
+    rounds = [deck[n :: len(OPENINGS) + 1] for n in range(len(OPENINGS) + 1)]
+    for faults, opening in zip(rounds[1:], OPENINGS, strict=True):
+        faults.insert(0, opening)
+    share, done = events / sum(map(len, rounds)), Counter[str]()
+
+    def say(what: str) -> None:
+        seconds = time.monotonic() - started
+        print(f"{seconds:4.0f} s {rig.workload.events:>10,} events  {what}", file=sys.stderr)
+
+    rig.wait_until_shared_by(*soak.pool)
+    for faults in rounds:
+        with rig.traffic(RATE):
+            for place, fault in enumerate(faults):
+                say(name := fault.__name__.replace("_", " "))
+                fault(soak)
+                done[name] += 1
+                time.sleep(1)
+                wait_for(lambda: rig.workload.events >= share * done.total(), PATIENCE)
+                if place == len(faults) // 2:
+                    rig.snapshot()
+        rig.assert_exact(timeout=600)
+        say("every count is exact")
+    for thaw in soak.thaws:
+        thaw.join()
+    rig.assert_exact()
+    assert all(worker.running for worker in soak.pool), "a worker exited by itself"
+    assert not any("Traceback" in worker.logs for worker in rig.workers)
+
+    figures = {
+        "Events": f"{rig.workload.events:,}",
+        "Bad records, each one dead letter": f"{rig.workload.dead_letters.total():,}",
+        "Workers at a time, and in all": f"{WORKERS}, {len(rig.workers)}",
+        "Faults": done.total(),
+        "Comparisons of every count": len(rounds) + 1,
+        "Counts in the last comparison": f"{sum(map(len, rig.counted().values())):,}",
+        "Counts that differed": len(rig.differences()),
+        "Slowest exit on SIGTERM": f"{soak.slowest_stop:.1f} s",
+        "Duration": f"{time.monotonic() - started:.0f} s",
+    }
+    rows = [f"| {name} | {value} |" for name, value in figures.items()]
+    kinds = ", ".join(f"{name} ({n})" for name, n in sorted(done.items()))
+    return "\n".join(["| Figure | Value |", "|---|---:|", *rows, "", f"Faults: {kinds}."])
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="make chaos", description=__doc__)
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--events", type=int, default=5_000_000, help="at least so many")
+    arguments = parser.parse_args()
+    sys.setswitchinterval(0.0005)  # the proxy shares this process with the producer
+    logs = io.StringIO()
+    try:
+        with (
+            redirect_stdout(logs),
+            Kafka(full_speed=True) as broker,
+            Redis() as redis,
+            Proxy(redis) as proxy,
+            Rig(broker.address, redis, "soak", seed=arguments.seed) as rig,
+        ):
+            report = run(Soak(rig.prepare(), broker, proxy, arguments.seed), arguments.events)
+    except Exception:
+        print(logs.getvalue(), file=sys.stderr)
+        raise
+    print(report)
+
+
+if __name__ == "__main__":
+    main()
