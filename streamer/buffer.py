@@ -51,6 +51,7 @@ class Buffer:
         # runs before `atexit`, where kafka-python shuts down and no new thread may start.
         while not stop.wait(_LINGER):
             if not threading.main_thread().is_alive():
+                self.stop_clock()
                 self._finish()
                 return
             if self._waiting:

@@ -66,7 +66,7 @@ class Beliefs:
         self.settings = settings
         self._store = open_store(settings)
         self._losses = Losses()
-        self._buffer = Buffer(lambda batch: self._writer.send(batch), self.close)
+        self._buffer = Buffer(lambda batch: self._writer.send(batch), self.flush)
         self._checker = Checker(self._read_catalog)
 
     def __enter__(self) -> Self:

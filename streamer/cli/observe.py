@@ -29,6 +29,8 @@ def observe(
         raise BadRequest("give exactly one of --success, --failure and --category X")
     when = None if time is None else format_time(parse_time(time))
     with client() as beliefs:
+        if wait:
+            beliefs.store.check()  # refuse now, not after the write
         if category is None:
             beliefs.observe(model, key, successes=count * success, trials=count, time=when, id=id_)
         else:

@@ -55,7 +55,9 @@ class SqliteFile:
             raise Unavailable(f"cannot use the store {self.address}: {error}") from error
 
     def _connect(self) -> sqlite3.Connection:
-        db = sqlite3.connect(self._path, _PATIENCE, isolation_level=None, check_same_thread=False)
+        db = sqlite3.connect(
+            self._path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
+        )
         try:
             if self._is_empty(db):
                 self._create(db)
