@@ -1,10 +1,14 @@
 """The quick path for plain beliefs, where a trip to a thread and the store is most of the cost."""
 
 import asyncio
-from typing import NamedTuple
+from collections.abc import Sequence
+from functools import partial
+from itertools import islice
+from typing import TypeAlias
 
 import msgspec
 
+from streamer.errors import Unavailable
 from streamer.queries.belief import BeliefQuestion, plain_beliefs
 from streamer.store.protocol import Store
 from streamer.web.pool import Pool
@@ -14,38 +18,49 @@ LOOKUP_FIELDS = frozenset(["model", "key", "level"])
 
 _MOST_KEYS = 100
 
-
-class _Batch(NamedTuple):
-    answers: asyncio.Task[dict[str, bytes]]
-    keys: set[str]
+_Waiting: TypeAlias = dict[str, asyncio.Future[bytes]]
 
 
 class Lookups:
-    """Those of one model that arrive in one turn of the event loop make the trip together.
+    """A model has one trip under way at a time, and the keys asked meanwhile share the next.
 
     Nothing is kept: every answer is read from the store after its request has arrived.
     """
 
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._pool = Pool("lookup", 4)
-        self._open: dict[tuple[str, float], _Batch] = {}
+        self._pool = Pool("lookup", 8)
+        self._queues: dict[tuple[str, float], tuple[_Waiting, asyncio.Task[None]]] = {}
 
     async def json_of(self, question: BeliefQuestion) -> bytes:
         group, key = (question.model, question.level), str(question.key)
-        batch = self._open.get(group)
-        if batch is None or len(batch.keys) == _MOST_KEYS:
-            keys: set[str] = set()
-            batch = self._open[group] = _Batch(asyncio.create_task(self._send(group, keys)), keys)
-        batch.keys.add(key)
-        return (await batch.answers)[key]
+        if group not in self._queues:
+            self._queues[group] = {}, asyncio.create_task(self._serve(*group))
+        waiting, task = self._queues[group]
+        if key not in waiting:
+            waiting[key] = task.get_loop().create_future()
+        return await waiting[key]
 
-    async def _send(self, group: tuple[str, float], keys: set[str]) -> dict[str, bytes]:
-        self._open.pop(group, None)
-        model, level = group
+    async def _serve(self, model: str, level: float) -> None:
+        waiting, _ = self._queues[model, level]
+        try:
+            while keys := list(islice(waiting, _MOST_KEYS)):
+                futures = [waiting.pop(key) for key in keys]
+                try:
+                    answers = await self._pool.run(partial(self._answers, model, keys, level))
+                except Exception as error:
+                    if isinstance(error, Unavailable):  # as in the pool, the queue fails with it
+                        futures += waiting.values()
+                        waiting.clear()
+                    for future in futures:
+                        if not future.cancelled():
+                            future.set_exception(error)
+                else:
+                    for future, answer in zip(futures, answers, strict=True):
+                        if not future.cancelled():
+                            future.set_result(answer)
+        finally:
+            del self._queues[model, level]
 
-        def answer() -> dict[str, bytes]:
-            beliefs = plain_beliefs(self._store, model, list(keys), level)
-            return {belief.key: msgspec.json.encode(belief) for belief in beliefs}
-
-        return await self._pool.run(answer)
+    def _answers(self, model: str, keys: Sequence[str], level: float) -> list[bytes]:
+        return list(map(msgspec.json.encode, plain_beliefs(self._store, model, keys, level)))

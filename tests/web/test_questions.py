@@ -200,3 +200,31 @@ def test_beliefs_asked_together_are_those_asked_alone_and_never_stale(store_url,
             for question, answer in zip(questions, answers, strict=True):
                 alone = beliefs.belief(question.model, question.key, level=question.level)
                 assert json.loads(answer) == json.loads(msgspec.json.encode(alone))
+
+
+def test_a_belief_asked_after_a_write_shares_no_trip_that_began_before_it(embedded, monkeypatch):
+    embedded.define("racing", kind="coin")
+    question, has_read, written = (
+        BeliefQuestion(model="racing"),
+        threading.Event(),
+        threading.Event(),
+    )
+    answers = Lookups._answers
+
+    def held_up(*arguments):
+        found = answers(*arguments)
+        has_read.set()
+        assert written.wait(30)
+        return found
+
+    async def race(lookups):
+        before = asyncio.create_task(lookups.json_of(question))
+        await asyncio.to_thread(has_read.wait, 30)
+        embedded.observe("racing", success=True)
+        embedded.flush()
+        asyncio.get_running_loop().call_soon(written.set)
+        after = await lookups.json_of(question)
+        return [json.loads(answer)["observations"] for answer in (await before, after)]
+
+    monkeypatch.setattr(Lookups, "_answers", held_up)
+    assert asyncio.run(race(Lookups(embedded.store))) == [0, 1]
