@@ -13,6 +13,7 @@ from streamer.errors import Unavailable
 from streamer.models import Catalog, Entry
 from streamer.store.protocol import FORMAT, Stale, Store, check_format
 from streamer.stream.cluster import Cluster, Partition
+from streamer.stream.connecting import connect
 from streamer.stream.publisher import Publisher, Record
 
 log = logging.getLogger(__name__)
@@ -70,7 +71,8 @@ class CatalogTopic:
         if self._position >= end:
             return
         with self._cluster.failures():
-            consumer = KafkaConsumer(
+            consumer = connect(
+                KafkaConsumer,
                 **self._cluster.options,
                 allow_auto_create_topics=False,
                 auto_offset_reset="earliest",

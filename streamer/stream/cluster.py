@@ -13,6 +13,7 @@ from kafka.protocol.consumer import IsolationLevel
 
 from streamer.errors import BadRequest, Unavailable
 from streamer.settings import Settings
+from streamer.stream.connecting import connect
 
 _PATIENCE_MS = 3_000
 _AN_HOUR = {"retention.ms": "3600000", "segment.ms": "3600000"}
@@ -92,6 +93,8 @@ class Cluster:
         """Turn kafka-python's errors into one that names the address."""
         try:
             yield
+        except kafka_errors.SaslAuthenticationFailedError as error:
+            raise Unavailable(f"{self.address} refused the user name or password") from error
         except (kafka_errors.KafkaError, OSError) as error:
             silent = isinstance(error, kafka_errors.RequestTimedOutError)
             refused = isinstance(error, kafka_errors.BrokerResponseError) and not silent
@@ -175,7 +178,9 @@ class Cluster:
         try:
             with self.failures():
                 if self._admin is None:
-                    self._admin = KafkaAdminClient(**self.options, request_timeout_ms=_PATIENCE_MS)
+                    self._admin = connect(
+                        KafkaAdminClient, **self.options, request_timeout_ms=_PATIENCE_MS
+                    )
                 yield self._admin
         except Unavailable:
             self.close()

@@ -16,6 +16,7 @@ from kafka.errors import KafkaError
 from streamer.errors import Unavailable
 from streamer.losses import Losses
 from streamer.stream.cluster import Cluster, Partition
+from streamer.stream.connecting import connect
 
 _MAX_BYTES_IN_FLIGHT = 32 << 20
 _TRANSACTION_SECONDS = 20
@@ -66,6 +67,8 @@ class Publisher:
                 return sent.partition, sent.future.get(self._timeout + 1).offset + 1
         except Unavailable:
             self._partitions.pop(sent.partition.topic, None)  # it may have been deleted
+            if sent.future.exception:  # a cycle through its traceback would hold callers' batches
+                sent.future.exception.with_traceback(None)
             raise
 
     def publish(
@@ -153,7 +156,8 @@ class Publisher:
 
     def _connect(self, **transaction: object) -> Any:
         milliseconds = int(self._timeout * 1000)
-        return KafkaProducer(
+        return connect(
+            KafkaProducer,
             **self._cluster.options,
             **transaction,
             enable_idempotence=True,

@@ -1,13 +1,17 @@
 """The broker is late, restarts and crashes, under workers and under the publisher."""
 
+import logging
 import re
+import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from random import Random
 
+import pytest
+
 import streamer
-from scripts.servers import Kafka
+from scripts.servers import Kafka, free_port
 from tests.faults.doors import ask, finished
 from tests.faults.rig import Rig
 from tests.support import needed
@@ -53,7 +57,20 @@ def test_the_broker_is_late_then_restarts_then_crashes(own_redis, namespace):
         assert "Traceback" not in worker.logs + leaver.logs
 
 
-def test_the_publisher_reports_every_failure_in_bounded_memory(own_kafka, own_redis, namespace):
+def test_failing_to_connect_leaves_no_thread_behind(own_redis):
+    address, before = f"127.0.0.1:{free_port()}", set(threading.enumerate())
+    with (
+        streamer.connect(kafka=address, store=own_redis.url) as beliefs,
+        pytest.raises(streamer.Unavailable, match=f"cannot reach Kafka at {address}.*ECONNREFUSED"),
+    ):
+        beliefs.status()
+    assert set(threading.enumerate()) <= before
+
+
+def test_the_publisher_reports_every_failure_in_bounded_memory(
+    own_kafka, own_redis, namespace, caplog
+):
+    caplog.set_level(logging.CRITICAL, "kafka")  # or pytest would keep each failure's batch
     random, sent, reported = Random(0), 0, 0
 
     def attempt(action, *arguments, **options):
@@ -75,7 +92,7 @@ def test_the_publisher_reports_every_failure_in_bounded_memory(own_kafka, own_re
         own_kafka.kill()
 
         tracemalloc.start()
-        while sent < 200_000:  # 200 MB, which zstd can only halve
+        while sent < 200_000:  # 200 MB
             sent += attempt(beliefs.observe, "ctr", random.randbytes(500).hex(), success=False)
         attempt(beliefs.flush)
         peak = tracemalloc.get_traced_memory()[1]

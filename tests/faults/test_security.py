@@ -127,9 +127,8 @@ def test_a_wrong_kafka_password_is_named_as_the_cause(
     settings = kafka_settings("SASL_SSL", mechanism, password=f"not-{SECRET}")
     with Rig(broker.address, own_redis, namespace, settings) as rig:
         worker, (status, said) = rig.start_worker("--verbose"), finished(rig.run("status"))
-        expected = f"Kafka at {settings['kafka']} refused the user name or password"
-        worker.wait_for_log(expected)
-        assert status == 1 and expected in said
+        worker.wait_for_log("user name or password")
+        assert status == 1 and settings["kafka"] in said and "user name or password" in said
         assert SECRET not in said + worker.logs
 
 

@@ -1,0 +1,48 @@
+"""Opening one of kafka-python's clients, so that a failure says why and leaves nothing behind.
+
+By itself it reports every failure to connect as a timeout, and abandons a thread and its sockets.
+"""
+
+from collections.abc import Callable
+from typing import Any
+
+from kafka.errors import BrokerResponseError, KafkaConnectionError, KafkaTimeoutError
+from kafka.net.compat import KafkaNetClient
+
+
+def connect(kind: Callable[..., Any], **options: object) -> Any:
+    """A KafkaAdminClient, a KafkaProducer or a KafkaConsumer."""
+    networks: list[Any] = []
+    causes: list[Exception] = []
+
+    def watched_network(**config: object) -> Any:
+        network = KafkaNetClient(**config)
+        networks.append(network)
+        get_connection = network._manager.get_connection
+
+        def watched(*arguments: object, **keywords: object) -> Any:
+            connection = get_connection(*arguments, **keywords)
+            connection.init_future.add_errback(causes.append)
+            return connection
+
+        network._manager.get_connection = watched
+        return network
+
+    try:
+        client = kind(**options, kafka_client=watched_network)
+    except BaseException as error:
+        for network in networks:
+            network.close()
+        if causes and isinstance(error, KafkaTimeoutError):
+            raise _clearest(causes) from None
+        raise
+    del networks[0]._manager.get_connection
+    return client
+
+
+def _clearest(causes: list[Exception]) -> Exception:
+    # A broker hangs up right after it refuses a login, and sometimes only that is noticed.
+    cause = next((cause for cause in causes if isinstance(cause, BrokerResponseError)), causes[0])
+    if "socket disconnected" in str(cause):
+        cause = KafkaConnectionError("it hung up; is the protocol, user name or password wrong?")
+    return cause
