@@ -1,16 +1,15 @@
 """The prior that best explains a model's keys, so that a new key starts like the others."""
 
-from collections.abc import Collection, Sequence
-
 import numpy as np
 
 from streamer.inference import fitting
 from streamer.inference.fitting import Fit, NoFit
 from streamer.inference.posterior import Floats
 from streamer.priors import LARGEST, SMALLEST, Prior
+from streamer.queries.grid import grid_of, whole
 from streamer.queries.question import Answer, Span
 from streamer.queries.rates import AboutRates
-from streamer.queries.view import Counts, View
+from streamer.queries.view import View
 from streamer.store.protocol import Store
 
 WHY_NOT: dict[NoFit, str] = {
@@ -50,10 +49,9 @@ class FittedPrior(Answer, frozen=True, kw_only=True):
 def fit_prior(store: Store, question: FitPriorQuestion) -> FittedPrior:
     view = View(store, question)
     yes = None if question.category is None else view.yes(question.category)
-    rows = view.rows().values()
-    names = view.outcomes_with(*rows)
-    keys, outcomes, counts = _cells(rows, names)
-    totals = np.bincount(outcomes, counts, len(names)).astype(np.float64)
+    grid = grid_of(view, [(0, view.rows())])
+    names, (keys, _, outcomes, counts) = grid.outcomes, grid.cells
+    totals = grid.cells.summed(outcomes, len(names))
 
     groups = np.array([i if yes is None else name == yes for i, name in enumerate(names)], np.intp)
     fit = fitting.fit_prior(keys, groups[outcomes], counts)
@@ -66,23 +64,12 @@ def fit_prior(store: Store, question: FitPriorQuestion) -> FittedPrior:
         prior=prior,
         strength=strength,
         reason=None if isinstance(fit, Fit) else fit,
-        verdict=_verdict(fit, len(rows), totals) if isinstance(fit, Fit) else WHY_NOT[fit],
-        keys=len(rows),
-        observations=sum(sum(row.values()) for row in rows),
+        verdict=_verdict(fit, len(grid.keys), totals) if isinstance(fit, Fit) else WHY_NOT[fit],
+        keys=len(grid.keys),
+        observations=whole(float(totals.sum())),
         current_prior=view.prior,
         category=yes,
         span=view.span,
-    )
-
-
-def _cells(
-    rows: Collection[Counts], names: Sequence[str]
-) -> tuple[fitting.Places, fitting.Places, Floats]:
-    places = {name: place for place, name in enumerate(names)}
-    return (
-        np.repeat(np.arange(len(rows)), [len(row) for row in rows]),
-        np.array([places[name] for row in rows for name in row], dtype=np.intp),
-        np.array([n for row in rows for n in row.values()], dtype=np.float64),
     )
 
 

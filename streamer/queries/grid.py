@@ -76,8 +76,12 @@ def grid_of(
         if name in seen:
             place[seen[name]] = index
     key_of, step_of = np.repeat([row_key, row_step], row_size, axis=1).astype(np.intp)
-    cells = Cells(key_of, step_of, place[np.array(outcome, np.intp)], np.array(n))
-    grid = Grid(list(keys), outcomes, view.prior_of(outcomes), cells)
+    # Sums of floats depend on their order, and each store lists its counts in an order of its own.
+    names = sorted(keys)
+    rank = np.argsort(np.array([keys[name] for name in names], np.intp))
+    cells = Cells(rank[key_of], step_of, place[np.array(outcome, np.intp)], np.array(n))
+    cells = cells.take(np.lexsort([cells.outcome, cells.key, cells.step]))
+    grid = Grid(names, outcomes, view.prior_of(outcomes), cells)
     return grid if category is None else grid.only(np.array([outcomes.index(view.yes(category))]))
 
 

@@ -12,6 +12,7 @@ from streamer.errors import BadRequest, quoted
 from streamer.inference import posterior
 from streamer.inference.posterior import Floats
 from streamer.priors import SMALLEST
+from streamer.queries.grid import whole
 from streamer.queries.question import AboutCounts, Answer, Text
 from streamer.queries.view import Counts, View
 
@@ -83,8 +84,8 @@ def key_rates(
     ):
         yield {
             "key": keys[place],
-            "successes": int(hits) if hits.is_integer() else hits,
-            "trials": int(trials) if trials.is_integer() else trials,
+            "successes": whole(hits),
+            "trials": whole(trials),
             "predictive": rate,
             "interval": (low, high),
         }

@@ -174,5 +174,5 @@ class View:
 
 def _add(total: dict[str, float], row: Row, weight: float) -> None:
     if weight:  # it underflows to 0 after 1,075 half-lives
-        for outcome, n in row.items():
+        for outcome, n in sorted(row.items()):  # so that later sums do not depend on the store
             total[outcome] = total.get(outcome, 0) + n * weight

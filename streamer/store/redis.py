@@ -2,6 +2,7 @@
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any
 
 import msgspec
@@ -148,13 +149,12 @@ class RedisStore:
         rows: dict[str, Row] = {}
         cursor = None
         while cursor != "0":
-            cursor, totals, found = self._packed("rows", table, layout, cursor or 0, page)
+            cursor, keys, found, successes = self._packed("rows", table, layout, cursor or 0, page)
             if layout == "coin":
-                counts = map(spelling.coin_row, map(int, totals[1::2]), map(int, found))
-                rows.update(zip(totals[::2], counts, strict=True))
+                counts = map(spelling.coin_row, map(int, found), map(int, successes))
             else:
-                pairs = zip(totals[::2], found, strict=True)
-                rows.update((key, spelling.row_of(model, row)) for key, row in pairs)
+                counts = map(partial(spelling.row_of, model), found)
+            rows.update(zip(keys, counts, strict=True))
         return rows
 
     def rows_of(self, entry: Entry, keys: Sequence[str]) -> list[Row]:
