@@ -90,6 +90,6 @@ def _used_bytes(server: Redis) -> int:
     """All that Redis holds, by its own account, with every field measured."""
     with redis.Redis.from_url(server.url) as client:
         sizes = client.pipeline(transaction=False)
-        for name in client.keys():
+        for name in client.keys("*"):
             sizes.memory_usage(name, samples=0)
         return sum(filter(None, sizes.execute()))
