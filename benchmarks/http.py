@@ -72,7 +72,7 @@ def throughput(api: Watched, port: int, path: str, seconds: int) -> tuple[float,
         script = Path(scratch, "keys.lua")
         url = f'"{path}" .. math.random(0, {KEYS - 1})'
         script.write_text(f"request = function() return wrk.format(nil, {url}) end")
-        command = ["wrk", "-t1", f"-c{CONNECTIONS}", f"-d{seconds}", f"-s{script}"]
+        command = ["wrk", "-t1", "-T30", f"-c{CONNECTIONS}", f"-d{seconds}", f"-s{script}"]
         before = cpu_seconds(api.pid)
         said = subprocess.check_output([*command, f"http://127.0.0.1:{port}"], text=True)
     done, rate = re.search(r"(\d+) requests in", said), re.search(r"Requests/sec: *(\S+)", said)
