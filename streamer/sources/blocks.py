@@ -15,7 +15,7 @@ Place: TypeAlias = int | tuple[int, int]
 
 Fault: TypeAlias = tuple[Place, BadObservation]
 
-_UNDECODED = re.compile("[\udc80-\udcff]")
+_UNDECODED = re.compile("[\ud800-\udfff]")
 
 
 class Block(msgspec.Struct):

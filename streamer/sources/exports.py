@@ -53,7 +53,7 @@ def read(
             f"{text.name} is an export of version {version}, and this streamer reads up to "
             f"version {VERSION}; upgrade streamer"
         )
-    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="surrogateescape") as copy:
+    with tempfile.TemporaryFile("w+", encoding="utf-8", errors="surrogatepass") as copy:
         try:
             copy.writelines(chain([head], text.pieces))
             copy.seek(0)

@@ -22,7 +22,7 @@ _PIECE = 256 << 10
 _BACKLOG = 4 << 20
 _GATHER_SECONDS = 0.1
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
-_DAMAGED = (OSError, EOFError, zlib.error, zipfile.BadZipFile, UnicodeError)
+_DAMAGED = (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError, UnicodeError)
 
 
 class Text(NamedTuple):
@@ -67,7 +67,7 @@ def _unpacked(file: "io.BufferedReader[io.RawIOBase]", name: str) -> IO[bytes]:
     if not file.seekable():
         raise BadRequest("a zip archive cannot be read from a pipe; give its path")
     archive = zipfile.ZipFile(file)
-    members = [m.filename for m in archive.infolist() if not m.is_dir() and not _is_litter(m)]
+    members = [m for m in archive.namelist() if not m.endswith("/") and not _is_litter(m)]
     if "[Content_Types].xml" in members or "mimetype" in members:
         raise BadRequest(f"{name} is a spreadsheet's own format; save the sheet as CSV")
     if len(members) != 1:
@@ -79,8 +79,8 @@ def _unpacked(file: "io.BufferedReader[io.RawIOBase]", name: str) -> IO[bytes]:
         raise BadRequest(f"{name} is encrypted or packed in a rare way; unzip it first") from None
 
 
-def _is_litter(member: zipfile.ZipInfo) -> bool:
-    path = PurePosixPath(member.filename)
+def _is_litter(member: str) -> bool:
+    path = PurePosixPath(member)
     return "__MACOSX" in path.parts or path.name.startswith(".") or path.name == "Thumbs.db"
 
 

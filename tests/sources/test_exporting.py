@@ -10,6 +10,7 @@ from scipy import stats
 import streamer
 from streamer import BadObservation, Conflict, UnknownModel
 from streamer.mapping import Source
+from streamer.sources.exporting import export
 from streamer.sources.spreadsheet import beliefs_csv
 from tests.support import wait_for
 from tests.support.feeding import counts, steps
@@ -122,6 +123,19 @@ def test_an_export_that_is_not_whole_leaves_nothing(exported, other, file):
 def test_an_export_that_went_through_windows(beliefs, exported, other, file):
     other.feed(file(gzip.compress(b"\xef\xbb\xbf" + exported.read_bytes().replace(b"\n", b"\r\n"))))
     assert state(other) == state(beliefs)
+
+
+def test_an_export_of_a_store_that_is_being_written_to(beliefs, other, file):
+    beliefs.define("m", kind="coin", step="1h")
+    beliefs.feed(model="m", success=[0, 0, 1], time=[0, HOUR, HOUR], id=["a", "b", "c"])
+    lines = []
+    for line in export(beliefs.store).lines:
+        lines.append(line)
+        beliefs.feed(model="m", success=[1], time=[2 * HOUR], id=[len(lines)])
+    other.feed(file(b"".join(lines)))
+    copied, final = counts(other)["default"], counts(beliefs)["default"]
+    assert copied["failure"] == 2
+    assert 1 < copied["success"] <= final["success"]
 
 
 def sheet(beliefs, model=None):

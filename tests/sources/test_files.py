@@ -4,6 +4,7 @@ import csv
 import gzip
 import io
 import json
+import random
 import zipfile
 from collections import Counter
 
@@ -162,6 +163,25 @@ def test_observations_in_the_wire_format(beliefs, file):
     fed = beliefs.feed(path, skip_bad=True)
     assert (fed.counted, fed.bad) == (3, 2)
     assert counts(beliefs) == {"default": {"success": 2, "failure": 3}}
+
+
+@pytest.mark.filterwarnings("ignore:invalid .*escape sequence")
+def test_damage_anywhere_gives_counts_or_an_error_of_ours(beliefs, file):
+    rng, outcomes = random.Random(0), Counter()
+    samples = [SAME[name] for name in ("quoted", "json lines", "indented array", "zip from a mac")]
+    splinters = [*(bytes([b]) for b in b'",\n[]{}\0\xff'), b"", rb"\ud800", b"9" * 5_000]
+    for sample in samples * 300:
+        data = bytearray(sample if isinstance(sample, bytes) else sample.encode())
+        at = rng.randrange(len(data))
+        data[at : at + rng.choice([0, 1, 1, 9])] = rng.choice(splinters)
+        encoding = rng.choice([None, None, None, "utf-16", "unicode_escape"])
+        try:
+            beliefs.feed(file(bytes(data)), **MAPPING, encoding=encoding, dry_run=True)
+            outcomes["read"] += 1
+        except StreamerError as error:
+            outcomes["refused"] += str(error).isprintable()
+    assert outcomes.total() == 1_200
+    assert min(outcomes.values()) > 100
 
 
 CELLS = st.text('ab,;\t|"\n é', min_size=1, max_size=5).map(str.strip).filter(bool)
