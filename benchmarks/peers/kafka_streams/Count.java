@@ -122,7 +122,10 @@ public class Count {
   public static void main(String[] args) throws InterruptedException {
     long[] sizes = Arrays.stream(args).skip(4).mapToLong(Long::parseLong).toArray();
     long[] warmUp = Arrays.stream(sizes).map(n -> Math.min(n, WARM_UP / sizes.length)).toArray();
-    count(args, args[2] + "-warm-up", new Pass(warmUp, false)).close();
+    // Closing and starting again undoes some of the compiler's work, so once is not enough.
+    for (int pass = 0; pass < 3; pass++) {
+      count(args, args[2] + "-warm-up-" + pass, new Pass(warmUp, false)).close();
+    }
     count(args, args[2], new Pass(sizes, true));
     System.out.println("last record");
   }
