@@ -5,9 +5,11 @@ python -m benchmarks.dashboard
 
 import random
 import statistics
+import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
+from contextlib import redirect_stdout
 
 from playwright.sync_api import Page
 
@@ -17,7 +19,7 @@ from streamer.client import Beliefs
 from tests.support import Process
 from tests.support.serving import client_of
 
-ROUNDS = 7
+ROUNDS = 5
 
 
 def until_shown(page: Page, selector: str, text: str, action: Callable[[], object]) -> float:
@@ -46,9 +48,10 @@ def one_round(page: Page, url: str, beliefs: Beliefs, model: str, key: str) -> I
 
 
 def main() -> None:
-    print("| Keys | Open the model | Event to model view | Search | Event to key view |")
-    print("|---|---|---|---|---|")
+    lines = ["| Keys | Open the model | Event to model view | Search | Event to key view |"]
+    lines.append("|---|---|---|---|---|")
     with (
+        redirect_stdout(sys.stderr),  # the server's log
         tempfile.TemporaryDirectory() as scratch,
         streamer.connect(store=(store := f"{scratch}/streamer.db"), kafka="") as beliefs,
         Process("serve", "--port", 0, "--store", store, env={"STREAMER_KAFKA": ""}) as server,
@@ -66,8 +69,8 @@ def main() -> None:
             cells = (
                 f"{statistics.median(s):.2f} ({max(s):.2f})" for s in zip(*rounds, strict=True)
             )
-            print(f"| {keys:,} | {' | '.join(cells)} |")
-    print(f"\nSeconds: the median of {ROUNDS} rounds, and the slowest.")
+            lines.append(f"| {keys:,} | {' | '.join(cells)} |")
+    print(*lines, f"\nSeconds: the median of {ROUNDS} rounds, and the slowest.", sep="\n")
 
 
 if __name__ == "__main__":

@@ -7,8 +7,8 @@ from kafka import KafkaProducer
 from playwright.sync_api import expect
 
 import streamer
-from scripts.servers import free_port
-from tests.support import wait_for
+from scripts.servers import Redis, free_port
+from tests.support import needed, wait_for
 from tests.support.browsing import MARKUP, card, enter, names, tile, x_labels
 from tests.support.serving import client_of, serving
 
@@ -132,6 +132,23 @@ def test_says_when_the_server_is_lost_and_recovers(visit, spawn, beliefs):
     expect(tile(page, "Observations")).to_have_text("2")
     expect(page.locator(".state")).to_have_text("Live")
     expect(page.get_by_role("alert")).to_have_count(0)
+
+
+def test_says_when_the_store_is_away_and_recovers(visit):
+    with (
+        needed(),
+        Redis() as redis,
+        streamer.connect(store=redis.url) as beliefs,
+        serving(beliefs) as api,
+    ):
+        page = visit(api.base_url, failing=["503"])
+        expect(page.locator(".state")).to_have_text("Live")
+        redis.stop()
+        expect(page.get_by_role("alert")).to_contain_text("Redis")
+        expect(page.locator(".state")).to_have_text("Unavailable")
+        redis.start()
+        expect(page.locator(".state")).to_have_text("Live")
+        page.close()
 
 
 def test_a_read_token_opens_it_and_stays_out_of_urls(visit, beliefs):

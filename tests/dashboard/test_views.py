@@ -191,10 +191,13 @@ def test_the_page_may_load_nothing_from_elsewhere(visit, site):
     assert "unsafe" not in policy
 
 
-def test_a_needle_does_not_flatten_the_key_beside_it(visit, site, beliefs):
-    beliefs.observe("uneven", "old", successes=3 * 10**8, trials=10**9)
-    beliefs.observe("uneven", "new", successes=4, trials=10)
+@pytest.mark.parametrize("successes", [0, 3 * 10**8])
+def test_a_needle_does_not_flatten_the_key_beside_it(visit, site, beliefs, successes):
+    model = f"uneven-{successes}"
+    beliefs.define(model, kind="coin", prior="jeffreys")
+    beliefs.observe(model, "old", successes=successes, trials=10**9)
+    beliefs.observe(model, "new", successes=4, trials=10)
     beliefs.flush()
-    page = visit(f"{site}#model=uneven&view=compare&pick=old&pick=new")
+    page = visit(f"{site}#model={model}&view=compare&pick=old&pick=new")
     expect(page.locator(".series")).to_have_count(2)
-    assert page.locator(".c1 .band").bounding_box()["height"] > 15
+    assert 15 < page.locator(".c1 .band").bounding_box()["height"] < 300

@@ -33,7 +33,8 @@ function highest(curve, [low, high]) {
 /** It opens on the rates `inView`. A needle runs off the top to leave each curve `leastHeight`. */
 export function densities({ curves, inView, name, leastHeight = 0, ...more }) {
   const top = (view) => {
-    const ceilings = curves.map((curve) => highest(curve, [0, 1]) / leastHeight);
+    const peaks = leastHeight ? curves.map((curve) => highest(curve, bulk(curve))) : [];
+    const ceilings = peaks.map((peak) => peak / leastHeight);
     return Math.min(Math.max(...curves.map((curve) => highest(curve, view))), ...ceilings);
   };
   const read = (curve) => (x) => {
