@@ -117,7 +117,7 @@ CONTENDERS = {
     "ours": Contender("streamer", ours.drain),
     "faust": Contender("Faust, `take()` and a Redis pipeline", faust, 0.016),
     "quix": Contender("Quix Streams", quix, 0.08),
-    "bytewax": Contender("Bytewax", bytewax, 0.4),
+    "bytewax": Contender("Bytewax", bytewax),
     "kafka-streams": Contender("Kafka Streams, 1 thread", partial(kafka_streams, threads=1)),
     "kafka-streams-threads": Contender(
         f"Kafka Streams, a thread a core ({_THREADS})", partial(kafka_streams, threads=_THREADS)

@@ -52,7 +52,7 @@ def test_a_target_is_judged_on_medians_against_the_peer_at_its_fastest(capsys):
         "kafka-streams": [3],
         "kafka-streams-threads": [1],
     }
-    runs = {name: [Run(100, s, s) for s in each] for name, each in seconds.items()}
+    runs = {name: [Run(100, s, s, keys=1) for s in each] for name, each in seconds.items()}
     show_targets(Bench("", 100, 3, runs=runs))
     said = capsys.readouterr().out
     assert "| 2× | 2.00× | met |" in said
