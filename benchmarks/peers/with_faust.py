@@ -1,6 +1,7 @@
 """A stock Faust agent with take() and a Redis pipeline: KAFKA TOPIC GROUP SIZE REDIS_URL"""
 
 import asyncio
+import gc
 import sys
 import time
 from collections import Counter
@@ -58,4 +59,6 @@ def note_the_first(value: bytes) -> bytes:
     return value
 
 
+gc.freeze()
+gc.set_threshold(200_000, 10, 10)
 faust.Worker(app, loop=loop, loglevel="ERROR", redirect_stdouts=False).execute_from_commandline()

@@ -1,5 +1,6 @@
 """Quix Streams, with each key's counts in its state: KAFKA TOPIC GROUP SIZE"""
 
+import gc
 import itertools
 import sys
 import time
@@ -34,4 +35,6 @@ def count(flip: dict[str, object], state: State) -> None:
 
 
 app.dataframe(app.topic(topic, value_deserializer="json")).update(count, stateful=True)
+gc.freeze()
+gc.set_threshold(200_000, 10, 10)
 app.run()
