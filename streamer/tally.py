@@ -38,23 +38,34 @@ class Room:
 
     observations: int = MAX_TOTAL
     categories: int = MAX_CATEGORIES
-    known: set[str] = field(default_factory=set)
+    held: Callable[[Sequence[str]], Iterable[str]] = lambda _: ()
+    """Those of some outcomes that the store has."""
+    _known: set[str] = field(default_factory=set)
+    _asked: set[str] = field(default_factory=set)
+
+    def look_up(self, outcomes: Iterable[str]) -> None:
+        if unasked := [outcome for outcome in outcomes if outcome not in self._asked]:
+            self._known.update(self.held(unasked))
+            self._asked.update(unasked)
 
     def take(self, model: str, outcomes: Mapping[str, int]) -> None:
-        total, new = sum(outcomes.values()), outcomes.keys() - self.known
+        self.look_up(outcomes)
+        total, new = sum(outcomes.values()), {o for o in outcomes if o not in self._known}
         if total > self.observations:
             raise BadObservation(f'"{model}" would pass 2^53 observations, the limit', "limit")
         if len(new) > self.categories:
             raise BadObservation(f'"{model}" would pass 1,000,000 categories, the limit', "limit")
         self.observations -= total
         self.categories -= len(new)
-        self.known |= new
+        self._known |= new
 
 
 class Tally:
     """The sum of many observations, each of which was valid under one catalog."""
 
-    def __init__(self, catalog: Catalog, now: float, room: dict[str, Room] | None = None) -> None:
+    def __init__(
+        self, catalog: Catalog, now: float, room: Callable[[str], Room] | None = None
+    ) -> None:
         self.catalog = catalog
         self.now = now
         self.created: dict[str, Entry] = {}
@@ -198,7 +209,7 @@ class Tally:
         if o.time is not None or model.step:
             step = _step_of(event_time(arrived if o.time is None else o.time, self.now), model.step)
         if self._room is not None:
-            self._room.setdefault(o.model, Room()).take(o.model, outcomes)
+            self._room(o.model).take(o.model, outcomes)
 
         if o.model not in self._models:
             self._create(model)

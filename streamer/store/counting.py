@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
 
-from streamer.changes import Changes, Increments, Progress, by_outcome
+from streamer.changes import Changes, Progress, by_outcome
 from streamer.errors import StreamerError, UnknownModel
 from streamer.models import MAX_CATEGORIES, MAX_TOTAL, Catalog
 from streamer.store.protocol import IdsChanged, OverLimit, Stale, Store
@@ -31,11 +32,10 @@ def count(
         except IdsChanged:
             continue
         except OverLimit:
-            room = {
-                each.entry.name: _room(store, each)
-                for each in increments
-                if each.entry.name not in tally.created
-            }
+            # The next tally may reach other models and categories, so it looks up what it meets.
+            room = cache(partial(_room, store, tally.catalog))
+            for each in increments:
+                room(each.entry.name).look_up(by_outcome(each.lifetime))
             tally = Tally(tally.catalog, tally.now, room)
             progress = again(tally)
             continue
@@ -54,12 +54,13 @@ def free_expired(store: Store, name: str, now: float) -> None:
         store.expire(reading.entry, horizon)
 
 
-def _room(store: Store, increments: Increments) -> Room:
+def _room(store: Store, catalog: Catalog, name: str) -> Room:
+    entry = catalog.entries.get(name)
+    if not entry or not entry.model:
+        return Room()
     try:
-        reading = store.read(increments.entry.name)
+        reading = store.read(name)
     except UnknownModel:
         raise Stale from None
-    known = store.outcomes(increments.entry, list(by_outcome(increments.lifetime)))
-    return Room(
-        MAX_TOTAL - reading.observations, MAX_CATEGORIES - reading.outcome_count, set(known)
-    )
+    held = partial(store.outcomes, entry)
+    return Room(MAX_TOTAL - reading.observations, MAX_CATEGORIES - reading.outcome_count, held)

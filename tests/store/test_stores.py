@@ -87,6 +87,27 @@ def test_a_category_past_the_limit_is_refused_and_known_ones_still_count(beliefs
     assert beliefs.belief("m").counts == {"a": 2, "b": 1, "c": 1}
 
 
+def test_a_second_tally_that_reaches_further_knows_the_room_of_all_it_meets(beliefs, monkeypatch):
+    """A worker's commit ends at a size or a time, so each attempt may hold other records."""
+    for module in (counting, redis, sqlite):
+        monkeypatch.setattr(module, "MAX_CATEGORIES", 2)
+    beliefs.write([[Observation(name, counts={"a": 1, "b": 1}) for name in "mn"]])
+    stream = [Observation(name, category=c) for name, c in ["mx", "nx", "ma", "nb"]]
+    attempts = []
+
+    def fill(tally):
+        attempts.append(tally)
+        assert len(attempts) < 10, "it goes round in circles"
+        for observation in stream:
+            tally.add([observation])
+            if len(tally):
+                return
+
+    fill(first := Tally(beliefs.store.catalog(), time.time()))
+    counting.count(beliefs.store, first, None, fill)
+    assert beliefs.belief("m").counts == {"a": 2, "b": 1}
+
+
 def test_a_commit_under_an_outdated_catalog_changes_nothing(beliefs):
     changes = prepared(beliefs.store, Observation("m", success=True))
     beliefs.define("m", kind="category")
