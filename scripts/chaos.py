@@ -209,7 +209,7 @@ def main() -> None:
     try:
         with (
             redirect_stdout(logs),
-            Kafka(full_speed=True) as broker,
+            Kafka() as broker,
             Redis() as redis,
             Proxy(redis) as proxy,
             Rig(broker.address, redis, "soak", seed=arguments.seed) as rig,

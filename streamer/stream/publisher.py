@@ -67,8 +67,6 @@ class Publisher:
                 return sent.partition, sent.future.get(self._timeout + 1).offset + 1
         except Unavailable:
             self._partitions.pop(sent.partition.topic, None)  # it may have been deleted
-            if sent.future.exception:  # a cycle through its traceback would hold callers' batches
-                sent.future.exception.with_traceback(None)
             raise
 
     def publish(

@@ -99,9 +99,10 @@ class Rig:
     def producer(self, **options: object) -> Producer:
         """It keeps trying for ever, and spreads records over all partitions."""
         patient = {"enable.idempotence": True, "message.timeout.ms": 0}
+        reporting = {"delivery.report.only.error": True, "on_delivery": self._failed}
         spread = {"sticky.partitioning.linger.ms": 0, "topic.metadata.refresh.interval.ms": 500}
         given = {name.replace("_", "."): value for name, value in options.items()}
-        return Producer(self.client | patient | spread | given)
+        return Producer(self.client | patient | reporting | spread | given)
 
     def create_topic(self, topic: str, partitions: int = 3, **config: str) -> None:
         config = {name.replace("_", "."): value for name, value in config.items()}
@@ -123,7 +124,7 @@ class Rig:
         """Return once Kafka has acknowledged them all."""
         producer = self._producer if producer is None else producer
         for topic, value in records:
-            producer.produce(topic, value, on_delivery=self._delivered)
+            producer.produce(topic, value)
         assert not producer.flush(PATIENCE) and not self._failures, self._failures[:3]
 
     def send(self, events: int = 2_000) -> None:
@@ -150,9 +151,8 @@ class Rig:
             flowing.result()
         self.send(rate // 20)
 
-    def _delivered(self, error: object, _: object) -> None:
-        if error:
-            self._failures.append(error)
+    def _failed(self, error: object, _: object) -> None:
+        self._failures.append(error)
 
     # Redis
 

@@ -1,12 +1,8 @@
 """The broker is late, restarts and crashes, under workers and under the publisher."""
 
-import logging
-import re
 import threading
-import tracemalloc
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack
-from random import Random
 
 import pytest
 
@@ -14,7 +10,7 @@ import streamer
 from scripts.servers import Kafka, free_port
 from tests.faults.doors import ask, finished
 from tests.faults.rig import Rig
-from tests.support import needed
+from tests.support import needed, wait_for
 
 
 def test_the_broker_is_late_then_restarts_then_crashes(own_redis, namespace):
@@ -67,42 +63,47 @@ def test_failing_to_connect_leaves_no_thread_behind(own_redis):
     assert set(threading.enumerate()) <= before
 
 
-def test_the_publisher_reports_every_failure_in_bounded_memory(
-    own_kafka, own_redis, namespace, caplog
-):
-    caplog.set_level(logging.CRITICAL, "kafka")  # or pytest would keep each failure's batch
-    random, sent, reported = Random(0), 0, 0
+def test_the_publisher_without_a_broker(own_kafka, own_redis, namespace):
+    """One that is patient makes its caller wait, and one that is not reports every failure."""
+    key, taken, reported = "k" * 1_000, 0, []
 
-    def attempt(action, *arguments, **options):
-        """Whether it was taken. A call that raises reports earlier failures and takes nothing."""
-        nonlocal reported
-        try:
-            action(*arguments, **options)
-        except streamer.Unavailable as error:
-            assert own_kafka.address in str(error)
-            reported += int(re.match(r"[\d,]+", str(error))[0].replace(",", ""))
-            return False
-        return True
+    def flood():
+        nonlocal taken
+        while taken < 80_000:
+            rig.beliefs.observe("ctr", key, success=False)
+            taken += 1
+        rig.beliefs.flush()
 
-    with Rig(own_kafka.address, own_redis, namespace, {"kafka_timeout": 2}) as rig:
-        beliefs = rig.beliefs
-        rig.define({"ctr": {"kind": "coin"}})
-        beliefs.observe("ctr", success=True)
-        beliefs.flush()
+    def is_held_up():
+        before = taken
+        return before and wait([flooding], timeout=1) and taken == before
+
+    with (
+        ThreadPoolExecutor(1) as thread,
+        Rig(own_kafka.address, own_redis, namespace, {"kafka_timeout": 120}) as rig,
+        streamer.connect(**rig.settings | {"kafka_timeout": 2}) as hasty,
+    ):
+        for beliefs in (rig.beliefs, hasty):
+            beliefs.observe("ctr", success=True)
+            beliefs.flush()
         own_kafka.kill()
 
-        tracemalloc.start()
-        while sent < 200_000:  # 200 MB
-            sent += attempt(beliefs.observe, "ctr", random.randbytes(500).hex(), success=False)
-        attempt(beliefs.flush)
-        peak = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        assert reported == sent
-        assert peak < 120e6
+        flooding = thread.submit(flood)
+        for n in (1, 700):  # the first times out on its way, and the others find no broker
+            with pytest.raises(streamer.Unavailable, match=own_kafka.address) as failure:
+                for _ in range(n):
+                    hasty.observe("lost", success=True)
+                hasty.flush()
+            reported.append(str(failure.value).partition(" may not have been counted")[0])
+        assert reported == ["1 observation", "700 observations"]
+        wait_for(is_held_up)
+        assert taken < 60_000  # 32 MiB on their way, and two batches
 
         own_kafka.start()
-        rig.start_worker().wait_for_log("counting from")
-        beliefs.observe("ctr", success=True)
-        beliefs.flush(wait=True)
-        rig.workload.count("ctr", "default", "success", 2)
+        rig.start_worker()
+        flooding.result()
+        hasty.observe("ctr", success=True)
+        hasty.flush()
+        rig.workload.count("ctr", "default", "success", 3)
+        rig.workload.count("ctr", key, "failure", taken)
         rig.assert_exact()

@@ -1,11 +1,12 @@
 """Seeded records of every kind, and their tally, kept without any of streamer's code."""
 
-import json
 import random
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import Any, NamedTuple
+
+from msgspec.json import encode
 
 HOUR = 3_600
 PATHS = ("/", "/search", "/checkout", "/é:{x}")
@@ -77,7 +78,7 @@ class Workload:
                 + [(self.coins, self._visit)] * ids
             )
             items = [make() for _ in range(size)]
-            yield Record(topic, json.dumps(items if size > 1 else items[0]).encode())
+            yield Record(topic, encode(items if size > 1 else items[0]))
             yield self.request()
 
     def request(self) -> Record:
@@ -86,7 +87,7 @@ class Workload:
         self.count("errors", path, "success" if status >= 500 else "failure")
         self.count("statuses", path, str(status))
         value = {"request": {"path": path}, "status": status}
-        return Record(self.requests, json.dumps(value).encode())
+        return Record(self.requests, encode(value))
 
     def count(self, model: str, key: str, outcome: str, n: int = 1, at: int | None = None) -> None:
         self.expected[model][key, outcome, None] += n
@@ -119,7 +120,7 @@ class Workload:
             category, at = self._key(8), self._time()
             self.count("browser", key, category, at=at)
             return {"model": "browser", "key": key, "category": category, "time": at}
-        face = self._random.randint(1, 6)
+        face = 1 + int(6 * self._random.random())
         self.count("die", key, str(face))
         return {"model": "die", "key": key, "category": face}
 
