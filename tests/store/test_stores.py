@@ -6,6 +6,7 @@ import time
 from itertools import permutations
 
 import pytest
+from redis import Redis
 
 import streamer
 from streamer import BadObservation, Observation, UnknownModel
@@ -182,6 +183,19 @@ def test_expired_steps_are_freed_for_quiet_keys_too(beliefs, outcome):
     beliefs.define("m", keep="1h")
     assert store.steps(entry) == {5: 1}
     assert beliefs.model("m").observations == 6_002
+
+
+@pytest.mark.parametrize("clicked", [8, 9, 10])
+def test_a_click_on_an_expired_impression_leaves_nothing_in_its_step(
+    redis_server, namespace, clicked
+):
+    with streamer.connect(store=redis_server.url, namespace=namespace) as beliefs:
+        beliefs.define("m", kind="coin", step="1h", keep="2h")
+        for success, hour, id_ in [(False, 8, 1), (False, 10, 2), (True, clicked, 1)]:
+            beliefs.write([[Observation("m", success=success, time=hour * HOUR, id=id_)]])
+        assert beliefs.belief("m").counts == {"success": 1, "failure": 1}
+    with Redis.from_url(redis_server.url) as server:
+        assert server.keys(f"{{{namespace}}}:*:step:8:*") == []
 
 
 def test_a_deleted_model_leaves_nothing_to_its_successor(beliefs):

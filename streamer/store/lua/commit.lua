@@ -79,8 +79,10 @@ for _, m in ipairs(c.models) do
   end
   for _, hash in ipairs(m.hashes) do
     local name, fields, amounts = m.prefix .. hash[1], hash[2], hash[3]
+    -- A step stays listed at 0, because expiry goes by that list and its tables may not be empty.
+    local zero = hash[1] ~= 'steps' and 0
     for i = 1, #fields do
-      if call('HINCRBY', name, fields[i], amounts[i]) == 0 then call('HDEL', name, fields[i]) end
+      if call('HINCRBY', name, fields[i], amounts[i]) == zero then call('HDEL', name, fields[i]) end
     end
   end
   if call('HLEN', m.prefix .. 'outcomes') > c.listed then
