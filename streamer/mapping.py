@@ -1,13 +1,16 @@
 """How the fields of a user's own record become an observation, in the words that the user gave."""
 
 import re
-from datetime import UTC, tzinfo
+from contextlib import suppress
+from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
 import msgspec
 
 from streamer.errors import BadRequest, quoted, suggestion
 from streamer.observations import Kind
+from streamer.parsing import number
+from streamer.times import to_seconds
 
 REPEATED = ("key", "where", "missing")
 """The fields of a mapping that take several values."""
@@ -60,9 +63,12 @@ class Mapping(
         fields = (self.successes, self.trials, self.category, self.count, self.id, self.time)
         if any(field is not None and not field.strip() for field in (*self.key, *fields)):
             raise BadRequest("a field's name cannot be empty")
-        for condition in (self.success, *self.where):
-            if condition is not None:
-                parse_condition(condition)
+        zone = parse_zone(self.timezone)
+        for spelled in (self.success, *self.where):
+            if spelled is not None:
+                condition = parse_condition(spelled)
+                if condition.operator in ("<", "<=", ">", ">="):
+                    bound_of(condition, zone)
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
             raise BadRequest(f"the date order is dmy, mdy or ymd, not {quoted(self.date_order)}")
         if self.time_format not in (None, "unix", "excel") and "%" not in str(self.time_format):
@@ -72,7 +78,6 @@ class Mapping(
             )
         if self.decimal not in (None, ".", ","):
             raise BadRequest(f'the decimal mark is "." or ",", not {quoted(self.decimal)}')
-        parse_zone(self.timezone)
 
 
 class Source(Mapping, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True):
@@ -131,6 +136,24 @@ def parse_condition(condition: str) -> Condition:
     return Condition(
         _unquoted(field, condition), operator, tuple(_unquoted(v, condition) for v in values)
     )
+
+
+def bound_of(condition: Condition, zone: tzinfo) -> float | datetime | str:
+    """What an ordering compares with: a number, a time or a word."""
+    wanted = condition.values[0]
+    if (bound := number(wanted)) is not None:
+        return bound
+    with suppress(ValueError):
+        moment = datetime.fromisoformat(wanted)
+        moment = moment.replace(tzinfo=moment.tzinfo or zone)
+        to_seconds(moment)
+        return moment
+    if not wanted[:1].isalpha():  # as text, 9 would be greater than 1,000 or 50%
+        raise BadRequest(
+            f"cannot compare {quoted(condition.field)} with {quoted(wanted)}: "
+            "write a number like 1234.5, a time like 2013-06-24T08:00, or a word"
+        )
+    return wanted
 
 
 def _unquoted(part: str, condition: str) -> str:

@@ -11,6 +11,16 @@ from streamer.errors import BadRequest, printable, quoted, suggestion
 
 S = TypeVar("S", bound=msgspec.Struct)
 
+_PLAIN_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.I)
+_WHOLE_NUMBER = re.compile(r"[+-]?\d{1,100}")
+
+
+def number(text: str) -> float | None:
+    """A number as programs write it. Integers stay exact."""
+    if _WHOLE_NUMBER.fullmatch(text):
+        return int(text)
+    return float(text) if _PLAIN_NUMBER.fullmatch(text) else None
+
 
 def parse(fields: Mapping[str, object], into: type[S], strict: bool = True) -> S:
     """`fields` as the struct `into`. Unless `strict`, text may stand for numbers and booleans."""

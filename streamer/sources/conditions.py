@@ -2,13 +2,13 @@
 
 import operator
 from collections.abc import Callable
-from contextlib import suppress
 from datetime import datetime
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
-from streamer.errors import BadObservation, BadRequest, quoted
-from streamer.mapping import Condition, Mapping
+from streamer.errors import BadObservation
+from streamer.mapping import Condition, Mapping, bound_of, parse_zone
+from streamer.parsing import number
 from streamer.sources import values
 from streamer.sources.dates import seconds_of
 from streamer.sources.values import Value
@@ -34,9 +34,9 @@ def tester(condition: Condition, mapping: Mapping, doubt_point: bool) -> Test:
         return _is_yes
     if condition.operator not in _ORDERINGS:
         return _equality(condition, numerically)
-    compare, wanted = _ORDERINGS[condition.operator], condition.values[0]
-    bound: Any = values.number(wanted)
-    if bound is not None:
+    compare = _ORDERINGS[condition.operator]
+    bound: Any = bound_of(condition, parse_zone(mapping.timezone))
+    if isinstance(bound, int | float):
 
         def beyond(value: Value) -> bool | None:
             if values.not_available(value):
@@ -46,15 +46,10 @@ def tester(condition: Condition, mapping: Mapping, doubt_point: bool) -> Test:
             return verdict
 
         return beyond
-    with suppress(ValueError):
-        bound = seconds_of(datetime.fromisoformat(wanted), mapping)
+    if isinstance(bound, datetime):
+        bound = bound.timestamp()
         return lambda v: None if values.not_available(v) else compare(seconds_of(v, mapping), bound)
-    if not wanted[:1].isalpha():  # as text, 9 would be greater than 1,000 or 50%
-        raise BadRequest(
-            f"cannot compare {quoted(condition.field)} with {quoted(wanted)}: "
-            "write a number like 1234.5, a time like 2013-06-24T08:00, or a word"
-        )
-    return lambda v: compare(text, wanted) if (text := values.as_text(v)) else None
+    return lambda v: compare(text, bound) if (text := values.as_text(v)) else None
 
 
 def tests_absence(condition: Condition) -> bool:
@@ -76,7 +71,7 @@ def _equality(
     condition: Condition, numerically: Callable[[Value, Callable[[float], bool]], bool | None]
 ) -> Test:
     texts = {normalize("NFC", text) for text in condition.values}
-    numbers = {n for text in texts if (n := values.number(text)) is not None}
+    numbers = {n for text in texts if (n := number(text)) is not None}
     booleans = {_BOOLEANS[text.lower()] for text in texts if text.lower() in _BOOLEANS}
     negated, absence = condition.operator == "!=", tests_absence(condition)
 

@@ -11,6 +11,7 @@ import msgspec
 
 from streamer.errors import BadObservation, quoted
 from streamer.observations import MAX_COUNT
+from streamer.parsing import number
 
 
 class Compound(msgspec.Struct, frozen=True):
@@ -29,8 +30,6 @@ _YES_NO = {
     **dict.fromkeys(["true", "yes", "heads"], True),
     **dict.fromkeys(["false", "no", "tails"], False),
 }
-_PLAIN_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.I)
-_WHOLE_NUMBER = re.compile(r"[+-]?\d{1,100}")
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([, '’\xa0\u202f])(\d{2,3}\1)*\d{3}(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([. '’\xa0\u202f])(\d{3}\1)*\d{3}(,\d*)?"),
@@ -87,13 +86,6 @@ def yes_or_no(value: Value) -> bool | None:
             return _YES_NO[word]
         value = number(word.replace(",0", ".0", 1) if word[1:] in (",0", ",00") else word)
     return value == 1 if value in (0, 1) else None
-
-
-def number(text: str) -> float | None:
-    """A number as programs write it. Integers stay exact."""
-    if _WHOLE_NUMBER.fullmatch(text):
-        return int(text)
-    return float(text) if _PLAIN_NUMBER.fullmatch(text) else None
 
 
 def readings(value: Value, decimal: str | None, doubt_point: bool = False) -> list[float]:
