@@ -58,13 +58,24 @@ class Workload:
             "statuses": {"source": {**source, "category": "status"}},
         }
         self._random = random.Random(seed)
+        self._calls = 0
         self._today = int(time.time()) // HOUR * HOUR
         self._echoes: list[dict[str, Any]] = []
         self._visitors: dict[str, tuple[str, int]] = {}
 
     def records(self, events: int, ids: bool = True) -> Iterator[Record]:
-        """At least so many events: single ones, arrays, requests, and now and then a bad one."""
-        goal = self.events + events
+        """At least so many events: single ones, arrays, requests, and now and then a bad one.
+
+        Every fourth call gives only plain flips and rolls, for which workers have a shortcut.
+        """
+        goal, self._calls = self.events + events, self._calls + 1
+        while self.events < goal and self._calls % 4 == 0:
+            self.events += 2
+            key, face = self._key(10), 1 + int(6 * self._random.random())
+            self.count("ctr", key, "success" if face == 6 else "failure")
+            yield Record(self.coins, encode({"model": "ctr", "key": key, "success": face == 6}))
+            self.count("die", key, str(face))
+            yield Record(self.categories, encode({"model": "die", "key": key, "category": face}))
         while self.events < goal:
             if self._random.random() < 0.002:
                 value, reason = self._random.choice(BAD_RECORDS)
