@@ -1,9 +1,9 @@
 """The Python door."""
 
+import threading
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
-from functools import cached_property
 from os import PathLike
 from time import time as now
 from typing import TYPE_CHECKING, Any, Self, cast
@@ -12,7 +12,7 @@ import msgspec
 
 from streamer.buffer import Buffer
 from streamer.checker import Checker
-from streamer.errors import BadRequest, Conflict
+from streamer.errors import BadRequest, Conflict, StreamerError
 from streamer.losses import Losses
 from streamer.models import Catalog
 from streamer.observations import DEFAULT_KEY, Observation
@@ -66,7 +66,9 @@ class Beliefs:
         self.settings = settings
         self._store = open_store(settings)
         self._losses = Losses()
-        self._buffer = Buffer(lambda batch: self._writer.send(batch), self.flush)
+        self._opened: Writer | None = None
+        self._opening = threading.Lock()
+        self._buffer = Buffer(self._send, self.flush)
         self._checker = Checker(self._read_catalog)
 
     def __enter__(self) -> Self:
@@ -103,8 +105,8 @@ class Beliefs:
         """Return once Kafka or the store has all that was observed; with `wait`, once it counts."""
         with self._buffer.lock:
             self._buffer.drain()
-            if "_writer" in vars(self):
-                self._writer.flush(PATIENCE if wait else None)
+            if self._opened:
+                self._opened.flush(PATIENCE if wait else None)
         self._losses.check()
 
     def write(
@@ -283,8 +285,8 @@ class Beliefs:
         try:
             self.flush()
         finally:
-            if "_writer" in vars(self):
-                self._writer.close()
+            if self._opened:
+                self._opened.close()
             self._store.close()
 
     @property
@@ -301,8 +303,19 @@ class Beliefs:
     def _publishes_blind(self) -> bool:
         return bool(self.settings.kafka) and not self.settings.store_is_redis
 
-    @cached_property
+    def _send(self, batch: Sequence[Observation]) -> None:
+        try:
+            self._writer.send(batch)
+        except StreamerError as error:  # it could not be opened, and there may be no caller to tell
+            self._losses.add(len(batch), error)
+
+    @property
     def _writer(self) -> Writer:
+        with self._opening:  # with two, a flush would miss what the other has in flight
+            writer = self._opened = self._opened or self._open_writer()
+        return writer
+
+    def _open_writer(self) -> Writer:
         if not self.settings.kafka:
             return DirectWriter(self._store, self._losses)
         from streamer.stream.writer import KafkaWriter  # slow to import, and often not needed

@@ -8,7 +8,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from streamer.errors import BadObservation, BadRequest, Conflict, quoted
 from streamer.mapping import Source
-from streamer.models import MAX_CATEGORIES, MAX_STEPS, Model
+from streamer.models import MAX_CATEGORIES, MAX_DEFINITION_BYTES, MAX_STEPS, Model
 from streamer.observations import Kind, check_model_name, text
 from streamer.parsing import parse
 from streamer.priors import from_mean, parse_prior
@@ -42,7 +42,10 @@ def revise(name: str, current: Model | None, given: Mapping[str, object]) -> Mod
     """The model after `given`, the fields of a Definition, is applied to it."""
     try:
         check_model_name(name)
-        return _revise(name, current, parse(given, Definition))
+        model = _revise(name, current, parse(given, Definition))
+        if (size := len(msgspec.json.encode(model))) > MAX_DEFINITION_BYTES:
+            raise BadRequest(f"the definition takes {size:,} bytes; the limit is 48 MiB")
+        return model
     except (BadObservation, BadRequest) as error:
         raise BadRequest(f"cannot define {quoted(name)}: {error}") from None
 

@@ -14,6 +14,8 @@ MAX_MODELS = 10_000
 MAX_CATEGORIES = 1_000_000
 MAX_TOTAL = 2**53
 MAX_STEPS = 10_000
+MAX_DEFINITION_BYTES = 48 << 20
+"""As JSON. It must fit one record of the models topic."""
 
 
 class Model(msgspec.Struct, frozen=True, dict=True):
@@ -85,7 +87,7 @@ class Catalog(msgspec.Struct, frozen=True):
         return {name: entry.model for name, entry in self.entries.items() if entry.model}
 
     def unknown(self, name: str) -> UnknownModel:
-        hint = suggestion(name, self.models) if self.models else "; there are no models yet"
+        hint = suggestion(str(name), self.models) if self.models else "; there are no models yet"
         return UnknownModel(f"no model {quoted(name)}{hint}")
 
 

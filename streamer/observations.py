@@ -97,7 +97,7 @@ def text(field: str, value: str | int) -> str:
 
 
 def check_model_name(name: str) -> None:
-    if not MODEL_NAME.fullmatch(name):
+    if not isinstance(name, str) or not MODEL_NAME.fullmatch(name):
         raise BadObservation(
             f"{quoted(name)} cannot name a model: use up to 128 letters, digits, '_', '.' and '-', "
             "starting with a letter or digit"

@@ -28,7 +28,7 @@ def to_seconds(time: datetime | float) -> float:
     if isinstance(time, datetime):
         seconds = with_zone(time).timestamp()
     else:
-        seconds = time / 1000 if is_milliseconds(time) else time
+        seconds = min(time, _YEAR_10000 * 1000) / 1000 if is_milliseconds(time) else time
     if not LONG_AGO <= seconds < _YEAR_10000:
         raise ValueError(f"the time {time} is outside the years 1 to 9999")
     return seconds

@@ -63,6 +63,7 @@ def test_numpy_and_pandas_values_and_times_without_a_zone(beliefs):
         {"success": True, "key": object()},
         {"success": True, "time": float("nan")},
         {"success": True, "time": True},
+        pytest.param({"success": True, "time": 10**400}, id="a time too large for a float"),
         {"success": True, "id": 1.5},
         {"category": "wrong kind"},
     ],
@@ -94,6 +95,24 @@ def test_a_store_that_cannot_be_used_is_reported(tmp_path):
     beliefs.observe("m", success=True)
     with pytest.raises(Unavailable, match=r"1 observation may not have been counted.*such\.db"):
         beliefs.close()
+
+
+def test_a_writer_that_cannot_be_opened_in_the_background_is_reported(kafka, tmp_path):
+    tls = {"kafka_protocol": "SSL", "kafka_ca_file": tmp_path / "absent.pem"}
+    with (
+        streamer.connect(kafka=kafka.address, **tls) as beliefs,
+        pytest.raises(BadRequest, match=r"may not have been counted.*certificate"),
+    ):
+        wait_for(lambda: beliefs.observe("m", success=True))
+
+
+@pytest.mark.parametrize("name", [None, 5])
+def test_a_name_that_is_not_text_is_refused(beliefs, name):
+    beliefs.define("5", kind="coin")
+    with pytest.raises(BadRequest, match="cannot name a model"):
+        beliefs.define(name, kind="coin")
+    with pytest.raises(UnknownModel):
+        beliefs.delete(name)
 
 
 def test_a_write_counts_whole_or_not_at_all(beliefs):

@@ -43,6 +43,8 @@ def test_each_way_to_give_a_prior(beliefs, definition, prior):
         ({"kind": "coin", "step": "1M"}, "not a duration"),
         ({"kind": "coin", "step": "1m", "keep": "7d"}, "10,080 steps"),
         ({"source": {"topic": "t"}}, "what the outcome is"),
+        ({"source": {"topic": "t", "success": "x > 1,000"}}, "cannot compare"),
+        ({"categories": [f"{i:01000}" for i in range(51_000)]}, "48 MiB"),
     ],
 )
 def test_a_bad_definition_names_its_fault_and_defines_nothing(tmp_path, definition, cause):

@@ -1,5 +1,6 @@
 """An SQLite file that several threads and processes share."""
 
+import os
 import sqlite3
 import threading
 import time
@@ -20,7 +21,7 @@ class SqliteFile:
 
     def __init__(self, path: str) -> None:
         self.address = printable(path)
-        self._path = Path(path).expanduser().absolute()
+        self._path = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (that may raise)
         self._idle: list[sqlite3.Connection] = []
         self._writing = threading.Lock()  # SQLite's own wait for a lock is a sleep and a retry
 
