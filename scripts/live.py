@@ -3,10 +3,10 @@
 python -m scripts.live [OPTIONS OF streamer serve]
 """
 
-import os
 import signal
 import subprocess
 import sys
+import time
 from collections.abc import Sequence
 
 PRODUCERS = [
@@ -18,19 +18,21 @@ PRODUCERS = [
 def run(modules: Sequence[Sequence[str]]) -> int:
     """Run Python modules side by side. The exit status is that of the first to end, or 0."""
     children: list[subprocess.Popen[bytes]] = []
-    endings = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+    signalled: list[int] = []
+    # The handler raises nothing, so that no signal, however soon after another, skips the cleanup.
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _: signalled.append(received))
     try:
-        for number in endings:
-            signal.signal(number, signal.default_int_handler)
         for module in modules:
             # Out of the terminal's group, so that each gets one signal, ours, and ends cleanly.
             children.append(subprocess.Popen([sys.executable, "-m", *module], process_group=0))
-        return os.waitstatus_to_exitcode(os.wait()[1])
-    except KeyboardInterrupt:
+        while not signalled:
+            for child in children:
+                if (status := child.poll()) is not None:
+                    return status
+            time.sleep(0.1)
         return 0
     finally:
-        for number in endings:
-            signal.signal(number, signal.SIG_IGN)
         for child in children:
             child.terminate()
         for child in children:

@@ -31,11 +31,13 @@ def live(spawn, tmp_path):
         process.stop(40)  # a kill would leave its children behind
 
 
-def test_it_serves_live_models_until_ctrl_c(live):
+def test_it_serves_live_models_until_told_to_end_however_often(live):
     port = free_port()
     process = live(port)
     wait_for(lambda: models(port) == {"coins", "dice"})
-    os.killpg(process.pid, signal.SIGINT)
+    # Stopped meanwhile, it gets both at once.
+    for number in (signal.SIGSTOP, signal.SIGINT, signal.SIGTERM, signal.SIGCONT):
+        os.killpg(process.pid, number)
     assert process.wait() == 0
     assert "Traceback" not in process.logs
     assert models(port) == set()
