@@ -19,6 +19,7 @@ KeyPrior = Annotated[
 Limit = Annotated[int, Option(min=1, help="How many keys.")]
 
 
+@options.with_prior_and_time
 def table(
     model: options.Model,
     key_prior: KeyPrior = None,
@@ -27,33 +28,28 @@ def table(
     columns: Annotated[
         int | None, Option(min=1, help="How many outcomes. Left out: 6 in a table, 20 in JSON.")
     ] = None,
-    prior: options.Prior = None,
-    window: options.Window = None,
-    half_life: options.HalfLife = None,
-    at: options.At = None,
     as_json: options.Json = False,
+    *,
+    shared: options.Shared,
 ) -> None:
     """Show the joint, marginal and conditional probabilities of keys and outcomes."""
     columns = columns or (None if as_json else 6)
     asked = command.given(key_prior=key_prior, category=category, limit=limit, columns=columns)
-    shared = command.given(prior=prior, window=window, half_life=half_life, at=at)
     with command.client() as beliefs:
         output.show(beliefs.table(model, **asked, **shared), as_json, _table)
 
 
+@options.with_prior_and_time
 def classify(
     model: options.Model,
     given: Annotated[list[str], Option(help="An outcome that was seen. Repeat it for each.")],
     key_prior: KeyPrior = None,
     limit: Limit = 20,
-    prior: options.Prior = None,
-    window: options.Window = None,
-    half_life: options.HalfLife = None,
-    at: options.At = None,
     as_json: options.Json = False,
+    *,
+    shared: options.Shared,
 ) -> None:
     """Say which key probably produced some outcomes, by Bayes' rule."""
-    shared = command.given(prior=prior, window=window, half_life=half_life, at=at)
     with command.client() as beliefs:
         answer = beliefs.classify(model, given, key_prior=key_prior, limit=limit, **shared)
     output.show(answer, as_json, _classification)

@@ -2,15 +2,16 @@
 
 import dataclasses
 import functools
-import inspect
 import os
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Annotated, Any
 
 import typer
 
+from streamer.cli.flags import Command, flag_group
 from streamer.client import Beliefs
 from streamer.errors import BadRequest, StreamerError, printable
 from streamer.settings import Settings, load_settings
@@ -18,39 +19,31 @@ from streamer.settings import Settings, load_settings
 _SHOWN = ("store", "kafka", "namespace")
 _flags: ContextVar[dict[str, Any]] = ContextVar("flags")
 
-_SETTINGS = [
-    inspect.Parameter(
-        f"setting_{setting.name}",
-        inspect.Parameter.KEYWORD_ONLY,
-        default=None,
-        annotation=Annotated[
-            str | None,
-            typer.Option(
-                f"--{setting.name.replace('_', '-')}",
-                help=f"{setting.metadata['help']} Also STREAMER_{setting.name.upper()}.",
-                hidden=setting.name not in _SHOWN,
-                rich_help_panel="Settings",
-            ),
-        ],
-    )
+_SETTINGS = {
+    setting.name: Annotated[
+        str | None,
+        typer.Option(
+            f"--{setting.name.replace('_', '-')}",
+            help=f"{setting.metadata['help']} Also STREAMER_{setting.name.upper()}.",
+            hidden=setting.name not in _SHOWN,
+            rich_help_panel="Settings",
+        ),
+    ]
     for setting in dataclasses.fields(Settings)
-]
+}
+_BOUNDS = {"<": "less than", "<=": "at most", ">": "more than", ">=": "at least"}
 
 
-def with_settings(command: Callable[..., None]) -> Callable[..., None]:
+def with_settings(command: Command) -> Command:
     """`command` with a flag for each setting, and with its errors reported."""
 
+    @flag_group("flags", _SETTINGS)
     @functools.wraps(command)
-    def run(**arguments: Any) -> None:
-        given = {p.name.removeprefix("setting_"): arguments.pop(p.name) for p in _SETTINGS}
-        earlier = {} if command.__name__ == "root" else _flags.get({})
-        _flags.set(earlier | {name: value for name, value in given.items() if value is not None})
+    def run(*, flags: dict[str, Any], **arguments: Any) -> None:
+        _flags.set(({} if command.__name__ == "root" else _flags.get({})) | flags)
         with _reported():
             command(**arguments)
 
-    own = inspect.signature(command)
-    run.__signature__ = own.replace(parameters=[*own.parameters.values(), *_SETTINGS])  # type: ignore[attr-defined]
-    run.__annotations__ = command.__annotations__ | {p.name: p.annotation for p in _SETTINGS}
     return run
 
 
@@ -71,7 +64,11 @@ def given(**options: object) -> dict[str, Any]:
 
 def describe(error: StreamerError) -> tuple[str, int]:
     """An error's line and exit status."""
-    return f"streamer: {printable(str(error))}", 2 if isinstance(error, BadRequest) else 1
+    message = str(error)
+    if bound := re.fullmatch(r"Expected `(?:int|float)` ([<>]=?) (\S+) - at `(\w+)`", message):
+        flag, limit = bound[3].replace("_", "-"), float(bound[2])
+        message = f"--{flag} must be {_BOUNDS[bound[1]]} {limit:,.16g}"
+    return f"streamer: {printable(message)}", 2 if isinstance(error, BadRequest) else 1
 
 
 @contextmanager

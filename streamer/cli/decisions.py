@@ -24,6 +24,7 @@ LowerIsBetter = Annotated[
 _SHOWN = 20  # rows, of a table that has no --limit
 
 
+@options.with_prior_and_time
 def compare(
     model: options.Model,
     keys: Annotated[
@@ -35,14 +36,12 @@ def compare(
         str | None, Option(help="Warn unless the trials are shared out like this: 50,50.")
     ] = None,
     level: options.Level = 0.95,
-    prior: options.Prior = None,
-    window: options.Window = None,
-    half_life: options.HalfLife = None,
-    at: options.At = None,
     as_json: options.Json = False,
+    *,
+    shared: options.Shared,
 ) -> None:
     """Say which key has the best rate. Safe to look at as often as you like."""
-    shared = given(category=category, prior=prior, window=window, half_life=half_life, at=at)
+    shared |= given(category=category)
     with client() as beliefs:
         answer = beliefs.compare(
             model, keys or [], lower_is_better=lower_is_better, split=split, level=level, **shared
@@ -52,6 +51,7 @@ def compare(
         output.tell(f"warning: {warning}")
 
 
+@options.with_prior_and_time
 def choose(
     model: options.Model,
     keys: Annotated[
@@ -61,14 +61,12 @@ def choose(
     lower_is_better: LowerIsBetter = False,
     draws: Annotated[int, Option(help="How many choices to make.")] = 1,
     seed: Annotated[int | None, Option(help="Make the choices repeatable.")] = None,
-    prior: options.Prior = None,
-    window: options.Window = None,
-    half_life: options.HalfLife = None,
-    at: options.At = None,
     as_json: options.Json = False,
+    *,
+    shared: options.Shared,
 ) -> None:
     """Choose the key to try next, by Thompson sampling."""
-    shared = given(category=category, prior=prior, window=window, half_life=half_life, at=at)
+    shared |= given(category=category)
     with client() as beliefs:
         answer = beliefs.choose(
             model, keys or [], lower_is_better=lower_is_better, draws=draws, seed=seed, **shared
@@ -76,6 +74,7 @@ def choose(
     output.show(answer, as_json, _choice)
 
 
+@options.with_prior_and_time
 def top(
     model: options.Model,
     category: options.Category = None,
@@ -90,30 +89,31 @@ def top(
     limit: Annotated[int, Option(help="How many keys to show.")] = 20,
     offset: Annotated[int, Option(help="How many keys to skip.")] = 0,
     level: options.Level = 0.95,
-    prior: options.Prior = None,
-    window: options.Window = None,
-    half_life: options.HalfLife = None,
-    at: options.At = None,
     as_json: options.Json = False,
+    *,
+    shared: options.Shared,
 ) -> None:
     """Rank keys by their rate, so that 1 of 1 does not beat 950 of 1,000."""
-    shared = given(category=category, prior=prior, window=window, half_life=half_life, at=at)
+    shared |= given(category=category)
     page = given(by=by, order=order, search=search, limit=limit, offset=offset)
     with client() as beliefs:
-        output.show(beliefs.top(model, level=level, **page, **shared), as_json, _ranking)
+        answer = beliefs.top(model, level=level, **page, **shared)
+    output.show(answer, as_json, _ranking)
+    if not search:
+        output.tell_if_empty(answer.span, answer.total)
 
 
+@options.with_time
 def fit_prior(
     model: options.Model,
     apply: Annotated[bool, Option("--apply", help="Make it the model's prior.")] = False,
     category: options.Category = None,
-    window: options.Window = None,
-    half_life: options.HalfLife = None,
-    at: options.At = None,
     as_json: options.Json = False,
+    *,
+    shared: options.Shared,
 ) -> None:
     """Learn a prior from all the keys, so that a new key starts sensibly."""
-    shared = given(category=category, window=window, half_life=half_life, at=at)
+    shared |= given(category=category)
     with client() as beliefs:
         output.show(beliefs.fit_prior(model, apply=apply, **shared), as_json, _fit)
     if apply:
@@ -124,8 +124,8 @@ def _comparison(answer: "Comparison") -> RenderableType:
     rows = [
         [
             *_cells(key),
-            f"{key.p_best:.4f}",
-            f"{key.expected_loss:.6f}",
+            output.chance(key.p_best),
+            output.chance(key.expected_loss, decimals=6),
             "" if key.lift is None else _percent(key.lift),
             " to ".join(map(_percent, key.lift_interval or ())),
         ]

@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from streamer.queries.drift import Drift
 
 
+@options.with_prior_and_time
 def drift(
     model: options.Model,
     key: Annotated[str | None, Argument(help="Left out: rank the keys that changed.")] = None,
@@ -28,21 +29,16 @@ def drift(
     category: Annotated[str | None, Option(help="Look only at this outcome's share.")] = None,
     level: options.Level = 0.95,
     limit: Annotated[int, Option(min=1, help="How many keys.")] = 20,
-    prior: options.Prior = None,
-    window: options.Window = None,
-    half_life: options.HalfLife = None,
-    at: options.At = None,
     as_json: options.Json = False,
+    *,
+    shared: options.Shared,
 ) -> None:
     """Say whether a distribution has changed, when, and from what to what."""
     asked = given(among=among, min_change=min_change, category=category, level=level, limit=limit)
     with client() as beliefs:
-        answer = beliefs.drift(
-            model, key, **asked, **given(prior=prior, window=window, half_life=half_life, at=at)
-        )
+        answer = beliefs.drift(model, key, **asked, **shared)
     output.show(answer, as_json, _ranking if key is None else _one_key)
-    if not answer.total:
-        output.tell("there are no observations in that span; --at moves its end")
+    output.tell_if_empty(answer.span, answer.total)
     if fail_on_drift and answer.drift:
         raise Exit(1)
 
@@ -81,7 +77,7 @@ def _one_key(answer: "Drift") -> RenderableType:
         return Group(
             *_head(answer, f"{name}: no drift"), line("it takes two steps with data to tell")
         )
-    chance = f"P(change) = {probability(found.probability)}"
+    chance = f"P(change) {output.chance(found.probability or 0)}"
     if (found.probability or 0) < THRESHOLD:
         return Group(
             *_head(answer, f"{name}: no drift"), line(f"{chance}; drift takes {THRESHOLD}")

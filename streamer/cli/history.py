@@ -20,6 +20,7 @@ _BARS = "▁▂▃▄▅▆▇█"
 _ROWS = 10
 
 
+@options.with_prior_and_time
 def history(
     model: options.Model,
     key: Annotated[str, Argument(help="The key to follow.")] = DEFAULT_KEY,
@@ -32,18 +33,14 @@ def history(
         int | None,
         Option(min=1, help="List the last so many steps. Left out: 10 in a table, all in JSON."),
     ] = None,
-    prior: options.Prior = None,
-    window: options.Window = None,
-    half_life: options.HalfLife = None,
-    at: options.At = None,
     as_json: options.Json = False,
+    *,
+    shared: options.Shared,
 ) -> None:
     """Show a belief step by step: cumulative, or rolling."""
     asked = given(rolling=rolling, category=category, level=level, limit=limit if as_json else None)
     with client() as beliefs:
-        answer = beliefs.history(
-            model, key, **asked, **given(prior=prior, window=window, half_life=half_life, at=at)
-        )
+        answer = beliefs.history(model, key, **asked, **shared)
     output.show(answer, as_json, lambda answer: _render(answer, limit or _ROWS))
 
 
@@ -70,6 +67,8 @@ def _render(answer: "History", limit: int) -> RenderableType:
     last = answer.steps[-1].predictive
     outcomes = list(last)[:1] if answer.kind == "coin" else sorted(last, key=lambda o: -last[o])
     sparklines = Table.grid(padding=(0, 1))
+    for _ in range(3):
+        sparklines.add_column(overflow="fold")
     for outcome in outcomes:
         values = [step.predictive[outcome] for step in answer.steps]
         extent = f"{probability(min(values))} to {probability(max(values))}"

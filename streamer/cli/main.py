@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from streamer.cli.command import with_settings
+from streamer.cli.flags import Careful
 
 # Under each heading of the help: "module:function" in this package. These modules must be quick to
 # import, so they import SciPy, Kafka and the web server only inside their functions.
@@ -44,7 +45,8 @@ for heading, commands in COMMANDS.items():
     for command in commands:
         module, _, name = command.partition(":")
         function = getattr(import_module(f"streamer.cli.{module}"), name)
-        app.command(name.replace("_", "-"), rich_help_panel=heading)(with_settings(function))
+        add = app.command(name.replace("_", "-"), cls=Careful, rich_help_panel=heading)
+        add(with_settings(function))
 
 
 def main() -> None:

@@ -1,12 +1,10 @@
 """The flags that say how to read a user's file, for every command that takes one."""
 
-import functools
-import inspect
-from collections.abc import Callable
 from typing import Annotated, Any, NamedTuple
 
 from typer import Option
 
+from streamer.cli.flags import flag_group
 from streamer.mapping import REPEATED, Mapping
 
 _WHAT = {
@@ -30,21 +28,14 @@ _HOW = {
     "encoding": ("NAME", "Of the file, if not UTF-8: cp1252, utf-16."),
 }
 
-_FLAGS = [
-    inspect.Parameter(
-        f"mapping_{name}",
-        inspect.Parameter.KEYWORD_ONLY,
-        default=None,
-        annotation=Annotated[
-            list[str] | None if name in REPEATED else str | None,
-            Option(
-                f"--{name.replace('_', '-')}", metavar=metavar, help=text, rich_help_panel=panel
-            ),
-        ],
-    )
+_FLAGS = {
+    name: Annotated[
+        list[str] | None if name in REPEATED else str | None,
+        Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text, rich_help_panel=panel),
+    ]
     for panel, flags in (("What to count", _WHAT), ("How the file is written", _HOW))
     for name, (metavar, text) in flags.items()
-]
+}
 
 
 class FileOptions(NamedTuple):
@@ -55,23 +46,11 @@ class FileOptions(NamedTuple):
     separator: str | None
 
 
-def with_mapping(command: Callable[..., None]) -> Callable[..., None]:
-    """`command` with these flags in place of its keyword parameter `file_options`."""
+def _file_options(
+    encoding: str | None = None, separator: str | None = None, **fields: Any
+) -> FileOptions:
+    fields |= {name: tuple(value) for name, value in fields.items() if name in REPEATED}
+    return FileOptions(Mapping(**fields) if fields else None, encoding, separator)
 
-    @functools.wraps(command)
-    def run(**arguments: Any) -> None:
-        given = {p.name.removeprefix("mapping_"): arguments.pop(p.name) for p in _FLAGS}
-        encoding, separator = given.pop("encoding"), given.pop("separator")
-        fields: dict[str, Any] = {
-            name: tuple(value) if name in REPEATED else value
-            for name, value in given.items()
-            if value not in (None, [])
-        }
-        mapping = Mapping(**fields) if fields else None
-        command(**arguments, file_options=FileOptions(mapping, encoding, separator))
 
-    own = inspect.signature(command)
-    parameters = [p for p in own.parameters.values() if p.name != "file_options"] + _FLAGS
-    run.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
-    run.__annotations__ = {p.name: p.annotation for p in parameters}
-    return run
+with_mapping = flag_group("file_options", _FLAGS, _file_options)

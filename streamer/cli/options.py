@@ -1,8 +1,10 @@
 """Arguments and options that several commands take."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 from typer import Argument, Option
+
+from streamer.cli.flags import flag_group
 
 Model = Annotated[str, Argument(help="The model's name.", show_default=False)]
 Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
@@ -11,20 +13,24 @@ Level = Annotated[float, Option(help="The probability that an interval holds.")]
 Category = Annotated[
     str | None, Option(help="Of a category model, the category that counts as a yes.")
 ]
-Prior = Annotated[
-    str | None, Option(help="Use this prior instead of the model's: jeffreys, 0.5 or 10,90.")
-]
-Window = Annotated[
-    str | None, Option(help="Count only this much time: 7d.", rich_help_panel="Time")
-]
-HalfLife = Annotated[
-    str | None,
-    Option(help="Halve an event's weight with each such time: 1h.", rich_help_panel="Time"),
-]
-At = Annotated[
-    str | None, Option(help="Answer as of this time instead of now.", rich_help_panel="Time")
-]
 JsonLogs = Annotated[
     bool, Option("--json-logs", envvar="STREAMER_JSON_LOGS", help="Log one JSON object a line.")
 ]
 Verbose = Annotated[bool, Option("--verbose", help="Log the libraries' messages too.")]
+
+_PRIOR = Annotated[
+    str | None, Option(help="Use this prior instead of the model's: jeffreys, 0.5 or 10,90.")
+]
+_TIME = {
+    name: Annotated[str | None, Option(help=text, rich_help_panel="Time")]
+    for name, text in {
+        "window": "Count only this much time: 7d.",
+        "half_life": "Halve an event's weight with each such time: 1h.",
+        "at": "Answer as of this time instead of now.",
+    }.items()
+}
+
+Shared = dict[str, Any]
+"""Those of a question's common options that were given."""
+with_time = flag_group("shared", _TIME)
+with_prior_and_time = flag_group("shared", {"prior": _PRIOR, **_TIME})

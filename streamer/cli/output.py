@@ -1,8 +1,10 @@
 """Tables for people and JSON for programs. Users' text is never markup or an escape code."""
 
 import math
+import os
 import sys
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, TypeVar
 
 import msgspec
@@ -10,13 +12,16 @@ from rich import box
 from rich.console import Console, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
+from typer import Exit
 
-from streamer.errors import printable
+from streamer.errors import Unavailable, printable
 
 if TYPE_CHECKING:
     from streamer.queries.question import Span
 
 A = TypeVar("A")
+
+_UNBROKEN = 20  # characters of text that are never folded: a time
 
 
 def console(stderr: bool = False) -> Console:
@@ -27,11 +32,32 @@ def console(stderr: bool = False) -> Console:
 
 def show(answer: A, as_json: bool, render: Callable[[A], RenderableType]) -> None:
     if as_json:
-        sys.stdout.flush()
-        sys.stdout.buffer.write(msgspec.json.encode(answer) + b"\n")
+        write([msgspec.json.encode(answer) + b"\n"])
+        return
+    screen = console()
+    with _writing(), screen.capture() as drawn:
+        screen.print(render(answer), crop=False)
+    text = "\n".join(row.rstrip(" ") for row in drawn.get().split("\n"))
+    write([text.encode(screen.encoding, "backslashreplace")])
+
+
+def write(parts: Iterable[bytes]) -> None:
+    with _writing():
+        for part in parts:
+            sys.stdout.buffer.write(part)
         sys.stdout.buffer.flush()
-    else:
-        console().print(render(answer))
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    """To standard output. If the reader has left, as `head` does, the command ends quietly."""
+    try:
+        yield
+    except OSError as error:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # Python flushes on exit
+        if isinstance(error, BrokenPipeError):
+            raise Exit(1) from None
+        raise Unavailable(f"cannot write the output: {error.strerror}") from None
 
 
 def tell(message: str) -> None:
@@ -44,15 +70,19 @@ def line(text: str, style: str = "") -> Text:
 
 
 def table(headings: Sequence[str], rows: Iterable[Sequence[str]], left: int = 1) -> Table:
-    """The first `left` columns hold text, and the rest numbers."""
-    columns = [
-        Column(line(heading), justify="left" if i < left else "right", overflow="fold")
-        for i, heading in enumerate(headings)
-    ]
+    """The first `left` columns hold text, and the rest numbers, which are never folded."""
+    cells = [list(map(line, row)) for row in rows]
+    columns = []
+    for i, heading in enumerate(headings):
+        words = [word.cell_len for word in line(heading).split(" ")]
+        widest = max([*words, *(row[i].cell_len for row in cells if row[i:])])
+        column = Column(line(heading), justify="left" if i < left else "right", overflow="fold")
+        column.min_width = min(widest, _UNBROKEN) if i < left else widest
+        columns.append(column)
     result = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     result.collapse_padding = True
-    for row in rows:
-        result.add_row(*map(line, row))
+    for row in cells:
+        result.add_row(*row)
     return result
 
 
@@ -69,6 +99,18 @@ def probability(p: float | None) -> str:
     nearness = min(abs(p), abs(1 - p))
     decimals = 2 - math.floor(math.log10(nearness)) if nearness else 0
     return f"{p:.{min(max(decimals, 4), 12)}f}"
+
+
+def chance(p: float, decimals: int = 4) -> str:
+    """For what is never certain, however near to 0 or 1 it rounds.
+
+    >>> chance(0.81046), chance(1.0), chance(0.00004), chance(0, decimals=6)
+    ('0.8105', '>0.9999', '<0.0001', '<0.000001')
+    """
+    least = 10**-decimals
+    if 0 < round(p, decimals) < 1:
+        return f"{p:.{decimals}f}"
+    return f"<{least:.{decimals}f}" if p < 0.5 else f">{1 - least:.{decimals}f}"
 
 
 def interval(ends: Sequence[float]) -> str:
@@ -120,3 +162,8 @@ def span_lines(span: "Span | None") -> list[Text]:
     fading = f", half-life {span.half_life}" if span.half_life else ""
     steps = f"{plural(span.steps, 'step')} of {span.step}"
     return [line(f"from {span.start} up to {span.end} ({steps}{fading})", "dim")]
+
+
+def tell_if_empty(span: "Span | None", observations: float) -> None:
+    if span and not observations:
+        tell("there are no observations in that span; --at moves its end")

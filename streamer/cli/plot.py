@@ -27,6 +27,7 @@ _ROLLING_STEPS = 7
 Fields = Mapping[str, Any]
 
 
+@options.with_prior_and_time
 def plot(
     model: options.Model,
     keys: Annotated[
@@ -41,10 +42,7 @@ def plot(
     ] = False,
     limit: Annotated[int, Option(min=1, max=1_000, help="How many keys a ranking shows.")] = 50,
     level: options.Level = 0.95,
-    prior: options.Prior = None,
-    window: options.Window = None,
-    half_life: options.HalfLife = None,
-    at: options.At = None,
+    shared: options.Shared,
 ) -> None:
     """Save the dashboard's figures as one HTML file that needs no server."""
     check_name(file)
@@ -53,9 +51,8 @@ def plot(
         raise BadRequest(f"a plot has colours for {MOST_KEYS} keys; name none to rank them all")
     with client() as beliefs:
         info = beliefs.model(model)
-        asked = given(category=category, level=level, prior=prior)
-        asked |= given(window=window, half_life=half_life, at=at)
-        if window or half_life:
+        asked = given(category=category, level=level) | shared
+        if "window" in shared or "half_life" in shared:
             asked = _over_time(info, asked)
         if not keys and info.keys == 1:
             keys = [belief.key for belief in beliefs.busiest(model).keys]

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _REFRESH = 0.5
 
 
+@options.with_prior_and_time
 def query(
     model: options.Model,
     key: Annotated[
@@ -28,10 +29,6 @@ def query(
     ] = None,
     level: options.Level = 0.95,
     limit: Annotated[int, Option(min=1, help="How many keys or categories a table shows.")] = 20,
-    prior: options.Prior = None,
-    window: options.Window = None,
-    half_life: options.HalfLife = None,
-    at: options.At = None,
     hdi: deeper.Hdi = False,
     above: deeper.Above = None,
     next_n: deeper.NextN = None,
@@ -44,9 +41,11 @@ def query(
     category: deeper.Category = None,
     watch: Annotated[bool, Option("--watch", help="Keep it fresh until Ctrl-C.")] = False,
     as_json: options.Json = False,
+    *,
+    shared: options.Shared,
 ) -> None:
     """Show how likely each outcome is, and how sure that is."""
-    shared = given(level=level, prior=prior, window=window, half_life=half_life, at=at)
+    shared |= {"level": level}
     extra = given(hdi=hdi or None, above=above, next=next_n, next_counts=next_counts)
     extra |= given(evidence=evidence or None, density=density, draws=draws)
     extra |= given(whole_range=whole_range or None)
@@ -77,7 +76,9 @@ def query(
         if watch:
             _watch(lambda: ask(beliefs), as_json, render)
         else:
-            output.show(ask(beliefs), as_json, render)
+            answer = ask(beliefs)
+            output.show(answer, as_json, render)
+            output.tell_if_empty(answer.span, getattr(answer, "observations", 1))
 
 
 def _watch(ask: Callable[[], Any], as_json: bool, render: Callable[[Any], RenderableType]) -> None:

@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 
 @with_mapping
+@options.with_prior_and_time
 def score(
     model: options.Model,
     file: Annotated[
@@ -35,13 +36,10 @@ def score(
     plot: Annotated[
         Path | None, Option(metavar="FILE.html", help="Save the ROC and calibration curves.")
     ] = None,
-    prior: options.Prior = None,
-    window: options.Window = None,
-    half_life: options.HalfLife = None,
-    at: options.At = None,
     as_json: options.Json = False,
     *,
     file_options: FileOptions,
+    shared: options.Shared,
 ) -> None:
     """Measure how well a model predicts: log loss, perplexity, ROC and calibration."""
     if file is None and any(file_options):
@@ -49,7 +47,7 @@ def score(
             "those flags say how to read a file, and none is named; "
             "to score one category as a yes or no, give --outcome"
         )
-    asked = given(outcome=outcome, prior=prior, window=window, half_life=half_life, at=at)
+    asked = given(outcome=outcome) | shared
     with client() as beliefs:
         if plot:
             check_name(plot)

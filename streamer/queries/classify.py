@@ -8,7 +8,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from streamer.errors import Conflict
+from streamer.errors import BadRequest, Conflict, quoted
 from streamer.inference.bayes import naive_bayes
 from streamer.priors import Prior
 from streamer.queries.grid import grid_of, stated_prior
@@ -61,6 +61,9 @@ def classify(store: Store, question: ClassifyQuestion) -> Classification:
     unseen = {name: n for name, n in asked.items() if name not in known}
     if unseen and view.model.outcomes:
         view.yes(next(iter(unseen)))  # a declared model has no such outcome, and says so
+    for name in unseen:
+        if len(unseen) == len(asked) and "," in name and known.issuperset(name.split(",")):
+            raise BadRequest(f"{quoted(name)} is one outcome, and an unseen one; give each apart")
 
     before = key_probabilities(grid, question.key_prior)
     given = np.array([asked.get(name, 0) for name in grid.outcomes], float)

@@ -78,10 +78,13 @@ class Comparison(Answer, frozen=True, kw_only=True):
 
 
 def compare(store: Store, question: CompareQuestion) -> Comparison:
-    view = View(store, question, str(question.keys[0]) if question.keys else None)
-    rows = named_rows(view, question.keys)
+    named = [str(key) for key in question.keys]
+    if len(named) == 1:  # one key is no comparison, so "a,b" can only be a list
+        named = named[0].split(",")
+    view = View(store, question, named[0] if named else None)
+    rows = named_rows(view, named)
     if not 2 <= len(rows) <= MOST_KEYS:
-        found = "one is named" if question.keys else f'"{view.model.name}" has {len(rows):,}'
+        found = f"you named {len(rows)}" if named else f'"{view.model.name}" has {len(rows):,}'
         raise BadRequest(f"name from 2 to {MOST_KEYS} keys to compare; {found}")
     keys, rates = list(rows), rates_of(view, question.category, rows.values())
     trials = rates.successes + rates.failures

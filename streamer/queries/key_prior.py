@@ -30,7 +30,9 @@ def key_probabilities(grid: Grid, given: KeyPrior) -> Floats:
             near = suggestion(key, grid.keys[:5_000])
             raise BadRequest(f"the key prior names {quoted(key)}, which has no observations{near}")
         weights = np.array([named.get(key, 0.0) for key in grid.keys])
-        if abs((total := sum(named.values())) - 1) > _ROUNDING:
-            raise BadRequest(f"the key prior adds up to {total:g}; probabilities add up to 1")
+        # With keys left out, what is short of 1 may be their share, and no rounding.
+        slack = _ROUNDING if len(named) == len(grid.keys) else 1e-9
+        if abs((total := sum(named.values())) - 1) > slack:
+            raise BadRequest(f"the key prior adds up to {total:.10g}; probabilities add up to 1")
     result: Floats = weights / (weights.sum() or 1)
     return result

@@ -159,7 +159,8 @@ class View:
 
     def _steps_of(self, question: AboutCounts) -> range:
         step, now = self._step, time.time()
-        last = int((now if question.at is None else parse_time(question.at)) // step)
+        at = "now" if question.at is None else question.at
+        last = int((now if at == "now" else parse_time(at)) // step)
         first = self.reading.horizon(now)
         if first is None:
             first = self.model.horizon(last, now)

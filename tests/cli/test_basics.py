@@ -69,7 +69,9 @@ def test_the_ways_to_define(run):
         ("define x --coin --categories a,b", 2, "either"),
         ("define x --categories a,,b", 2, "empty name"),
         ("define", 2, "--file"),
-        ("query signup --level 95", 2, "level"),
+        ("query signup --level 95", 2, "--level must be less than 1"),
+        ("choose signup --draws 0", 2, "--draws must be at least 1"),
+        ("export --csv --json", 2, "either"),
         ("worker", 2, "STREAMER_KAFKA"),
     ],
 )
@@ -111,6 +113,14 @@ def test_a_query_imports_nothing_heavy_that_it_does_not_need(run, tmp_path):
     command = [sys.executable, "-X", "importtime", "-m", "streamer", "query", "m"]
     report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
     imported = {line.rpartition("|")[2].strip() for line in report.splitlines()}
-    heavy = {"faust", "kafka", "aiokafka", "redis", "starlette", "scipy.stats._stats_py", "scipy.linalg._misc"}
+    heavy = {
+        "faust",
+        "kafka",
+        "aiokafka",
+        "redis",
+        "starlette",
+        "scipy.stats._stats_py",
+        "scipy.linalg._misc",
+    }
     assert "numpy" in imported
     assert imported & heavy == set()

@@ -1,0 +1,57 @@
+"""Flags that several commands share, and slips that a command line would take in silence."""
+
+import functools
+import inspect
+from collections import Counter
+from collections.abc import Callable, Mapping
+from itertools import pairwise
+from typing import Any
+
+from typer.core import TyperCommand
+
+Command = Callable[..., None]
+
+_YES_OR_NO = {"true", "false", "yes", "no", "1", "0"}
+
+
+def flag_group(
+    parameter: str, flags: Mapping[str, Any], combine: Callable[..., object] = dict
+) -> Callable[[Command], Command]:
+    """A decorator that puts `flags`, annotations by name, in place of a keyword parameter.
+
+    The parameter gets what `combine` makes of the flags that were given.
+    """
+
+    def decorate(command: Command) -> Command:
+        @functools.wraps(command)
+        def run(**arguments: Any) -> None:
+            values = {name: arguments.pop(name) for name in flags}
+            given = {name: value for name, value in values.items() if value not in (None, [])}
+            command(**arguments, **{parameter: combine(**given)})
+
+        own = inspect.signature(command)
+        parameters = [p for p in own.parameters.values() if p.name != parameter] + [
+            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+            for name, flag in flags.items()
+        ]
+        run.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {p.name: p.annotation for p in parameters}
+        return run
+
+    return decorate
+
+
+class Careful(TyperCommand):
+    """Refuses a second value for a flag, of which only the last would count, and a yes or no
+    after a switch: `--success false` would be a success of the key "false"."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        switches = {o for p in self.params if getattr(p, "is_flag", False) for o in p.opts}
+        for flag, word in pairwise(args):
+            if flag in switches & {"--success", "--failure"} and word.lower() in _YES_OR_NO:
+                ctx.fail(f"{flag} takes no value. If {word} is the key, put it before {flag}.")
+        _, _, used = self.make_parser(ctx).parse_args(args=list(args))
+        for option, times in Counter(used).items():
+            if times > 1 and not option.multiple and option.opts[0] not in switches:
+                ctx.fail(f"{option.opts[0]} is given {times} times; it takes one value.")
+        return super().parse_args(ctx, args)
