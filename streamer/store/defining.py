@@ -1,23 +1,31 @@
 """Changing the catalog in a store, through whatever other writers do meanwhile."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from contextlib import suppress
 
 from streamer.definitions import check_strands_nothing, revise
-from streamer.errors import Conflict, UnknownModel
+from streamer.errors import BadRequest, Conflict, UnknownModel
 from streamer.models import MAX_MODELS, Catalog, Entry, Model
 from streamer.store import lanes
 from streamer.store.counting import free_expired
 from streamer.store.protocol import Reading, Stale, Store
 
 
-def define(store: Store, definitions: Mapping[str, Mapping[str, object]]) -> None:
+def define(
+    store: Store, definitions: Mapping[str, Mapping[str, object]], own_topics: Collection[str] = ()
+) -> None:
     """Create or change these models: all of them, or none."""
     while True:
         with suppress(Stale, UnknownModel):
             catalog = store.catalog()
             entries, unchanged = _plan(store, catalog, definitions)
+            for entry in entries:
+                if entry.model and (source := entry.model.source) and source.topic in own_topics:
+                    raise BadRequest(
+                        f'cannot define "{entry.name}": {source.topic} is one of streamer\'s own '
+                        "topics, and a source must be another"
+                    )
             if entries:
                 store.put(entries, catalog.stamp, unchanged)
             for entry in entries:

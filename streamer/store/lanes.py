@@ -15,6 +15,15 @@ def is_mapped(lane: str) -> bool:
     return "/" in lane
 
 
+def reader_of(lane: str) -> str:
+    """What `mapped` added to the partition, if anything.
+
+    >>> reader_of("clicks:9f2c:0/ctr:0"), reader_of("streamer.coins:9f2c:0")
+    ('/ctr:0', '')
+    """
+    return "".join(lane.partition("/")[1:])
+
+
 def topic_of(lane: str) -> tuple[str, str]:
     """The name and the id of the topic of a lane, or of a partition.
 

@@ -74,7 +74,10 @@ class Continuity:
         self, positions: Positions, entries: Sequence[Entry], partitions: Sequence[Partition]
     ) -> bool:
         topic, topic_id, _ = partitions[0]
-        known = [*positions.offsets, *(start for entry in entries for start in entry.starts)]
+        # A deleted model leaves its lanes behind, and what they missed is no loss to anybody.
+        readers = {lanes.mapped("", entry) for entry in entries} | {""}
+        known = [lane for lane in positions.offsets if lanes.reader_of(lane) in readers]
+        known += (start for entry in entries for start in entry.starts)
         former = [
             name for name in known if (t := lanes.topic_of(name))[0] == topic and t[1] != topic_id
         ]

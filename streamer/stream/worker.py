@@ -117,7 +117,7 @@ class Worker:
         self._cluster.ensure(self._cluster.topics)
         if definitions:
             self._catalog_topic.reconcile(self._store)
-            defining.define(self._store, definitions)
+            defining.define(self._store, definitions, self._cluster.topics)
         self.ledger.refresh()
 
     async def _take_questions(self, group: Group, agents: Agents) -> None:

@@ -54,7 +54,7 @@ class KafkaWriter:
     def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None:
         store = self._store()
         self._catalog.reconcile(store)
-        defining.define(store, definitions)
+        defining.define(store, definitions, self.cluster.topics)
         self._catalog.reconcile(store)
 
     def delete(self, name: str) -> None:

@@ -46,6 +46,18 @@ def test_a_source_topic_is_awaited_and_never_created(bare, tmp_path):
     assert worker.stop() == 0 and not bare.partitions(topic)
 
 
+def test_a_topic_that_only_a_deleted_model_has_read_may_be_recreated(bare):
+    topic, worker = bare.workload.requests, bare.start_worker()
+    for _ in range(2):
+        bare.create_topic(topic, 1)
+        bare.produce([Record(topic, b'{"ok": true}')])
+        bare.beliefs.define("m", source={"topic": topic, "success": "ok"})
+        wait_for(lambda: bare.beliefs.model("m").observations == 1)
+        bare.beliefs.delete("m")
+        bare.delete_topic(topic)
+    assert worker.stop() == 0
+
+
 def test_a_bad_record_is_a_dead_letter_for_each_model_that_cannot_read_it(bare, tmp_path):
     topic = bare.workload.requests
     bare.create_topic(topic, 1)

@@ -87,3 +87,10 @@ def test_waiting_with_no_worker_says_so_and_the_observation_is_kept(
     piped.flush(wait=True)
     assert piped.model("m").observations == 1
     assert piped.store.read("wide", "default").row == counts
+
+
+@pytest.mark.parametrize("topic", ["coins", "models", "queries"])
+def test_none_of_our_own_topics_can_be_a_source(piped, namespace, topic):
+    with pytest.raises(BadRequest, match="streamer's own topics"):
+        piped.define("m", source={"topic": f"{namespace}.{topic}", "category": "model"})
+    assert piped.models() == []
