@@ -63,7 +63,7 @@ def _render(answer: "History", limit: int) -> RenderableType:
     title = line(f"{answer.model} / {answer.key}: {basis}", "bold")
     head = [title, *output.span_lines(answer.span), output.prior_line(answer.prior)]
     if not answer.steps:
-        return Group(*head, line("no observations in that span; --at moves its end"))
+        return Group(*head, line("this key has no observations in that span; --at moves its end"))
     last = answer.steps[-1].predictive
     outcomes = list(last)[:1] if answer.kind == "coin" else sorted(last, key=lambda o: -last[o])
     sparklines = Table.grid(padding=(0, 1))

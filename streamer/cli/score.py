@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
+from msgspec.structs import replace
 from rich.console import Group, RenderableType
 from typer import Argument, Option
 
@@ -15,6 +16,7 @@ from streamer.cli.mapping_options import FileOptions, with_mapping
 from streamer.cli.output import line, number, plural, probability
 from streamer.cli.plot import check_name, plot_score
 from streamer.errors import BadRequest
+from streamer.mapping import Mapping
 from streamer.observations import Kind, Observation
 from streamer.queries.held_out import HeldOut
 
@@ -42,12 +44,14 @@ def score(
     shared: options.Shared,
 ) -> None:
     """Measure how well a model predicts: log loss, perplexity, ROC and calibration."""
+    mapping = file_options.mapping
+    if file is None and outcome is None and mapping and mapping.category is not None:
+        # With no file there is no field to name, so it means what it does in other questions.
+        outcome, mapping = mapping.category, replace(mapping, category=None)
+        file_options = file_options._replace(mapping=None if mapping == Mapping() else mapping)
     if file is None and any(file_options):
-        raise BadRequest(
-            "those flags say how to read a file, and none is named; "
-            "to score one category as a yes or no, give --outcome"
-        )
-    asked = given(outcome=outcome) | shared
+        raise BadRequest("those flags say how to read a file, and none is named")
+    asked = given(category=outcome) | shared
     with client() as beliefs:
         if plot:
             check_name(plot)

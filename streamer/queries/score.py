@@ -31,7 +31,7 @@ class ScoreQuestion(AboutCounts, frozen=True, kw_only=True):
     events: Annotated[
         list[Event] | None, Meta(description="Held-out observations; their model may be left out")
     ] = None
-    outcome: Annotated[
+    category: Annotated[
         Text | None, Meta(description="Score this category against all others, as a coin")
     ] = None
 
@@ -88,8 +88,8 @@ def score(store: Store, question: ScoreQuestion) -> Score:
     if question.events is not None:
         held_out = HeldOut(view.model.name, view.model.kind, time.time())
         held_out.add(question.events)
-        return _on_held_out(view, rows, held_out.rows(), question.outcome)
-    grid = grid_of(view, [(0, rows)], question.outcome)
+        return _on_held_out(view, rows, held_out.rows(), question.category)
+    grid = grid_of(view, [(0, rows)], question.category)
     parts = stacks(grid.prior, grid.cells, widest=len(grid.prior))
     total = sum(float(log_evidence(part.prior, part.counts[:, 0]).sum()) for part in parts)
     n = float(grid.cells.n.sum())

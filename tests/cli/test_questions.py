@@ -43,7 +43,7 @@ def run(beliefs):
         ("drift coin moved", "drift", {"min_change": 0.9, "category": "failure", "level": 0.5}),
         ("table coin", "table", {"key_prior": "uniform", "limit": 1, "columns": 1}),
         ("classify coin", "classify", {"given": "success", "key_prior": "moved=1", "limit": 1}),
-        ("score coin", "score", {"outcome": "failure"}),
+        ("score coin", "score", {"category": "failure"}),
         (
             "query coin moved",
             "belief",
@@ -176,4 +176,4 @@ def test_a_bad_line_is_named_and_nothing_is_scored(run, tmp_path, second, messag
 
 
 def test_a_mapping_needs_a_file(run):
-    assert "--outcome" in run("score die --category a").stderr
+    assert "none is named" in run("score die --category a --key k").stderr

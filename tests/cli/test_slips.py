@@ -52,6 +52,7 @@ def test_a_slip_is_refused_and_not_misread(run, words, message):
     [
         ("compare m a,b", "compare m a b"),
         ("query m a --window 2d --at now --json --json", "query m a --window 2d --json"),
+        ("score die --category x --json", "score die --outcome x --json"),
         ("export --json", "export"),
     ],
 )

@@ -30,7 +30,7 @@ QUESTIONS = [
     ("table", {"columns": 2, "key_prior": "uniform"}),
     ("classify", {"given": ["a", "b", "a"]}),
     ("score", {}),
-    ("score", {"outcome": "a", "events": [{"key": 0, "counts": {"a": 10**12, "c": 1}}]}),
+    ("score", {"category": "a", "events": [{"key": 0, "counts": {"a": 10**12, "c": 1}}]}),
 ]
 PROBABILITIES = {"probability", "predictive", "interval", "hdi", "joint", "size", "auc", "evidence"}
 

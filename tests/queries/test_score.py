@@ -66,7 +66,7 @@ def test_unseen_outcomes_are_reported_and_change_no_probability(beliefs, categor
     assert (answer.observations, answer.unseen.observations) == (3, 3)
     assert (answer.unseen.counts, answer.auc) == ({"new": 2, "newer": 1}, None)
 
-    as_coin = beliefs.score("m", events, outcome="x")
+    as_coin = beliefs.score("m", events, category="x")
     assert as_coin.log_loss == pytest.approx(-math.log(0.8 * 0.9 * 0.5 * 0.2**2 * 0.5) / 6)
     assert as_coin.auc == pytest.approx(
         metrics.roc_auc_score([1, 1, 1, 0, 0, 0], [8, 9, 5, 8, 8, 5])
