@@ -54,6 +54,7 @@ class RedisStore:
         while (stamp := self._stamp()) != catalog.stamp:
             stored = self._server.scan(self._root + "models")
             catalog = Catalog(stamp, {name: decode_entry(text) for name, text in stored.items()})
+            self._entries = {name: (stamp, e) for name, e in catalog.entries.items() if e.model}
         self._catalog = catalog
         return catalog
 

@@ -62,12 +62,22 @@ end
 local function keep_head(prefix, key, fields)
   local row, head = prefix .. 'row:' .. key, prefix .. 'head:' .. key
   if call('HLEN', row) <= c.listed then return end
-  local last = call('ZRANGE', head, -1, -1, 'WITHSCORES')[2]
-  for _, field in ipairs(last and fields or call('HKEYS', row)) do
-    local score = '-' .. call('HGET', row, field)
-    if not last or tonumber(score) <= tonumber(last) then call('ZADD', head, score, field) end
+  if call('EXISTS', head) == 0 then fields = call('HKEYS', row) end
+  for first = 1, #fields, c.listed do  -- a page at a time, so that the set stays small
+    local last = tonumber(call('ZRANGE', head, -1, -1, 'WITHSCORES')[2] or 0)
+    local page = {unpack(fields, first, math.min(first + c.listed - 1, #fields))}
+    local entering = {}
+    for i, n in ipairs(call('HMGET', row, unpack(page))) do
+      if -tonumber(n) <= last then
+        entering[#entering + 1] = '-' .. n
+        entering[#entering + 1] = page[i]
+      end
+    end
+    if #entering > 0 then
+      call('ZADD', head, unpack(entering))
+      call('ZREMRANGEBYRANK', head, c.listed, -1)
+    end
   end
-  call('ZREMRANGEBYRANK', head, c.listed, -1)
 end
 
 for _, entry in ipairs(c.created) do call('HSET', models, entry[1], entry[2]) end
