@@ -88,8 +88,11 @@ def test_through_kafka(beliefs, exported, stack_env, spawn, tmp_path):
         carry_on(beliefs)
         assert state(remote) == state(beliefs)
 
-        # Our own topic serves as an existing one.
-        topic = f"{settings['namespace']}.categories"
+        # Another namespace's topic serves as an existing one.
+        theirs = f"other-{settings['namespace']}"
+        with streamer.connect(**settings | {"namespace": theirs}) as neighbour:
+            neighbour.observe("die", category="x")
+        topic = f"{theirs}.categories"
         remote.define("mapped", source={"topic": topic, "category": "model"})
         wait_for(lambda: counts(remote, "mapped"))
         with pytest.warns(UserWarning, match='leaves out the topic of "mapped"'):
