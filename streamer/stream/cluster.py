@@ -114,6 +114,10 @@ class Cluster:
                     numbers = range(len(topic["partitions"]))
                     name, id_ = topic["name"], str(topic.get("topic_id") or "").replace("-", "")
                     found[name] = [Partition(name, id_, number) for number in numbers]
+                elif error is kafka_errors.TopicAuthorizationFailedError:
+                    # With ACLs, a misspelled source gets this too. It must not stop the others.
+                    if topic["name"] in self.topics:
+                        raise error(topic["name"])
                 elif error is not kafka_errors.UnknownTopicOrPartitionError:
                     raise error(topic["name"])
             return found

@@ -35,7 +35,9 @@ class Continuity:
                 topics |= self._cluster.ensure([topic])
             if topic not in topics:
                 if topic not in self._awaited:
-                    log.warning("waiting for the topic %s, which does not exist", topic)
+                    log.warning(
+                        "waiting for the topic %s, which does not exist or is forbidden", topic
+                    )
                 self._awaited.add(topic)
                 continue
             self._awaited.discard(topic)

@@ -5,13 +5,15 @@ import subprocess
 
 import pytest
 import redis
+from confluent_kafka.admin import AclBinding, AclBindingFilter
 
 import streamer
 from scripts.programs import find
 from scripts.servers import Kafka, Redis, free_port
 from tests.faults.doors import ask, finished
 from tests.faults.rig import Rig
-from tests.support import ROOT, needed
+from tests.faults.workload import Record
+from tests.support import ROOT, needed, wait_for
 
 SECRET = "s3cret"
 PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule"
@@ -43,6 +45,8 @@ def broker(certificate):
         "ssl.truststore.location": public,
         "listener.name.ssl.ssl.client.auth": "required",
         "sasl.enabled.mechanisms": "PLAIN,SCRAM-SHA-256,SCRAM-SHA-512",
+        "authorizer.class.name": "org.apache.kafka.metadata.authorizer.StandardAuthorizer",
+        "allow.everyone.if.no.acl.found": "true",
     }
     for listener in ("listener.name.sasl_ssl", "listener.name.sasl_plaintext"):
         properties[f"{listener}.plain.sasl.jaas.config"] = f'{PLAIN} required user_app="{SECRET}";'
@@ -170,3 +174,22 @@ def test_a_command_missing_from_the_acl_never_leaves_half_a_commit(own_redis):
                 beliefs.write(flip)
         add_user(admin, *documented_acl("streamer"))
         assert beliefs.belief("ctr").observations == len(commands) > 10
+
+
+def test_a_source_topic_that_may_not_be_read_holds_up_no_other_model(broker, own_redis, namespace):
+    with Rig(broker.address, own_redis, namespace) as rig:
+        rig.prepare()
+        rig.create_topic(topic := f"{namespace}-private", 1)
+        rig.produce([Record(topic, b'{"ok": true}')])
+        rule = ["TOPIC", topic, "LITERAL", "User:*", "*", "ALL", "DENY"]
+        next(iter(rig.admin.create_acls([AclBinding(*rule)]).values())).result(30)
+        wait_for(lambda: not rig.partitions(topic))
+        rig.beliefs.define("private", source={"topic": topic, "success": "ok"})
+        worker = rig.start_worker()
+        worker.wait_for_log(f"waiting for the topic {topic}", 15)
+        rig.beliefs.observe("other", success=True)
+        rig.beliefs.flush(wait=True)
+        assert rig.beliefs.status().lag == 0
+
+        next(iter(rig.admin.delete_acls([AclBindingFilter(*rule)]).values())).result(30)
+        wait_for(lambda: rig.beliefs.model("private").observations == 1)
