@@ -11,6 +11,7 @@ from streamer.errors import BadRequest, printable, quoted, suggestion
 
 S = TypeVar("S", bound=msgspec.Struct)
 
+_BOUNDS = {"<": "less than", "<=": "at most", ">": "more than", ">=": "at least"}
 _PLAIN_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.I)
 _WHOLE_NUMBER = re.compile(r"[+-]?\d{1,100}")
 
@@ -31,6 +32,9 @@ def parse(fields: Mapping[str, object], into: type[S], strict: bool = True) -> S
     if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", message, re.DOTALL):
         near = suggestion(unknown[1], into.__struct_encode_fields__)
         raise BadRequest(f"there is no option {quoted(unknown[1])}{near}")
+    if bound := re.fullmatch(r"Expected `(?:int|float)` ([<>]=?) (\S+) - at `\$\.(\w+)`", message):
+        limit = f"{_BOUNDS[bound[1]]} {float(bound[2]):,.16g}"
+        raise BadRequest(f"the option {bound[3]} must be {limit}")
     raise BadRequest(printable(message.replace("`$.", "`")[:300]))
 
 

@@ -31,7 +31,6 @@ _SETTINGS = {
     ]
     for setting in dataclasses.fields(Settings)
 }
-_BOUNDS = {"<": "less than", "<=": "at most", ">": "more than", ">=": "at least"}
 
 
 def with_settings(command: Command) -> Command:
@@ -64,10 +63,9 @@ def given(**options: object) -> dict[str, Any]:
 
 def describe(error: StreamerError) -> tuple[str, int]:
     """An error's line and exit status."""
-    message = str(error)
-    if bound := re.fullmatch(r"Expected `(?:int|float)` ([<>]=?) (\S+) - at `(\w+)`", message):
-        flag, limit = bound[3].replace("_", "-"), float(bound[2])
-        message = f"--{flag} must be {_BOUNDS[bound[1]]} {limit:,.16g}"
+    message = re.sub(
+        r"^the option (\w+)", lambda option: f"--{option[1].replace('_', '-')}", str(error)
+    )
     return f"streamer: {printable(message)}", 2 if isinstance(error, BadRequest) else 1
 
 

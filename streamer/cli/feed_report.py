@@ -94,6 +94,8 @@ def summary(fed: Fed, verb: str) -> Iterator[str]:
     yield f"{verb} {rows}."
     for cause, n in fed.skipped.items():
         yield f"Skipped {output.plural(n, 'row')}: {cause}."
+    if fed.no_success:
+        yield "No row met --success, so all are failures. Is its value spelled as in the data?"
     if fed.bad:
         yield f"Left out {output.plural(fed.bad, 'bad row')}."
 

@@ -27,6 +27,8 @@ class Fed(msgspec.Struct, frozen=True, omit_defaults=True):
     bad: int
     would_count: dict[str, dict[str, dict[str, int]]] | None = None
     """Of a dry run: by model, key and outcome, before ids are looked up."""
+    no_success: bool = False
+    """A condition was to mark successes and no row met it, which may be a slip in its spelling."""
 
 
 class Target(Protocol):
@@ -72,12 +74,14 @@ def open_input(
         return open_file(data, model, mapping, **layout, merge=True)
     if layout:
         raise BadRequest(f"{next(iter(layout))} is for files")
-    return nullcontext(Input(batches_of(data, plan_for(model, mapping))))
+    plan = plan_for(model, mapping)
+    return nullcontext(Input(batches_of(data, plan), has_condition=bool(plan and plan.compares)))
 
 
 def feed(target: Target, source: Input, skip_bad: bool, dry_run: bool, watcher: Watcher) -> Fed:
     """A bad row refuses all of an input, unless it is live or `skip_bad` is set."""
     counted = bad = 0
+    no_success = source.has_condition
     skipped: Counter[str] = Counter()
     preview: dict[str, dict[str, Counter[str]]] = {}
     refusals: dict[int, BadObservation] = {}
@@ -95,13 +99,16 @@ def feed(target: Target, source: Input, skip_bad: bool, dry_run: bool, watcher: 
             watcher.bad(located)
 
     def chunks(batches: Iterable[Batch]) -> Iterator[Sequence[Observation]]:
-        nonlocal counted
+        nonlocal counted, no_success
         for batch in batches:
             yield batch.observations  # `write` has judged these by the time that it asks for more
             refused = [row for i, error in refusals.items() for row in batch.refused(i, error)]
             leave_out(batch.faults + refused)
             counted += batch.rows - len(refused)
             skipped.update(batch.skipped)
+            no_success = no_success and not any(
+                o.success or o.successes for o in batch.observations
+            )
             if dry_run:
                 _add(preview, (o for i, o in enumerate(batch.observations) if i not in refusals))
             refusals.clear()
@@ -118,7 +125,7 @@ def feed(target: Target, source: Input, skip_bad: bool, dry_run: bool, watcher: 
         )
         watcher.committed(so_far())
     tables = {model: {k: dict(row) for k, row in keys.items()} for model, keys in preview.items()}
-    return Fed(counted, dict(skipped), bad, tables if dry_run else None)
+    return Fed(counted, dict(skipped), bad, tables if dry_run else None, no_success and counted > 0)
 
 
 def _position(fault: Fault) -> tuple[int, int]:

@@ -34,6 +34,8 @@ class Input(NamedTuple):
     definitions: dict[str, dict[str, object]] | None = None
     """An export's."""
     fraction: Callable[[], float | None] = lambda: None
+    has_condition: bool = False
+    """Whether a comparison decides which rows are successes."""
 
 
 @contextmanager
@@ -67,7 +69,9 @@ def open_file(
             )
         else:
             batches = map(wire_batch, documents(head, text.pieces, text.name))
-        yield Input(batches, text.name, text.live, None, text.fraction)
+        yield Input(
+            batches, text.name, text.live, None, text.fraction, bool(plan and plan.compares)
+        )
 
 
 def plan_for(model: str | None, mapping: Mapping | None) -> Plan | None:

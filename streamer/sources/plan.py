@@ -67,6 +67,11 @@ class Plan:
         self._add("time", mapping.time, _unless_missing(partial(seconds_of, mapping=mapping)))
         self._add("id", mapping.id, partial(_label, "id"))
 
+    @property
+    def compares(self) -> bool:
+        success = self.mapping.success
+        return success is not None and parse_condition(success).operator is not None
+
     def columns(self, converted: Sequence[Any]) -> tuple[Sequence[Any], dict[str, Any]]:
         """What the steps gave, as the parts of the key and the rest by role."""
         first = len(self.mapping.where)

@@ -34,6 +34,9 @@ Fields = dict[str, Any]
 
 MODEL = "/v1/models/{model}"
 
+# Passed over in a PUT, so that what GET gave can be edited and sent back.
+_READ_ONLY = set(ModelInfo.__struct_fields__) - set(Definition.__struct_fields__)
+
 
 class NoParameters(msgspec.Struct, frozen=True):
     pass
@@ -118,7 +121,8 @@ class Api:
         """Create or change a model. A field that is left out stays as it is."""
 
         def define(body: Body) -> Response:
-            return json_response(self._beliefs.define_all({fields["model"]: body.fields()})[0])
+            given = {name: value for name, value in body.fields().items() if name not in _READ_ONLY}
+            return json_response(self._beliefs.define_all({fields["model"]: given})[0])
 
         return await self._with_body(request, self._definitions, define)
 

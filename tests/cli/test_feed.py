@@ -201,3 +201,9 @@ def test_nor_does_a_worker_count_part_of_one(interrupt, stack_env, spawn, tmp_pa
     with streamer.connect(**settings) as beliefs:
         beliefs.feed(tmp_path / "rows.csv", "m", success="ok", time="at", wait=True)
         assert counts(beliefs) == {"default": {"success": ROWS}}
+
+
+@pytest.mark.parametrize(("value", "is_noted"), [("failed", False), ("Failed", True)])
+def test_a_condition_that_no_row_meets_is_noted(run, value, is_noted):
+    result = run(TESTS, "--model", "m", "--success", f"verdict == {value}")
+    assert (result.exit_code, "No row met --success" in result.stderr) == (0, is_noted)

@@ -228,3 +228,9 @@ def test_a_belief_asked_after_a_write_shares_no_trip_that_began_before_it(embedd
 
     monkeypatch.setattr(Lookups, "_answers", held_up)
     assert asyncio.run(race(Lookups(embedded.store))) == [0, 1]
+
+
+def test_a_model_can_be_edited_and_put_back(api):
+    api.put("/v1/models/edited", json={"categories": ["a", "b"], "step": "1h"})
+    changed = api.get("/v1/models/edited").json() | {"prior": 3}
+    assert api.put("/v1/models/edited", json=changed).json() == changed
