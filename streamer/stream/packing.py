@@ -15,6 +15,21 @@ _encode = msgspec.json.Encoder().encode
 
 
 def pack(observations: Sequence[Observation], topics: Topics) -> Iterator[Record]:
+    """One that fits no record is refused last, so that it takes no other with it."""
+    too_large = False
+    for record in _by_kind(observations, topics):
+        if len(record.value) > MAX_RECORD_BYTES:
+            too_large = True
+        else:
+            yield record
+    if too_large:
+        raise BadObservation(
+            f"an observation with an id must fit one Kafka record of {MAX_RECORD_BYTES:,} bytes",
+            "limit",
+        )
+
+
+def _by_kind(observations: Sequence[Observation], topics: Topics) -> Iterator[Record]:
     coins = [o for o in observations if o.category is None and o.counts is None]
     yield from _records(topics.coins, coins)
     if len(coins) < len(observations):
@@ -25,7 +40,8 @@ def _records(topic: str, observations: Sequence[Observation]) -> Iterator[Record
     if not observations:
         return
     value = _encode(observations)
-    if len(value) <= MAX_RECORD_BYTES:
+    is_indivisible = len(observations) == 1 and observations[0].id is not None
+    if len(value) <= MAX_RECORD_BYTES or is_indivisible:
         yield Record(topic, value, observations=len(observations))
         return
     if len(observations) == 1:
@@ -36,10 +52,5 @@ def _records(topic: str, observations: Sequence[Observation]) -> Iterator[Record
 
 
 def _halves(observation: Observation) -> list[Observation]:
-    if observation.id is not None:
-        raise BadObservation(
-            f"an observation with an id must fit one Kafka record of {MAX_RECORD_BYTES:,} bytes",
-            "limit",
-        )
     counts = list((observation.counts or {}).items())
     return [msgspec.structs.replace(observation, counts=dict(counts[i::2])) for i in (0, 1)]
