@@ -42,7 +42,7 @@ chaos: .venv/.dev
 bench: .venv/.dev .venv/.flights
 	@$(BIN)/python -m scripts.programs redis-server java mvn
 	$(BIN)/python -m benchmarks $(ARGS)
-	$(foreach name,$(if $(ARGS),,feed beliefs decisions drift http),$(BIN)/python -m benchmarks.$(name) &&) true
+	$(foreach name,$(if $(ARGS),,feed beliefs decisions drift http dashboard),$(BIN)/python -m benchmarks.$(name) &&) true
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

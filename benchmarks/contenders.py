@@ -169,9 +169,9 @@ def _changelog(backlog: Backlog, topic: str) -> dict[bytes, bytes]:
     with closing(_consumer(backlog, _group(), "read_committed")) as kafka:
         kafka.assign([TopicPartition(topic, number, OFFSET_BEGINNING) for number in unread])
         while unread and (message := kafka.poll(30)) is not None:
-            if message.error() is None:
-                state[message.key()] = message.value()
-            elif message.error().code() == KafkaError._PARTITION_EOF:
+            if (error := message.error()) is None:
+                state[message.key() or b""] = message.value() or b""
+            elif error.code() == KafkaError._PARTITION_EOF:
                 unread.discard(message.partition())
     return state
 

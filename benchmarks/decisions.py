@@ -1,10 +1,8 @@
 """How quick and how exact `compare` is, and how quick `top` is: python -m benchmarks.decisions
 
-bayesian-testing is included where it is installed. The last two tables are those of
-benchmarks.watching, from fewer runs.
+The last two tables are those of benchmarks.watching, from fewer runs.
 """
 
-import importlib.util
 import statistics
 import tempfile
 import time
@@ -19,6 +17,7 @@ from scipy import integrate, special, stats
 
 import streamer
 from benchmarks import watching
+from benchmarks.environments import BAYESIAN_TESTING, make_importable
 from scripts.servers import Redis
 from streamer.inference.posterior import Floats
 
@@ -64,7 +63,7 @@ def true_p_best(successes: Counts, trials: Counts) -> Floats:
 
 
 def sampled_p_best(successes: Counts, trials: Counts) -> list[float]:
-    from bayesian_testing.experiments import BinaryDataTest  # type: ignore[import-not-found]
+    from bayesian_testing.experiments import BinaryDataTest
 
     test = BinaryDataTest()
     for i, (s, n) in enumerate(zip(successes.tolist(), trials.tolist(), strict=True)):
@@ -73,9 +72,9 @@ def sampled_p_best(successes: Counts, trials: Counts) -> list[float]:
 
 
 def comparisons(stores: dict[str, streamer.Beliefs]) -> None:
-    has_peer = importlib.util.find_spec("bayesian_testing") is not None
+    make_importable(BAYESIAN_TESTING)
     headings = ["Keys", "Trials a key", *(f"{name}, ms" for name in stores), "Error in P(best)"]
-    headings += ["bayesian-testing, ms", "Its error"] if has_peer else []
+    headings += ["bayesian-testing, ms", "Its error"]
     print("`compare` of equal arms, the whole question with its reading\n")
     print("|", " | ".join(headings), "|\n" + "|---" * len(headings) + "|")
     rng = np.random.default_rng(0)
@@ -89,9 +88,8 @@ def comparisons(stores: dict[str, streamer.Beliefs]) -> None:
                 ask = partial(beliefs.compare, model, fill(beliefs, model, successes, trials))
                 cells.append(f"{milliseconds(ask, 400 // count):.2f}")
             cells.append(f"{abs([key.p_best for key in ask().keys] - truth).max():.0e}")
-            if has_peer:
-                sample = partial(sampled_p_best, successes, trials)
-                cells += [f"{milliseconds(sample, 5):.1f}", f"{abs(sample() - truth).max():.0e}"]
+            sample = partial(sampled_p_best, successes, trials)
+            cells += [f"{milliseconds(sample, 5):.1f}", f"{abs(sample() - truth).max():.0e}"]
             print("|", " | ".join(cells), "|")
 
 

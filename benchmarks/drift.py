@@ -2,16 +2,16 @@
 
     python -m benchmarks.drift
 
-Every detector sees the same seeded streams. River's ADWIN is included where `river` is installed.
+Every detector sees the same seeded streams.
 """
 
-import importlib.util
 from collections.abc import Callable
 from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
+from benchmarks.environments import RIVER, make_importable
 from streamer.inference.changepoint import THRESHOLD, change_points
 
 EVENTS = 200
@@ -36,7 +36,9 @@ def drift(events: Flags, window: int | None = None, prior: tuple[int, int] = (1,
     counts = np.stack([successes, EVENTS - successes], axis=2).astype(np.float64)
     priors = np.full((len(events), 2), prior, np.float64)
     looks = [counts[:, :end][:, -(window or end) :] for end in range(1, counts.shape[1] + 1)]
-    return np.stack([change_points(priors, seen).probability >= THRESHOLD for seen in looks], axis=1)
+    return np.stack(
+        [change_points(priors, seen).probability >= THRESHOLD for seen in looks], axis=1
+    )
 
 
 def adwin(events: Flags) -> Flags:
@@ -60,9 +62,9 @@ def main() -> None:
         "`drift`, window of 30 steps": partial(drift, window=30),
         "`drift`, prior 10,190": partial(drift, prior=(10, 190)),
         "`drift`, that window and that prior": partial(drift, window=30, prior=(10, 190)),
+        "River's ADWIN": adwin,
     }
-    if importlib.util.find_spec("river"):
-        detectors["River's ADWIN"] = adwin
+    make_importable(RIVER)
     steady = streams([STEADY] * LONG, seed=1)
     shifted = streams([STEADY] * BEFORE + [SHIFTED] * 2 * WITHIN, seed=2)
 

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from scripts.cache import cached
 
+RIVER = "river==0.27.0"
+BAYESIAN_TESTING = "bayesian-testing==0.10.0"
+
 
 def environment(*pins: str) -> Path:
     """The bin directory of a cached environment that holds these requirements."""
@@ -17,3 +20,8 @@ def environment(*pins: str) -> Path:
 
     name = "-".join(pin.replace("==", "-") for pin in pins)
     return cached(f"bench-{name}", install) / "bin"
+
+
+def make_importable(pin: str) -> None:
+    """Let this process import a peer. Libraries that both have still come from the product's."""
+    sys.path += map(str, environment(pin).parent.glob("lib/*/site-packages"))

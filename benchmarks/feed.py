@@ -11,11 +11,10 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from benchmarks.environments import environment
+from benchmarks.environments import RIVER, environment
 from benchmarks.tables import MB, show
 from producers.flights import data_file
 
-RIVER = "river==0.27.0"
 FLIGHTS = 336_776
 
 _MEASURED = """
@@ -83,7 +82,7 @@ def main() -> None:
     history = {"step": "1d", "keep": "400d"}
     with tempfile.TemporaryDirectory() as folder:
         once, ten_times, python = repeated(folder, 1), repeated(folder, 10), sys.executable
-        runs = [
+        runs: list[tuple[str, Path | str, str, Path, int]] = [
             ("DictReader into River", environment(RIVER) / "python", river, once, rounds),
             ("streamer", python, ours(key="carrier"), once, rounds),
             ("streamer, ten times the rows", python, ours(key="carrier"), ten_times, 1),

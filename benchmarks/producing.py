@@ -78,7 +78,7 @@ def latencies(backlog: Backlog) -> tuple[NDArray[np.float64], float]:
     looks: list[tuple[float, dict[str, int]]] = []
 
     def note(_: object, message: confluent_kafka.Message) -> None:
-        acknowledged.append((time.perf_counter(), message.partition(), message.offset()))
+        acknowledged.append((time.perf_counter(), message.partition() or 0, message.offset() or 0))
 
     with ours.worker(backlog) as counting:
         producer.produce(backlog.topic, events[0][1], events[0][0])

@@ -10,6 +10,7 @@ import httpx
 from streamer.web import server
 from streamer.web.access import Access
 from streamer.web.app import create_app
+from tests.support import Process
 
 
 @contextmanager
@@ -28,14 +29,14 @@ def serving(beliefs, **access):
         thread.join()
 
 
-def client_of(process):
+def client_of(process: Process) -> httpx.Client:
     """A client of a `streamer serve --port 0` that has just been started."""
     process.wait_for_log("listening on")
-    port = re.search(r"listening on http://\S+:(\d+)", process.logs)[1]
+    (port,) = re.findall(r"listening on http://\S+:(\d+)", process.logs)
     return client_at(f"http://127.0.0.1:{port}")
 
 
-def client_at(url):
+def client_at(url: str) -> httpx.Client:
     return httpx.Client(base_url=url, trust_env=False, timeout=30, verify=False)
 
 
