@@ -45,6 +45,13 @@ class CatalogTopic:
                 self._publisher.confirm(sent)
             return catalog
 
+    def has_news(self) -> bool:
+        """Whether the topic has been written to since `reconcile` last read it."""
+        with self._lock:
+            if self._partition is None:
+                return True
+            return self._cluster.end_offsets([self._partition])[self._partition] != self._position
+
     def _restore(self, store: Store) -> Catalog:
         while True:
             catalog = store.catalog()

@@ -50,7 +50,9 @@ class Ledger:
             # changed catalog, so definitions are always back before anything is counted again.
             offsets, catalog = self._store.offsets(), self._store.catalog()
             overdue = time.monotonic() - self._reconciled_at > _RECONCILE_EVERY
-            if overdue or not catalog.stamp or catalog.stamp != self._reconciled.stamp:
+            changed = not catalog.stamp or catalog.stamp != self._reconciled.stamp
+            # The store may have taken a definition and lost it again since it was last read.
+            if overdue or changed or self._catalog_topic.has_news():
                 self._store.check()
                 catalog = self._reconciled = self._catalog_topic.reconcile(self._store)
                 self._reconciled_at = time.monotonic()

@@ -1,12 +1,13 @@
 """Redis restarts, fills up, goes back in time and loses everything, under live workers."""
 
+import signal
 import time
 from contextlib import nullcontext
 
 import pytest
 
 from scripts.servers import free_port
-from tests.faults.doors import answers, ask, finished, get
+from tests.faults.doors import answers, ask, finished, get, records_in
 from tests.faults.workload import Record
 from tests.support import wait_for
 
@@ -115,3 +116,20 @@ def test_a_redis_that_evicts_is_refused(bare):
     status, said = finished(bare.start_worker())
     assert status == 1 and "allkeys-lru" in said and "set it to noeviction" in said
     assert not bare.redis.keys()
+
+
+def test_a_snapshot_loses_definitions_that_the_worker_never_saw(live):
+    """Redis is then just as the worker left it, and only the models topic knows better."""
+    (worker,) = live.workers
+    mirrored = f"{live.namespace}.models"
+    wait_for(lambda: any(record.key() == b"surprise" for record in records_in(live, mirrored)))
+    ask(live, "by now the worker is idle", ask="models")
+    worker.signal(signal.SIGSTOP)
+    live.snapshot()
+    live.delete("surprise")
+    live.define({"surprise": {"kind": "coin", "prior": [4, 4]}})
+    live.restore_snapshot()
+    live.send()
+    time.sleep(0.5)  # for so long, a worker trusts what it last read
+    worker.signal(signal.SIGCONT)
+    live.assert_exact()
