@@ -29,10 +29,11 @@ live: .venv/.product
 	@mkdir -p .scratch && rm -f .scratch/live.db*
 	@$(call embedded,live) exec $(BIN)/python -m scripts.live --port $(PORT)
 
+# Three tests run at a time, since many of them mostly wait for a fault to play out.
 # A program that cannot be installed is no reason to stop: its tests skip, or fail with CI=true.
 test: .venv/.dev .venv/.flights
 	-@$(BIN)/python -m scripts.programs redis-server java mvn chromium
-	$(BIN)/pytest $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
 
 # benchmarks/README.md gives the method. ARGS go to the main benchmark: ARGS="ours quix --rounds 5"
 chaos: .venv/.dev
