@@ -33,7 +33,7 @@ live: .venv/.product
 # A program that cannot be installed is no reason to stop: its tests skip, or fail with CI=true.
 test: .venv/.dev .venv/.flights
 	-@$(BIN)/python -m scripts.programs redis-server java mvn chromium
-	$(BIN)/pytest --numprocesses 3 --dist worksteal $(ARGS)
+	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(ARGS)
 
 # benchmarks/README.md gives the method. ARGS go to the main benchmark: ARGS="ours quix --rounds 5"
 chaos: .venv/.dev
