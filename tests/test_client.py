@@ -60,7 +60,7 @@ def test_numpy_and_pandas_values_and_times_without_a_zone(beliefs):
         {"success": [1]},
         {"success": True, "key": True},
         {"success": True, "key": "\ud800"},
-        {"success": True, "key": object()},
+        {"success": True, "key": 1j},
         {"success": True, "time": float("nan")},
         {"success": True, "time": True},
         pytest.param({"success": True, "time": 10**400}, id="a time too large for a float"),
