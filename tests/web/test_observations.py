@@ -121,10 +121,13 @@ def test_a_body_that_stops_or_breaks_off_counts_nothing(api, monkeypatch, caplog
 
 def test_bodies_in_progress_share_a_limit_that_frees_itself(api, post, monkeypatch):
     monkeypatch.setattr(bodies, "MAX_HELD", 300_000)
-    large = GOOD.ljust(100_000)
+    large, received = GOOD.ljust(100_000), []
+    # Another large body sent before all of this one is in could be the one that gets the room.
+    monkeypatch.setattr(bodies, "_check_size", received.append)
     with connection(api, f"{HEAD}Content-Length: 999999\r\n\r\n") as raw:
         raw.sendall(b" " * 200_001)
-        wait_for(lambda: post(large).status_code == 503)
+        wait_for(lambda: 200_001 in received)
+        assert post(large).status_code == 503
         assert post(GOOD).is_success
     wait_for(lambda: post(large).is_success)
 

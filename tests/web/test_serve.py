@@ -23,7 +23,11 @@ def start(monkeypatch, tmp_path):
         raise SystemExit(f"would serve with kafka_timeout {beliefs.settings.kafka_timeout:g}")
 
     monkeypatch.setattr("streamer.web.app.create_app", stop_here)
-    return lambda *flags, **env: CliRunner().invoke(app, ["serve", "--port", "0", *flags], env=env)
+
+    def run(*flags, port=0, **env):
+        return CliRunner().invoke(app, ["serve", "--port", str(port), *flags], env=env)
+
+    return run
 
 
 def test_beyond_loopback_takes_a_token_or_the_flag(start, monkeypatch):
@@ -53,7 +57,7 @@ def test_kafka_is_given_less_time_unless_the_user_says(start):
 def test_what_cannot_work_is_refused_at_start(start):
     with needed(), Redis("--maxmemory-policy", "allkeys-lru") as redis:
         evicting = start("--store", redis.url)
-        taken = start("--port", str(redis.port))
+        taken = start(port=redis.port)
     assert evicting.exit_code == 1 and "noeviction" in evicting.stderr
     assert taken.exit_code == 1 and f"cannot listen on {redis.address}" in taken.stderr
     assert "cannot use the store" in start("--store", "no/such/folder.db").stderr
