@@ -168,7 +168,7 @@ class Tally:
     ) -> list[_Shape]:
         """The shapes of those that are single flips or rolls without an id."""
         steps = {name: self._models[name].step for name in names}
-        times = {o.time for o in observations if o.time is not None}
+        times = [o.time for o in observations if o.time is not None]
         if not any(steps.values()):
             check_times(times, self.now)
             return [
@@ -176,7 +176,7 @@ class Tally:
                 for o in observations
                 if o.id is None and o.trials is None and o.successes is None and o.counts is None
             ]
-        seconds: dict[object, float] = {time: event_time(time, self.now) for time in times}
+        seconds: dict[object, float] = {time: event_time(time, self.now) for time in set(times)}
         arrived = arrivals() if arrivals else [self.now] * len(observations)
         moments = list(map(seconds.get, [o.time for o in observations], arrived))
         event_time(max(moments), self.now)

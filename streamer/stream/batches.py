@@ -1,6 +1,7 @@
 """A batch: what one fetch brought from one partition, kept as Kafka sent it."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice
 from typing import Any, NamedTuple, Protocol
 
 from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
@@ -9,7 +10,9 @@ from aiokafka.record.memory_records import MemoryRecords
 from streamer.errors import Unavailable
 from streamer.stream.cluster import Partition
 
-_SLICE_BYTES = 64 << 10  # enough to spread the cost of a slice, and little enough to stay in cache
+# Enough to spread the cost of a slice, and little enough for its objects to stay in the cache.
+_SLICE_RECORDS = 400
+_SLICE_BYTES = 64 << 10
 
 
 class KafkaRecord(Protocol):
@@ -39,8 +42,8 @@ class Batch(NamedTuple):
     aborted: Sequence[tuple[int, int]]
     """The producer and first offset of each aborted transaction that reaches into it."""
 
-    def groups(self, start: int) -> Iterator[tuple[Iterable[KafkaRecord], int]]:
-        """The committed records from `start` on, in groups, each with the offset that follows."""
+    def groups(self, start: int) -> Iterator[Iterable[KafkaRecord]]:
+        """The committed records from `start` on, in the groups that their producers made."""
         aborts = sorted(self.aborted, key=lambda abort: abort[1], reverse=True)
         aborting: set[int] = set()
         for group in _groups(self.data):
@@ -56,22 +59,23 @@ class Batch(NamedTuple):
             if not group.validate_crc():
                 raise Unavailable(f"{self.partition} is corrupt before offset {end}")
             is_whole = getattr(group, "base_offset", -1) >= start  # the oldest format does not say
-            yield group if is_whole else [r for r in group if r.offset >= start], end
+            yield group if is_whole else [r for r in group if r.offset >= start]
 
     def slices(self, start: int) -> Iterator[Slice]:
         """What is to be counted from `start` on. The last slice ends at `end`, even if empty."""
         records: list[KafkaRecord] = []
         values: list[bytes | None] = []
         size = 0
-        for group, end in self.groups(start):
-            more = list(group)
-            more_values = [record.value for record in more]
-            records += more
-            values += more_values
-            size += sum(map(len, filter(None, more_values)), 20 * len(more))
-            if size >= _SLICE_BYTES and end < self.end:
-                yield Slice(records, values, end)
-                records, values, size = [], [], 0
+        for group in self.groups(start):
+            rest = chain(group)  # a group allows only one call of `iter`
+            while more := list(islice(rest, _SLICE_RECORDS)):
+                more_values = [record.value for record in more]
+                records += more
+                values += more_values
+                size += sum(map(len, filter(None, more_values)))
+                if size >= _SLICE_BYTES or len(records) >= _SLICE_RECORDS:
+                    yield Slice(records, values, records[-1].offset + 1)
+                    records, values, size = [], [], 0
         yield Slice(records, values, self.end)
 
 
