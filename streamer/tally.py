@@ -80,7 +80,7 @@ class Tally:
         self._others = 0
 
     def __len__(self) -> int:
-        """At most how many cells and ids a commit would write."""
+        """The size of a commit in cells. An id takes as much memory as two."""
         return len(self._shapes) + self._others
 
     def add(
@@ -223,7 +223,7 @@ class Tally:
         else:
             identified = Identified(key, id_, outcomes, step, int(arrived))
             self._identified.setdefault(o.model, []).append(identified)
-            self._others += 1
+            self._others += 2
 
     def _new_model(self, name: str, kind: Kind) -> Model:
         check_model_name(name)
