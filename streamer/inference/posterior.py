@@ -20,24 +20,21 @@ def predictive(a: Floats) -> Floats:
     return result
 
 
-def mode(a: Floats) -> Floats | None:
-    """The MAP estimate: max(a − 1, 0), normalised. None where the density has no single peak.
+def mode(a: Floats) -> Floats:
+    """The MAP estimate: max(a − 1, 0), normalised. All 0 where the density has no single peak.
 
-    >>> mode(np.array([0.5, 3.5])), mode(np.array([1.0, 1.0]))
-    (array([0., 1.]), None)
+    >>> mode(np.array([[0.5, 3.5], [1.0, 0.5], [1.0, 1.0]])).tolist()
+    [[0.0, 1.0], [1.0, 0.0], [0.0, 0.0]]
     """
-    excess = np.maximum(a - 1, 0)
-    if total := excess.sum():
-        peak: Floats = excess / total
-        return peak
-    vertex = a == 1
-    return vertex.astype(np.float64) if vertex.sum() == 1 else None
+    excess, ones = np.maximum(a - 1, 0), (a == 1).astype(np.float64)
+    return mle(np.where(_total(excess) > 0, excess, ones * (_total(ones) == 1)))
 
 
-def mle(counts: Floats) -> Floats | None:
-    """The observed shares: counts / Σcounts. None with no data."""
-    total = counts.sum()
-    return counts / total if total else None
+def mle(counts: Floats) -> Floats:
+    """The observed shares: counts / Σcounts. All 0 with no data."""
+    total = _total(counts)
+    result: Floats = counts / np.where(total > 0, total, 1)
+    return result
 
 
 def others(prior: Floats, counts: Floats) -> Floats:

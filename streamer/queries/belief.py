@@ -98,7 +98,7 @@ def plain_beliefs(store: Store, model: str, keys: Sequence[str], level: float) -
     """What `belief` gives for each key with no other option, read and computed together."""
     view = View(store, AboutCounts(model=model), keys[0])
     if len(keys) > 1 and view.outcome_count <= LISTED:
-        rows = dict(zip(keys, store.rows_of(view.entry, keys), strict=True))
+        rows = view.rows_of(keys)
         if len(names := view.outcomes_with(*rows.values())) <= LISTED:
             counts = np.array([[row.get(n, 0) for n in names] for row in rows.values()], float)
             return _beliefs(view, rows, level, names, view.prior_of(names), counts)
@@ -151,11 +151,13 @@ def _beliefs(
     def table(values: Iterable[T]) -> dict[str, T]:
         return dict(zip(shown, values, strict=True))
 
-    def estimate(values: Floats | None) -> dict[str, float] | None:
-        return None if values is None else table(values[listed].tolist())
+    def estimates(values: Floats) -> list[dict[str, float] | None]:
+        lines = zip(values[:, listed].tolist(), values.any(axis=1).tolist(), strict=True)
+        return [table(line) if exists else None for line, exists in lines]
 
     priors, span = table(map(whole, prior[listed].tolist())), view.span
     lists = (each.tolist() for each in (a[:, listed], predictive[:, listed], *ends))
+    modes, mles = estimates(posterior.mode(a)), estimates(posterior.mle(counts))
     found = []
     for i, (key, sizes, chances, low, high) in enumerate(zip(rows, *lists, strict=True)):
         row, pseudo_counts = rows[key], table(map(whole, sizes))
@@ -172,8 +174,8 @@ def _beliefs(
                 prior=priors,
                 posterior=pseudo_counts,
                 predictive=table(chances),
-                map=estimate(posterior.mode(a[i])),
-                mle=estimate(posterior.mle(counts[i])),
+                map=modes[i],
+                mle=mles[i],
                 level=level,
                 interval=table(zip(low, high, strict=True)),
                 rest=rest,

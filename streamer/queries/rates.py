@@ -98,7 +98,7 @@ def named_rows(view: View, keys: Sequence[str | int]) -> dict[str, Counts]:
     [(name, times)] = Counter(map(str, keys)).most_common(1)
     if times > 1:
         raise BadRequest(f"the key {quoted(name)} is named more than once")
-    rows = {key: view.row(key) for key in map(str, keys)}
+    rows = view.rows_of(list(map(str, keys)))
     if len(rows) == 1 and "," in name and not rows[name]:
         parts = name.split(",")
         if any(view.row(part) for part in parts[:10]):

@@ -11,7 +11,7 @@ from streamer.inference.posterior import Floats
 from streamer.observations import SUCCESS
 from streamer.priors import Prior, parse_prior, pseudo_counts
 from streamer.queries.question import AboutCounts, Span
-from streamer.store.protocol import Row, Store
+from streamer.store.protocol import LISTED, Row, Store
 from streamer.times import format_duration, format_time, parse_duration, parse_time
 
 Counts = Mapping[str, float]
@@ -84,6 +84,12 @@ class View:
         for step, row in self.history(key).items():
             _add(total, row, self.weight(step))
         return total
+
+    def rows_of(self, keys: Sequence[str]) -> dict[str, Counts]:
+        """Some keys' counts, in their order. Short lifetime rows take one trip to the store."""
+        if self.steps is None and self.outcome_count <= LISTED:
+            return dict(zip(keys, self._store.rows_of(self.entry, keys), strict=True))
+        return {key: self.row(key) for key in keys}
 
     def head(self, key: str) -> tuple[Counts, tuple[int, int]]:
         """Enough of `row` to hold the likeliest, and the categories and observations left out."""
