@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Self, cast
 
 import msgspec
 
+from streamer.asking import Asking
 from streamer.buffer import Buffer
 from streamer.checker import Checker
 from streamer.errors import BadRequest, Conflict, StreamerError
@@ -18,7 +19,6 @@ from streamer.models import Catalog
 from streamer.observations import DEFAULT_KEY, Observation
 from streamer.queries import registry
 from streamer.queries.models import ModelInfo
-from streamer.queries.operations import DeadLetters
 from streamer.settings import Settings, load_settings
 from streamer.spool import OnBad, Spool
 from streamer.status import Status, status
@@ -28,16 +28,7 @@ from streamer.tally import Tally
 from streamer.writers import DirectWriter, Writer
 
 if TYPE_CHECKING:  # these import SciPy, which a producer never needs
-    from streamer.queries.belief import Belief, Busiest
-    from streamer.queries.choose import Choice
-    from streamer.queries.classify import Classification
-    from streamer.queries.compare import Comparison
-    from streamer.queries.drift import Drift
     from streamer.queries.fit_prior import FittedPrior
-    from streamer.queries.history import History
-    from streamer.queries.score import Score
-    from streamer.queries.table import Table
-    from streamer.queries.top import Top
     from streamer.sources.feeding import Fed
 
 PATIENCE = 30.0
@@ -59,7 +50,7 @@ def connect(**settings: object) -> "Beliefs":
     return Beliefs(load_settings(**settings))
 
 
-class Beliefs:
+class Beliefs(Asking):
     """Observe, define and ask. Safe to share between threads; close it when done."""
 
     def __init__(self, settings: Settings) -> None:
@@ -188,81 +179,9 @@ class Beliefs:
         self._buffer.drain()
         return registry.ask(self.store, question, fields)
 
-    def models(self) -> list[ModelInfo]:
-        return cast("list[ModelInfo]", self.ask("models").models)
-
-    def model(self, model: str) -> ModelInfo:
-        return cast("ModelInfo", self.ask("model", model=model))
-
-    def belief(self, model: str, key: str | int = DEFAULT_KEY, **options: object) -> "Belief":
-        """The belief about one key. Options: `level`, `window`, `half_life`, `at`, `prior`.
-
-        These add fields: `hdi`, `above`, `next`, `next_counts`, `evidence`, `density` and `draws`,
-        with `category` and `seed`.
-        """
-        return cast("Belief", self.ask("belief", model=model, key=key, **options))
-
-    def busiest(self, model: str, **options: object) -> "Busiest":
-        """The beliefs about the `limit` keys with the most observations."""
-        return cast("Busiest", self.ask("busiest", model=model, **options))
-
-    def history(self, model: str, key: str | int = DEFAULT_KEY, **options: object) -> "History":
-        """The belief at the end of each step. Options include `rolling`, `category`, `limit`."""
-        return cast("History", self.ask("history", model=model, key=key, **options))
-
-    def drift(self, model: str, key: str | int | None = None, **options: object) -> "Drift":
-        """Whether a key has changed, or which have. Options include `min_change`, `category`."""
-        return cast("Drift", self.ask("drift", model=model, key=key, **options))
-
-    def table(self, model: str, **options: object) -> "Table":
-        """Joint, marginal and conditional probabilities. Options include `key_prior`, `limit`."""
-        return cast("Table", self.ask("table", model=model, **options))
-
-    def classify(
-        self, model: str, given: str | Iterable[str | int], **options: object
-    ) -> "Classification":
-        """Which key produced one outcome, or several. Options include `key_prior`, `limit`."""
-        outcomes = [given] if isinstance(given, str | int) else list(given)
-        return cast("Classification", self.ask("classify", model=model, given=outcomes, **options))
-
-    def score(
-        self,
-        model: str,
-        events: Iterable[Observation | Mapping[str, object]] | None = None,
-        **options: object,
-    ) -> "Score":
-        """Log loss and perplexity: prequential, or on `events`, which are not counted."""
-        held_out = None if events is None else list(events)
-        return cast("Score", self.ask("score", model=model, events=held_out, **options))
-
-    def dead_letters(self, **options: object) -> DeadLetters:
-        """The newest records that workers could not count. Options: `limit`, `reason`."""
-        return cast("DeadLetters", self.ask("dead-letters", **options))
-
     def status(self) -> Status:
         """Lag, workers, their rate and the number of dead letters."""
         return status(self.store, self._writer.cluster)
-
-    def compare(self, model: str, keys: Sequence[str] = (), **options: object) -> "Comparison":
-        """Which key has the best rate; the first is the baseline. With no keys, all of them.
-
-        Options: `category`, `lower_is_better`, `split`, and those of `belief`.
-        """
-        return cast("Comparison", self.ask("compare", model=model, keys=keys, **options))
-
-    def choose(self, model: str, keys: Sequence[str] = (), **options: object) -> "Choice":
-        """The key to try next, by Thompson sampling. With no keys, from all that have been seen.
-
-        Options: `draws`, `seed`, `category`, `lower_is_better`, `prior` and the time options.
-        """
-        return cast("Choice", self.ask("choose", model=model, keys=keys, **options))
-
-    def top(self, model: str, **options: object) -> "Top":
-        """A page of keys, ranked by the lower end of their intervals.
-
-        Options: `by`, `order`, `search`, `limit`, `offset`, `category`, and those of `belief`.
-        """
-        return cast("Top", self.ask("top", model=model, **options))
 
     def fit_prior(self, model: str, *, apply: bool = False, **options: object) -> "FittedPrior":
         """The maximum-likelihood prior across keys. With `apply`, it becomes the model's prior."""
