@@ -152,8 +152,8 @@ def _beliefs(
         return dict(zip(shown, values, strict=True))
 
     def estimates(values: Floats) -> list[dict[str, float] | None]:
-        lines = zip(values[:, listed].tolist(), values.any(axis=1).tolist(), strict=True)
-        return [table(line) if exists else None for line, exists in lines]
+        lines = zip(values[:, listed].tolist(), values.sum(axis=1).tolist(), strict=True)
+        return [table(line) if total else None for line, total in lines]
 
     priors, span = table(map(whole, prior[listed].tolist())), view.span
     lists = (each.tolist() for each in (a[:, listed], predictive[:, listed], *ends))
