@@ -4,7 +4,7 @@ PYTHON ?= python3
 PORT ?= 8000
 
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check --no-compile
+INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check
 # Whatever servers the shell points at, these targets keep to a scratch file.
 embedded = STREAMER_KAFKA= STREAMER_NAMESPACE= STREAMER_STORE=.scratch/$(1).db
 
@@ -71,11 +71,13 @@ $(BIN)/uv: | $(BIN)/pip
 .venv/.product: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing streamer into .venv"
 	@$(INSTALL) --constraint constraints.txt --editable .
+	@$(BIN)/python -m compileall -q streamer
 	@touch $@
 
 .venv/.dev: pyproject.toml constraints.txt | $(BIN)/pip
 	@echo "Installing streamer and its development tools into .venv"
 	@$(INSTALL) --constraint constraints.txt --editable '.[dev]'
+	@$(BIN)/python -m compileall -q streamer
 	@touch $@ .venv/.product
 
 # Only its data file is read, so the pandas that it asks for is left out.
