@@ -32,7 +32,7 @@ live: .venv/.product
 # Three tests run at a time, since many of them mostly wait for a fault to play out.
 # A program that cannot be installed is no reason to stop: its tests skip, or fail with CI=true.
 test: .venv/.dev .venv/.flights
-	-@$(BIN)/python -m scripts.programs redis-server java mvn chromium
+	-@$(BIN)/python -m scripts.programs redis-server java mvn chromium nginx
 	$(BIN)/pytest --numprocesses 3 --dist loadgroup $(ARGS)
 
 # benchmarks/README.md gives the method. ARGS go to the main benchmark: ARGS="ours quix --rounds 5"

@@ -1,6 +1,6 @@
 """Find the system's programs that the tests need, and install those that are missing.
 
-python -m scripts.programs redis-server java mvn chromium
+python -m scripts.programs redis-server java mvn chromium nginx
 """
 
 import os
@@ -17,14 +17,22 @@ PACKAGES = {
         "java": "default-jre-headless",
         "mvn": "maven",
         "chromium": "chromium",
+        "nginx": "nginx",
     },
     "dnf": {
         "redis-server": "redis",
         "java": "java-latest-openjdk-headless",
         "mvn": "maven",
         "chromium": "chromium",
+        "nginx": "nginx",
     },
-    "brew": {"redis-server": "redis", "java": "temurin", "mvn": "maven", "chromium": "chromium"},
+    "brew": {
+        "redis-server": "redis",
+        "java": "temurin",
+        "mvn": "maven",
+        "chromium": "chromium",
+        "nginx": "nginx",
+    },
 }
 
 
