@@ -74,6 +74,10 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     """How often the name has been deleted. Counts are filed under it."""
     starts: dict[str, int] = {}
     """By partition, the offset before which no record counts toward this model."""
+    past: tuple[str, ...] = ()
+    """Notes of the latest definitions that it has had and lost. See revisions.py."""
+    tables: tuple[str, ...] = ()
+    """Notes of its table in the latest models files that workers have started with."""
 
 
 class Catalog(msgspec.Struct, frozen=True):

@@ -14,7 +14,9 @@ from streamer.logs import start_logging
 
 
 def worker(
-    models: Annotated[Path | None, Option(help="Apply this TOML file of models at start.")] = None,
+    models: Annotated[
+        Path | None, Option(help="Apply this TOML file of models at start. It undoes no change.")
+    ] = None,
     port: Annotated[
         int | None, Option(min=1, max=65_535, help="Serve /healthz, /readyz and /metrics here.")
     ] = None,

@@ -1,12 +1,15 @@
 """Changing the catalog in a store, through whatever other writers do meanwhile."""
 
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
+
+import msgspec
 
 from streamer.definitions import check_strands_nothing, revise
 from streamer.errors import BadRequest, Conflict, UnknownModel
 from streamer.models import MAX_MODELS, Catalog, Entry, Model
+from streamer.revisions import log_changes, note_of, with_note
 from streamer.store import lanes
 from streamer.store.counting import free_expired
 from streamer.store.protocol import Reading, Stale, Store
@@ -19,17 +22,7 @@ def define(
     while True:
         with suppress(Stale, UnknownModel):
             catalog = store.catalog()
-            entries, unchanged = _plan(store, catalog, definitions)
-            for entry in entries:
-                if entry.model and (source := entry.model.source) and source.topic in own_topics:
-                    raise BadRequest(
-                        f'cannot define "{entry.name}": {source.topic} is one of streamer\'s own '
-                        "topics, and a source must be another"
-                    )
-            if entries:
-                store.put(entries, catalog.stamp, unchanged)
-            for entry in entries:
-                free_expired(store, entry.name, time.time())
+            put(store, catalog, *plan(store, catalog, definitions, own_topics))
             return
 
 
@@ -47,20 +40,22 @@ def delete(store: Store, name: str, ends: Mapping[str, int] | None = None) -> No
         starts = {lane: offset for lane, offset in offsets.items() if not lanes.is_mapped(lane)}
         for partition, offset in (ends or {}).items():
             starts[partition] = max(offset, starts.get(partition, 0))
-        entry = Entry(name, None, next_revision(old), old.generation + 1, starts)
+        entry = msgspec.structs.replace(
+            _successor(old, None), generation=old.generation + 1, starts=starts
+        )
         with suppress(Stale):
             store.put([entry], catalog.stamp, offsets=offsets)
+            log_changes(catalog.entries, [entry])
             return
 
 
-def next_revision(entry: Entry) -> int:
-    """From the clock, so that a change made after the store lost its past still outranks it."""
-    return max(entry.revision + 1, time.time_ns() // 1_000_000)
-
-
-def _plan(
-    store: Store, catalog: Catalog, definitions: Mapping[str, Mapping[str, object]]
+def plan(
+    store: Store,
+    catalog: Catalog,
+    definitions: Mapping[str, Mapping[str, object]],
+    own_topics: Collection[str],
 ) -> tuple[list[Entry], list[Reading]]:
+    """The entries that these definitions change, and what must stay as it is until they are put."""
     if len(catalog.models.keys() | definitions.keys()) > MAX_MODELS:
         raise Conflict(f"there can be at most {MAX_MODELS:,} models")
     entries, unchanged = [], []
@@ -69,13 +64,37 @@ def _plan(
         model = revise(name, old.model, given)
         if model == old.model:
             continue
+        if model.source and model.source.topic in own_topics:
+            raise BadRequest(
+                f'cannot define "{name}": {model.source.topic} is one of streamer\'s own '
+                "topics, and a source must be another"
+            )
         if old.model and _shape(old.model) != _shape(model):
             reading = store.read(name)
             seen = store.outcomes(old)
             check_strands_nothing(old.model, model, seen, has_steps=reading.newest is not None)
             unchanged.append(reading)
-        entries.append(Entry(name, model, next_revision(old), old.generation, old.starts))
+        entries.append(_successor(old, model))
     return entries, unchanged
+
+
+def put(
+    store: Store, catalog: Catalog, entries: Sequence[Entry], unchanged: Sequence[Reading]
+) -> None:
+    """Carry out a plan. Raises Stale as the store does."""
+    if entries:
+        store.put(entries, catalog.stamp, unchanged)
+        log_changes(catalog.entries, entries)
+    for entry in entries:
+        with suppress(UnknownModel):
+            free_expired(store, entry.name, time.time())
+
+
+def _successor(old: Entry, model: Model | None) -> Entry:
+    # From the clock, so that a change made after the store lost its past still outranks it.
+    revision = max(old.revision + 1, time.time_ns() // 1_000_000)
+    past = with_note(old.past, note_of(old.model)) if old.model else old.past
+    return msgspec.structs.replace(old, model=model, revision=revision, past=past)
 
 
 def _shape(model: Model) -> tuple[object, ...]:

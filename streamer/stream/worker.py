@@ -13,10 +13,10 @@ from aiokafka.errors import KafkaError
 
 from streamer.errors import BadRequest, Unavailable
 from streamer.settings import Settings
-from streamer.store import defining
 from streamer.store.redis import RedisStore
 from streamer.stream.agents import Agents
 from streamer.stream.answering import answer_all
+from streamer.stream.applying import apply_models_file
 from streamer.stream.batches import KafkaRecord
 from streamer.stream.catalog_topic import CatalogTopic
 from streamer.stream.cluster import Cluster, client_options
@@ -117,7 +117,7 @@ class Worker:
         self._cluster.ensure(self._cluster.topics)
         if definitions:
             self._catalog_topic.reconcile(self._store)
-            defining.define(self._store, definitions, self._cluster.topics)
+            apply_models_file(self._store, self._cluster, self._publisher, definitions)
         self.ledger.refresh()
 
     async def _take_questions(self, group: Group, agents: Agents) -> None:

@@ -1,0 +1,122 @@
+"""An old models file at a worker's start undoes nothing."""
+
+import logging
+from contextlib import closing
+
+import pytest
+import redis
+
+from streamer.models import Entry
+from streamer.revisions import MAX_NOTES
+from streamer.sources.models_file import read_models_file
+from streamer.store import defining
+from streamer.stream.applying import apply_models_file
+from streamer.stream.cluster import Cluster
+from streamer.stream.publisher import Publisher
+
+OLD = """
+[models.mapped]
+topic = "{topic}"
+success = "status >= 500"
+where = ["a == 1", "b == 2"]
+[models.tuned]
+kind = "coin"
+prior = [1, 9]
+step = "1h"
+[models.gone]
+kind = "coin"
+[models.die]
+categories = ["a", "b"]
+"""
+RESPELLED = """
+[models.die]  # with a comment
+categories = ["a", "b"]
+[models.extra]
+kind = "coin"
+[models.gone]
+kind = "coin"
+[models.tuned]
+step = "60m"
+prior = "1,9"
+kind = "coin"
+[models.mapped]
+where = ["b == 2", "a == 1"]
+success = "status >= 500"
+topic = "{topic}"
+"""
+
+
+@pytest.fixture
+def file(tmp_path, namespace):
+    def write(text):
+        (tmp_path / "models.toml").write_text(text.format(topic=f"{namespace}-requests"))
+        return tmp_path / "models.toml"
+
+    return write
+
+
+@pytest.fixture
+def start(piped, file):
+    """What a worker does with its file, without the process."""
+    with closing(Cluster(piped.settings)) as cluster, closing(Publisher(cluster)) as publisher:
+        yield lambda text: apply_models_file(
+            piped.store, cluster, publisher, read_models_file(file(text))
+        )
+
+
+def definitions(client):
+    return client.store.catalog().models
+
+
+def test_an_old_file_undoes_nothing_even_after_a_rebuild(
+    piped, start, file, spawn, stack_env, redis_server, namespace, caplog
+):
+    caplog.set_level(logging.INFO, "streamer")
+    start(OLD)
+    first = definitions(piped)
+    start(OLD.replace("500", "400"))
+    piped.define("tuned", prior=5)
+    piped.define("die", categories=["a", "b", "c"], prior=[1, 2, 3])
+    piped.delete("gone")
+    later = definitions(piped)
+    assert later["mapped"].source.success == "status >= 400"
+    assert 'model "mapped": success from "status >= 500" to "status >= 400"' in caplog.text
+    assert 'model "tuned": prior from {"success":1.0,"failure":9.0} to 5.0' in caplog.text
+    assert 'deleted the model "gone"' in caplog.text
+
+    with redis.from_url(redis_server.url) as server:
+        server.delete(*server.scan_iter(f"{{{namespace}}}:*", 10_000))
+    worker = spawn("worker", "--models", file(RESPELLED), env=stack_env)
+    worker.wait_for_log("counting from", 60)
+    now = definitions(piped)
+    assert now.pop("extra") and now == later
+    for name in first:
+        assert f'passing over "{name}"' in worker.logs
+    assert "streamer define --file" in worker.logs
+
+    piped.define("die", prior=1)
+    piped.define_all(read_models_file(file(OLD)))  # a rollback on purpose
+    start(OLD.replace("500", "400"))
+    assert first.items() <= definitions(piped).items()
+
+
+def test_many_changes_neither_grow_an_entry_nor_make_a_file_new_again(piped, start):
+    start(OLD)
+    for n in range(MAX_NOTES + 5):
+        defining.define(piped.store, {"tuned": {"prior": n + 2}})
+    start(OLD)
+    assert definitions(piped)["tuned"].prior == MAX_NOTES + 6
+    assert len(piped.store.catalog().entries["tuned"].past) == MAX_NOTES
+
+
+def test_changes_by_a_version_that_kept_no_notes(piped, start, file):
+    def put_without_notes(name, model):
+        catalog = piped.store.catalog()
+        piped.store.put([Entry(name, model, catalog.entries[name].revision + 1)], catalog.stamp)
+
+    piped.define_all(read_models_file(file(OLD)))
+    put_without_notes("gone", None)
+    start(OLD.replace("500", "400"))
+    later = definitions(piped)
+    start(OLD)
+    assert definitions(piped) == later and "gone" not in later
