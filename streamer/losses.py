@@ -2,7 +2,11 @@
 
 import threading
 
-from streamer.errors import BadObservation, StreamerError
+from streamer.errors import BadObservation, StreamerError, Unavailable
+
+
+class RecordRefused(Unavailable):
+    """Kafka answered, and would not take one record. That says nothing of the next."""
 
 
 class Losses:

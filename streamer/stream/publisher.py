@@ -11,12 +11,13 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from kafka import KafkaProducer
-from kafka.errors import KafkaError
+from kafka.errors import BrokerResponseError, KafkaError, RetriableError
 
 from streamer.errors import Unavailable
-from streamer.losses import Losses
+from streamer.losses import Losses, RecordRefused
 from streamer.stream.cluster import Cluster, Partition
 from streamer.stream.connecting import connect
+from streamer.stream.producing import discard, is_dead, survive_refusals
 
 _MAX_BYTES_IN_FLIGHT = 32 << 20
 _TRANSACTION_SECONDS = 20
@@ -56,7 +57,11 @@ class Publisher:
     def send(self, record: Record) -> Sent:
         """Start sending. Only `confirm` says whether Kafka took the record."""
         with self._exclusive(self._connecting), self._cluster.failures():
-            producer = self._producer = self._producer or self._connect()
+            if self._producer is None or is_dead(self._producer):
+                discard(self._producer)
+                self._producer = self._connect()
+                survive_refusals(self._producer)
+            producer = self._producer
         with self._cluster.failures():
             return self._send(producer, record)
 
@@ -65,7 +70,11 @@ class Publisher:
         try:
             with self._cluster.failures():
                 return sent.partition, sent.future.get(self._timeout + 1).offset + 1
-        except Unavailable:
+        except Unavailable as error:
+            cause = error.__cause__
+            if isinstance(cause, BrokerResponseError) and not isinstance(cause, RetriableError):
+                where = f"a record of {sent.size:,} bytes for {sent.partition.topic}"
+                raise RecordRefused(f"{self._cluster.address} refused {where}: {cause}") from cause
             self._partitions.pop(sent.partition.topic, None)  # it may have been deleted
             raise
 
@@ -84,7 +93,12 @@ class Publisher:
         with self._transaction(size, committing) as producer:
             flight = InFlight(self)
             for record in itertools.chain(head, records):
-                flight.add(self._send(producer, record))
+                try:
+                    flight.add(self._send(producer, record))
+                except KafkaError:
+                    flight.land()  # the record that spoiled the transaction knows why
+                    flight.losses.check(whole=True)
+                    raise
                 flight.losses.check(whole=True)
             ends = flight.land()
             flight.losses.check(whole=True)
@@ -92,7 +106,7 @@ class Publisher:
 
     def close(self) -> None:
         for producer in (self._producer, self._transactional):
-            _discard(producer)
+            discard(producer)
         self._producer = self._transactional = None
 
     @contextmanager
@@ -103,7 +117,7 @@ class Publisher:
         with self._exclusive(self._transacting), self._cluster.failures():
             producer, self._transactional = self._transactional, None
             if producer is None or extra_seconds:
-                _discard(producer)
+                discard(producer)
                 producer = self._connect(
                     transactional_id=f"{self._cluster.settings.namespace}.{secrets.token_hex(8)}",
                     transaction_timeout_ms=(_TRANSACTION_SECONDS + extra_seconds) * 1000,
@@ -120,7 +134,7 @@ class Publisher:
                 committing()
                 self._within(self._timeout, producer.commit_transaction)
             except BaseException:
-                _discard(producer)
+                discard(producer)
                 raise
             self._transactional = producer
 
@@ -214,9 +228,3 @@ class InFlight:
             self.losses.add(sent.observations, error)
         else:
             self._ends[partition] = end
-
-
-def _discard(producer: Any) -> None:
-    if producer is not None:
-        with suppress(KafkaError):  # it fails to flush what has been reported as failed already
-            producer.close(timeout=0)

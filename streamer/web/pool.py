@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 from streamer.errors import StreamerError, Unavailable
+from streamer.losses import RecordRefused
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ class Pool:
         try:
             result = function()
         except StreamerError as error:
-            if isinstance(error, Unavailable):
+            if isinstance(error, Unavailable) and not isinstance(error, RecordRefused):
                 if not self._failing:
                     log.warning("answering 503: %s", error)
                 self._outage, self._failing = Unavailable(str(error)), True
