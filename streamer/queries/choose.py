@@ -10,7 +10,7 @@ from streamer.errors import BadRequest, Conflict
 from streamer.inference import thompson
 from streamer.queries.question import Answer, Span, Text
 from streamer.queries.rates import AboutRates, LowerIsBetter, named_rows, rates_of
-from streamer.queries.view import View
+from streamer.queries.yes_or_no import YesOrNo
 from streamer.store.protocol import Store
 
 MOST_RATES = 10_000_000
@@ -55,13 +55,13 @@ class Choice(Answer, frozen=True, kw_only=True):
 
 
 def choose(store: Store, question: ChooseQuestion) -> Choice:
-    view = View(store, question, str(question.keys[0]) if question.keys else None)
+    view = YesOrNo(store, question, question.category)
     rows = named_rows(view, question.keys)
     if not rows:
         raise Conflict(f'"{view.model.name}" has no observations: name the keys to choose from')
     if question.draws > (most := max(MOST_RATES // len(rows), 1)):
         raise BadRequest(f"among {len(rows):,} keys, ask for at most {most:,} draws")
-    keys, rates = list(rows), rates_of(view, question.category, rows.values())
+    keys, rates = list(rows), rates_of(view, rows.values())
     seed = secrets.randbits(53) if question.seed is None else question.seed
     a, b = rates.seeking(question.lower_is_better)
     places = thompson.choose(a, b, question.draws, np.random.default_rng(seed))

@@ -23,6 +23,7 @@ from streamer.queries.rates import (
     rates_of,
 )
 from streamer.queries.view import Counts, View
+from streamer.queries.yes_or_no import YesOrNo
 from streamer.store.protocol import Store
 
 MOST_KEYS = 100
@@ -81,12 +82,12 @@ def compare(store: Store, question: CompareQuestion) -> Comparison:
     named = [str(key) for key in question.keys]
     if len(named) == 1:  # one key is no comparison, so "a,b" can only be a list
         named = named[0].split(",")
-    view = View(store, question, named[0] if named else None)
+    view = YesOrNo(store, question, question.category)
     rows = named_rows(view, named)
     if not 2 <= len(rows) <= MOST_KEYS:
         found = f"you named {len(rows)}" if named else f'"{view.model.name}" has {len(rows):,}'
         raise BadRequest(f"name from 2 to {MOST_KEYS} keys to compare; {found}")
-    keys, rates = list(rows), rates_of(view, question.category, rows.values())
+    keys, rates = list(rows), rates_of(view, rows.values())
     trials = rates.successes + rates.failures
     split = None if question.split is None else _split(question.split, trials)
 

@@ -13,6 +13,7 @@ from streamer.priors import Prior
 from streamer.queries.grid import Estimate, Grid, estimates, grid_of, stated_prior
 from streamer.queries.question import AboutCounts, Answer, Level, Span, Text
 from streamer.queries.view import View
+from streamer.queries.yes_or_no import view_of_steps
 from streamer.store.protocol import Store
 
 WIDEST = 100
@@ -80,7 +81,7 @@ class Drift(Answer, frozen=True, kw_only=True):
 
 
 def drift(store: Store, question: DriftQuestion) -> Drift:
-    view = View(store, question, needs_steps=True)
+    view = view_of_steps(store, question, question.category)
     grid = _weighted_grid(view, question)
     numbers, times = np.zeros((3, len(grid.keys))), np.zeros((3, len(grid.keys)), np.intp)
     splits = np.zeros(len(grid.keys), bool)

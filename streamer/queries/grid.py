@@ -12,9 +12,11 @@ from streamer.inference import posterior
 from streamer.inference.logs import rest
 from streamer.inference.posterior import Floats
 from streamer.inference.sparse import Cells, Indices, merge_others
-from streamer.priors import Prior
+from streamer.observations import COIN_OUTCOMES, FAILURE
+from streamer.priors import SMALLEST, Prior
 from streamer.queries.question import Answer
 from streamer.queries.view import Counts, View
+from streamer.queries.yes_or_no import YesOrNo
 from streamer.store.protocol import LISTED
 
 
@@ -70,7 +72,7 @@ def grid_of(
         row_step.extend([step] * (len(row_key) - len(row_step)))
         outcome.extend(map(seen.__getitem__, chain.from_iterable(rows)))
         n.extend(chain.from_iterable(row.values() for row in rows))
-    outcomes = view.outcomes_with(seen)
+    outcomes = COIN_OUTCOMES if isinstance(view, YesOrNo) else view.outcomes_with(seen)
     place = np.zeros(len(seen), np.intp)
     for index, name in enumerate(outcomes):
         if name in seen:
@@ -81,6 +83,11 @@ def grid_of(
     rank = np.argsort(np.array([keys[name] for name in names], np.intp))
     cells = Cells(rank[key_of], step_of, place[np.array(outcome, np.intp)], np.array(n))
     cells = cells.take(np.lexsort([cells.outcome, cells.key, cells.step]))
+    if isinstance(view, YesOrNo) and view.model.kind == "category":
+        alpha, beta = view.priors
+        has_others = beta or FAILURE in seen  # a live stream may just have brought the first
+        prior = [alpha, max(beta, SMALLEST)] if has_others else [alpha]
+        return Grid(names, [view.category], np.array(prior), cells)
     grid = Grid(names, outcomes, view.prior_of(outcomes), cells)
     return grid if category is None else grid.only(np.array([outcomes.index(view.yes(category))]))
 

@@ -11,6 +11,7 @@ from streamer.observations import DEFAULT_KEY, Kind
 from streamer.queries.grid import estimates, grid_of, whole
 from streamer.queries.question import AboutCounts, Answer, Level, Span, Text
 from streamer.queries.view import View
+from streamer.queries.yes_or_no import view_of_steps
 from streamer.store.protocol import Store
 from streamer.times import format_duration, parse_duration
 
@@ -58,7 +59,7 @@ class History(Answer, frozen=True, kw_only=True):
 
 def history(store: Store, question: HistoryQuestion) -> History:
     key = str(question.key)
-    view = View(store, question, needs_steps=True)
+    view = view_of_steps(store, question, question.category)
     assert view.model.step
     rolling = None
     if question.rolling is not None:

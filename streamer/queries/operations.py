@@ -24,6 +24,18 @@ class Report(Answer, frozen=True, kw_only=True):
     partitions: list[tuple[str, int]]
 
 
+class StoredReport(Report, frozen=True, kw_only=True):
+    """`time` is by the worker's own clock, which is all that an older streamer writes or reads."""
+
+    store_time: float | None = None
+
+    def age(self, store_now: float) -> float:
+        if self.store_time is not None:
+            return abs(store_now - self.store_time)  # a failover may set the clock back
+        # An older worker's clock may agree with either the store's or ours.
+        return min(abs(store_now - self.time), time.time() - self.time)
+
+
 class DeadLettersQuestion(Question, frozen=True, kw_only=True):
     """The newest records from Kafka that could not be counted, and totals by reason."""
 
@@ -46,7 +58,20 @@ def dead_letters(store: Store, question: DeadLettersQuestion) -> DeadLetters:
     )
 
 
+def stored_reports(store: Store) -> list[StoredReport]:
+    return [msgspec.json.decode(text, type=StoredReport) for text in store.reports().values()]
+
+
 def live_workers(store: Store) -> list[Report]:
-    reports = (msgspec.json.decode(text, type=Report) for text in store.reports().values())
-    fresh = (report for report in reports if time.time() - report.time < REPORT_LIFETIME)
-    return sorted(fresh, key=lambda report: report.name)
+    """Judged and dated by the store's clock, so that neither theirs nor ours need be right."""
+    return [
+        Report(
+            name=report.name,
+            time=report.store_time or report.time,
+            rate=report.rate,
+            observations=report.observations,
+            partitions=report.partitions,
+        )
+        for report in sorted(stored_reports(store), key=lambda report: report.name)
+        if report.age(store.now()) < REPORT_LIFETIME
+    ]

@@ -11,10 +11,12 @@ from msgspec import Meta
 from streamer.errors import BadRequest, quoted
 from streamer.inference import posterior
 from streamer.inference.posterior import Floats
+from streamer.observations import SUCCESS
 from streamer.priors import SMALLEST
 from streamer.queries.grid import whole
 from streamer.queries.question import AboutCounts, Answer, Text
 from streamer.queries.view import Counts, View
+from streamer.queries.yes_or_no import YesOrNo
 
 LowerIsBetter: TypeAlias = Annotated[
     bool, Meta(description="The best key is the one with the lowest rate")
@@ -55,14 +57,13 @@ class Rates(msgspec.Struct, frozen=True):
         return (b, self.a) if lower_is_better else (self.a, b)
 
 
-def rates_of(view: View, category: str | int | None, rows: Collection[Counts]) -> Rates:
-    yes = view.yes(category)
-    priors, place = view.prior_of(view.outcomes), view.outcomes.index(yes)
-    alpha, beta = float(priors[place]), float(priors[:place].sum() + priors[place + 1 :].sum())
+def rates_of(view: YesOrNo, rows: Collection[Counts]) -> Rates:
+    yes, (alpha, beta) = view.category, view.priors
     stated = {yes: alpha, f"not {yes}": beta}
     if view.model.kind == "coin":
-        stated = dict(zip(view.outcomes, priors.tolist(), strict=True))
-    successes = np.array([row.get(yes, 0) for row in rows], dtype=np.float64)
+        stated = dict(zip(view.outcomes, view.prior_of(view.outcomes).tolist(), strict=True))
+    hit = yes if view.model.kind == "coin" else SUCCESS
+    successes = np.array([row.get(hit, 0) for row in rows], dtype=np.float64)
     failures = np.array([sum(row.values()) for row in rows], dtype=np.float64) - successes
     return Rates(yes, stated, successes, failures, alpha + successes, beta + failures)
 

@@ -7,7 +7,7 @@ from msgspec import Meta
 from streamer.inference.ranking import bound_scores, first_by
 from streamer.queries.question import Answer, Level, Span, Text
 from streamer.queries.rates import AboutRates, KeyRate, Rates, key_rates, rates_of
-from streamer.queries.view import View
+from streamer.queries.yes_or_no import YesOrNo
 from streamer.store.protocol import Store
 
 By: TypeAlias = Literal["lower", "upper", "predictive", "count", "key"]
@@ -49,11 +49,11 @@ class Top(Answer, frozen=True, kw_only=True):
 
 
 def top(store: Store, question: TopQuestion) -> Top:
-    view = View(store, question)
+    view = YesOrNo(store, question, question.category)
     rows = view.rows()
     if wanted := str(question.search).casefold():
         rows = {key: row for key, row in rows.items() if wanted in key.casefold()}
-    keys, rates = list(rows), rates_of(view, question.category, rows.values())
+    keys, rates = list(rows), rates_of(view, rows.values())
     order = question.order or ("asc" if question.by == "key" else "desc")
     page = _first(keys, rates, question, order == "desc")[question.offset :]
     ranked = enumerate(key_rates(rates, keys, page, question.level), question.offset + 1)

@@ -11,7 +11,7 @@ from streamer.inference.posterior import Floats
 from streamer.observations import SUCCESS
 from streamer.priors import Prior, parse_prior, pseudo_counts
 from streamer.queries.question import AboutCounts, Span
-from streamer.store.protocol import LISTED, Row, Store
+from streamer.store.protocol import Row, Store
 from streamer.times import format_duration, format_time, parse_duration, parse_time
 
 Counts = Mapping[str, float]
@@ -28,6 +28,7 @@ class View:
         self, store: Store, question: AboutCounts, key: str | None = None, needs_steps: bool = False
     ) -> None:
         self._store, self._key = store, key
+        self._only: str | None = None
         self.reading = store.read(question.model, key, brief=True)
         self.entry, self.model = self.reading.entry, self.reading.model
         self.prior: Prior = self.model.prior
@@ -79,7 +80,7 @@ class View:
         """One key's counts."""
         if self.steps is None:
             is_read = key == self._key and not any(self.reading.unlisted)
-            return (self.reading if is_read else self._store.read(self.model.name, key)).row
+            return self.reading.row if is_read else self.rows_of([key])[key]
         total: dict[str, float] = {}
         for step, row in self.history(key).items():
             _add(total, row, self.weight(step))
@@ -87,8 +88,8 @@ class View:
 
     def rows_of(self, keys: Sequence[str]) -> dict[str, Counts]:
         """Some keys' counts, in their order. Short lifetime rows take one trip to the store."""
-        if self.steps is None and self.outcome_count <= LISTED:
-            return dict(zip(keys, self._store.rows_of(self.entry, keys), strict=True))
+        if self.steps is None:
+            return dict(zip(keys, self._store.rows_of(self.entry, keys, self._only), strict=True))
         return {key: self.row(key) for key in keys}
 
     def head(self, key: str) -> tuple[Counts, tuple[int, int]]:
@@ -102,7 +103,7 @@ class View:
     def rows(self) -> Mapping[str, Counts]:
         """The counts of every key that has any."""
         if self.steps is None:
-            return self._store.rows(self.entry)
+            return self._store.rows(self.entry, only=self._only)
         totals: dict[str, dict[str, float]] = {}
         for step in self.busy_steps():
             if weight := self.weight(step):
@@ -120,7 +121,7 @@ class View:
         """One key's unweighted counts in each step that has any, of the view's steps or these."""
         steps = self.steps if steps is None else steps
         assert steps is not None
-        return self._store.history(self.entry, key, steps.start, steps.stop - 1)
+        return self._store.history(self.entry, key, steps.start, steps.stop - 1, self._only)
 
     def busy_steps(self) -> list[int]:
         """Those of the view's steps in which any key has counts."""
@@ -129,7 +130,7 @@ class View:
 
     def table(self, step: int) -> dict[str, Row]:
         """Every key's unweighted counts in one step."""
-        return self._store.rows(self.entry, step)
+        return self._store.rows(self.entry, step, self._only)
 
     def weight(self, step: int) -> float:
         """2^(−age / half-life), where the last step has age 0."""

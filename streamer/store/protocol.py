@@ -34,7 +34,7 @@ class Fenced(Exception):
 
 
 class Reading(msgspec.Struct, frozen=True):
-    """A model's size, and one key's lifetime counts, at one moment."""
+    """A model's size, and one key's lifetime counts, at one moment unless they are over LISTED."""
 
     entry: Entry
     model: Model
@@ -59,13 +59,20 @@ class Reading(msgspec.Struct, frozen=True):
 
 
 class Store(Protocol):
-    """Safe to share between threads. Every method may raise Unavailable."""
+    """Safe to share between threads. Every method may raise Unavailable.
+
+    A large read may span several moments: docs/storage.md says which. With `only`, a category
+    model's rows are given as a coin's, where that category is a success and any other a failure.
+    """
 
     address: str
     """Where it is, with no secret in it."""
 
     def check(self) -> None:
         """Raise unless the store answers, has a known format and will keep what it is given."""
+
+    def now(self) -> float:
+        """The store's clock in Unix seconds, which is the same for all who use the store."""
 
     def catalog(self) -> Catalog:
         """Read anew only if the stamp has changed."""
@@ -101,16 +108,20 @@ class Store(Protocol):
     def totals(self, entry: Entry) -> dict[str, int]:
         """Each key's lifetime total."""
 
-    def rows(self, entry: Entry, step: int | None = None) -> dict[str, Row]:
-        """Every key's counts, for life or in one step. Each row is read at one moment."""
+    def rows(
+        self, entry: Entry, step: int | None = None, only: str | None = None
+    ) -> dict[str, Row]:
+        """Every key's counts, for life or in one step."""
 
-    def rows_of(self, entry: Entry, keys: Sequence[str]) -> list[Row]:
-        """The lifetime counts of a few keys, in one round trip and at one moment."""
+    def rows_of(self, entry: Entry, keys: Sequence[str], only: str | None = None) -> list[Row]:
+        """The lifetime counts of these keys. A few short rows are read at one moment."""
 
     def steps(self, entry: Entry) -> dict[int, int]:
         """Each step's total, in order. It may include expired steps that are not yet freed."""
 
-    def history(self, entry: Entry, key: str, first: int, last: int) -> dict[int, Row]:
+    def history(
+        self, entry: Entry, key: str, first: int, last: int, only: str | None = None
+    ) -> dict[int, Row]:
         """One key's counts in each step from `first` to `last` that has any, in order."""
 
     def recall(self, entry: Entry, ids: Sequence[tuple[str, str]]) -> list[Seen | None]:

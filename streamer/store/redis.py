@@ -1,8 +1,7 @@
-"""The Redis store. Its scripts are in lua/, and its spelling of counts in redis_layout.py."""
+"""The Redis store. Its scripts are in lua/, and the other redis_*.py files hold its parts."""
 
 import secrets
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
 from typing import Any
 
 import msgspec
@@ -10,6 +9,7 @@ import msgspec
 from streamer.changes import MAX_DEAD_LETTERS, Changes, DeadLetter, Progress, Seen
 from streamer.models import MAX_CATEGORIES, Catalog, Entry, Model, decode_entry
 from streamer.store import redis_layout as spelling
+from streamer.store import redis_pages as paged
 from streamer.store.protocol import (
     FORMAT,
     LISTED,
@@ -21,10 +21,12 @@ from streamer.store.protocol import (
     Stale,
     check_format,
 )
+from streamer.store.redis_clock import RedisClock
 from streamer.store.redis_server import RedisServer
 
 _REFUSALS = {"stale": Stale, "fenced": Fenced, "ids": IdsChanged, "limit": OverLimit}
-_PAGE = 2_000
+_COSTLY_PAGE = 500
+"""For dead letters, which have up to 5 kB each, and for hashes that are to be freed."""
 
 
 class RedisStore:
@@ -33,6 +35,7 @@ class RedisStore:
     def __init__(self, url: str, namespace: str) -> None:
         self._server = RedisServer(url)
         self.address = self._server.address
+        self._clock = RedisClock(self._server)
         self._root = f"{{{namespace}}}:"
         self._meta = self._root + "meta"
         self._entries: dict[str, tuple[str, Entry]] = {}  # each with the stamp it was read under
@@ -44,6 +47,10 @@ class RedisStore:
         self._stamp()
         self._checked = True
 
+    def now(self) -> float:
+        """Redis's clock. Only one call in five seconds asks Redis, and so may raise Unavailable."""
+        return self._clock.now()
+
     def _stamp(self) -> str:
         stamp, found = self._server.call("HMGET", self._meta, "stamp", "format")
         check_format(int(found or FORMAT), self.address)
@@ -52,7 +59,7 @@ class RedisStore:
     def catalog(self) -> Catalog:
         catalog = self._catalog
         while (stamp := self._stamp()) != catalog.stamp:
-            stored = self._server.scan(self._root + "models")
+            stored = paged.texts(self._server, self._root + "models")
             catalog = Catalog(stamp, {name: decode_entry(text) for name, text in stored.items()})
             self._entries = {name: (stamp, e) for name, e in catalog.entries.items() if e.model}
         self._catalog = catalog
@@ -65,11 +72,12 @@ class RedisStore:
         unchanged: Sequence[Reading] = (),
         offsets: Mapping[str, int] | None = None,
     ) -> str:
-        replaced = self._fields("models", [entry.name for entry in entries])
+        replaced = paged.texts(self._server, self._root + "models", [e.name for e in entries])
         older = [
             old
-            for entry, text in zip(entries, replaced, strict=True)
-            if text and (old := decode_entry(text)).generation != entry.generation
+            for entry in entries
+            if (text := replaced.get(entry.name))
+            and (old := decode_entry(text)).generation != entry.generation
         ]
         arguments = {
             "stamp": stamp,
@@ -110,8 +118,9 @@ class RedisStore:
         return self._write("commit", hashes, arguments)
 
     def expire(self, entry: Entry, floor: int) -> None:
-        while not self._server.run("expire", [self._meta], *self._place(entry), floor):
-            pass
+        cursor = "0"
+        while cursor is not None:
+            cursor = self._server.run("expire", [self._meta], *self._place(entry), floor, cursor)
 
     def read(self, name: str, key: str | None = None, brief: bool = False) -> Reading:
         while True:
@@ -124,12 +133,15 @@ class RedisStore:
                 break
             self._entries.pop(name, None)
         state, keys, outcome_count, outcomes, row, whole = reply
-        if row is None:
-            row = self._server.call("HGETALL", f"{self._prefix(entry)}row:{key}")
         observations, oldest, newest = (n and int(n) for n in state)
         model = _model(entry)
         sizes = observations or 0, keys, outcome_count
-        counts = spelling.row_of(model, row)
+        if row is not None:
+            counts = spelling.row_of(model, row)
+        else:
+            counts = paged.counts(self._server, f"{self._prefix(entry)}row:{key}")
+            if self._stamp() != stamp and self._look_up(name)[1].generation != entry.generation:
+                return self.read(name, key, brief)  # it was deleted between two pages
         unlisted = (
             (whole[0] - len(counts), int(whole[1]) - sum(counts.values())) if whole else (0, 0)
         )
@@ -137,47 +149,38 @@ class RedisStore:
 
     def outcomes(self, entry: Entry, among: Sequence[str] | None = None) -> dict[str, int]:
         if among is None:
-            return self._counts(self._prefix(entry) + "outcomes")
-        found = self._fields("outcomes", among, self._prefix(entry))
+            return paged.counts(self._server, self._prefix(entry) + "outcomes")
+        found = paged.values(self._server, self._prefix(entry) + "outcomes", among)
         return {outcome: int(n) for outcome, n in zip(among, found, strict=True) if n}
 
     def totals(self, entry: Entry) -> dict[str, int]:
-        return self._counts(self._prefix(entry) + "keys")
+        return paged.counts(self._server, self._prefix(entry) + "keys")
 
-    def rows(self, entry: Entry, step: int | None = None) -> dict[str, Row]:
-        model, (prefix, layout) = _model(entry), self._place(entry)
-        table, page = prefix + spelling.table_prefix(step), _PAGE if layout == "coin" else 100
-        rows: dict[str, Row] = {}
-        cursor = None
-        while cursor != "0":
-            cursor, keys, found, successes = self._packed("rows", table, layout, cursor or 0, page)
-            if layout == "coin":
-                counts = map(spelling.coin_row, map(int, found), map(int, successes))
-            else:
-                counts = map(partial(spelling.row_of, model), found)
-            rows.update(zip(keys, counts, strict=True))
-        return rows
+    def rows(
+        self, entry: Entry, step: int | None = None, only: str | None = None
+    ) -> dict[str, Row]:
+        return self._rows(entry, only).table(step)
 
-    def rows_of(self, entry: Entry, keys: Sequence[str]) -> list[Row]:
-        found = self._packed("named", *self._place(entry), *keys)
-        return [spelling.row_of(_model(entry), row) for row in found]
+    def rows_of(self, entry: Entry, keys: Sequence[str], only: str | None = None) -> list[Row]:
+        return self._rows(entry, only).named(keys)
 
     def steps(self, entry: Entry) -> dict[int, int]:
-        totals = self._counts(self._prefix(entry) + "steps")
+        totals = paged.counts(self._server, self._prefix(entry) + "steps")
         return dict(sorted((int(step), n) for step, n in totals.items() if n > 0))
 
-    def history(self, entry: Entry, key: str, first: int, last: int) -> dict[int, Row]:
-        model, found = _model(entry), self._packed("history", *self._place(entry), key, first, last)
-        return {step: spelling.row_of(model, row) for step, row in found}
+    def history(
+        self, entry: Entry, key: str, first: int, last: int, only: str | None = None
+    ) -> dict[int, Row]:
+        return self._rows(entry, only).history(key, first, last)
 
     def recall(self, entry: Entry, ids: Sequence[tuple[str, str]]) -> list[Seen | None]:
         fields = [spelling.id_field(*name) for name in ids]
-        new, old = (self._fields(name, fields, self._prefix(entry)) for name in ("ids", "ids:old"))
+        new, old = (paged.values(self._server, name, fields) for name in self._id_hashes(entry))
         found = (a or b for a, b in zip(new, old, strict=True))
         return [spelling.seen_of(value) if value else None for value in found]
 
     def ids(self, entry: Entry) -> Iterator[tuple[str, str, Seen]]:
-        new, old = (self._server.scan(self._prefix(entry) + name) for name in ("ids", "ids:old"))
+        new, old = (paged.scan(self._server, name) for name in self._id_hashes(entry))
         for field, value in (old | new).items():
             yield *spelling.split_id_field(field), spelling.seen_of(value)
 
@@ -185,7 +188,7 @@ class RedisStore:
         self._server.close()
 
     def offsets(self) -> dict[str, int]:
-        return self._counts(self._root + "offsets")
+        return paged.counts(self._server, self._root + "offsets")
 
     def forget_offsets(self, lanes: Sequence[str]) -> None:
         if lanes:
@@ -194,44 +197,40 @@ class RedisStore:
     def dead_letters(self, limit: int) -> list[DeadLetter]:
         last = int(self._server.call("HGET", self._meta, "dead_letters") or 0)
         numbers = [str(n) for n in range(last, max(last - limit, 0), -1)]
-        found = self._fields("dead-letters", numbers)
+        found = paged.values(self._server, self._root + "dead-letters", numbers, _COSTLY_PAGE)
         return [msgspec.json.decode(text, type=DeadLetter) for text in found if text]
 
     def dead_letter_totals(self) -> dict[str, int]:
-        return self._counts(self._root + "dead-letter-reasons")
+        return paged.counts(self._server, self._root + "dead-letter-reasons")
 
     def reports(self) -> dict[str, str]:
-        return self._server.scan(self._root + "workers")
+        return paged.texts(self._server, self._root + "workers")
 
     def report(self, worker: str, text: str | None) -> None:
         """Replace a worker's report, or with None remove it."""
-        change = ("HDEL", worker) if text is None else ("HSET", worker, text)
-        self._server.call(change[0], self._root + "workers", *change[1:])
+        if text is None:
+            self._server.call("HDEL", self._root + "workers", worker)
+        else:
+            self._server.run("report", [self._root + "workers"], worker, text)
 
     def _prefix(self, entry: Entry) -> str:
         return f"{self._root}model:{entry.name}:{entry.generation}:"
+
+    def _id_hashes(self, entry: Entry) -> tuple[str, str]:
+        return self._prefix(entry) + "ids", self._prefix(entry) + "ids:old"
 
     def _place(self, entry: Entry) -> tuple[str, str]:
         return self._prefix(entry), spelling.layout(_model(entry))
 
     def _look_up(self, name: str) -> tuple[str, Entry]:
-        stamp, (text,) = self._stamp(), self._fields("models", [name])
+        stamp, text = self._stamp(), self._server.call("HGET", self._root + "models", name)
         if not stamp or not text or not (entry := decode_entry(text)).model:
             raise self.catalog().unknown(name)
         self._entries[name] = stamp, entry
         return stamp, entry
 
-    def _counts(self, name: str) -> dict[str, int]:
-        found = self._server.scan(name)
-        return dict(zip(found, map(int, found.values()), strict=True))
-
-    def _fields(self, name: str, fields: Sequence[str], prefix: str = "") -> list[str | None]:
-        pages = (fields[i : i + _PAGE] for i in range(0, len(fields), _PAGE))
-        name = (prefix or self._root) + name
-        return [value for page in pages for value in self._server.call("HMGET", name, *page)]
-
-    def _packed(self, script: str, *arguments: object) -> Any:
-        return msgspec.msgpack.decode(self._server.run(script, [self._meta], *arguments, raw=True))
+    def _rows(self, entry: Entry, only: str | None) -> paged.Rows:
+        return paged.Rows(self._server, self._prefix(entry), _model(entry), only)
 
     def _write(self, script: str, hashes: list[str], arguments: dict[str, Any]) -> str:
         if not self._checked:
@@ -248,10 +247,10 @@ class RedisStore:
         for prefix in self._server.call("HKEYS", self._root + "trash"):
             cursor = None
             while cursor != "0":
-                pattern = ("MATCH", f"{prefix}*", "COUNT", _PAGE)
+                pattern = ("MATCH", f"{prefix}*", "COUNT", paged.PAGE)
                 cursor, names = self._server.call("SCAN", cursor or 0, *pattern)
-                if names:
-                    self._server.call("UNLINK", *names)
+                for page in paged.pages(names, _COSTLY_PAGE):
+                    self._server.call("UNLINK", *page)
             self._server.call("HDEL", self._root + "trash", prefix)
 
 

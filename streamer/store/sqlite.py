@@ -1,6 +1,7 @@
 """The embedded store. schema.sql has its tables."""
 
 import secrets
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from sqlite3 import Connection
 
@@ -8,11 +9,10 @@ import msgspec
 
 from streamer.changes import Changes, DeadLetter, Increments, Seen, by_key, by_outcome
 from streamer.models import MAX_CATEGORIES, MAX_TOTAL, Catalog, Entry, decode_entry
+from streamer.store import sqlite_rows
 from streamer.store.protocol import LISTED, IdsChanged, OverLimit, Reading, Row, Stale
 from streamer.store.sqlite_file import SqliteFile
-
-_ID = "(SELECT id FROM models WHERE name = ? AND generation = ?)"
-_ADD = "ON CONFLICT DO UPDATE SET count = count + excluded.count"
+from streamer.store.sqlite_rows import MODEL_ID
 
 
 class SqliteStore:
@@ -25,6 +25,9 @@ class SqliteStore:
 
     def check(self) -> None:
         self.catalog()
+
+    def now(self) -> float:
+        return time.time()
 
     def catalog(self) -> Catalog:
         with self._file.reading() as db:
@@ -65,7 +68,7 @@ class SqliteStore:
         with self._file.writing() as db:
             for table in ("history", "steps"):
                 db.execute(
-                    f"DELETE FROM {table} WHERE model = {_ID} AND step < ?", _of(entry, floor)
+                    f"DELETE FROM {table} WHERE model = {MODEL_ID} AND step < ?", _of(entry, floor)
                 )
             db.execute(
                 "UPDATE models SET oldest = max(oldest, ?3) WHERE name = ?1 AND generation = ?2",
@@ -77,7 +80,7 @@ class SqliteStore:
             return _read(db, name, key, brief)
 
     def outcomes(self, entry: Entry, among: Sequence[str] | None = None) -> dict[str, int]:
-        query = f"SELECT outcome, count FROM outcomes WHERE model = {_ID}"
+        query = f"SELECT outcome, count FROM outcomes WHERE model = {MODEL_ID}"
         with self._file.reading() as db:
             if among is None:
                 return dict(db.execute(query, _of(entry)))
@@ -86,52 +89,39 @@ class SqliteStore:
 
     def totals(self, entry: Entry) -> dict[str, int]:
         with self._file.reading() as db:
-            return dict(db.execute(f"SELECT key, count FROM keys WHERE model = {_ID}", _of(entry)))
+            return dict(
+                db.execute(f"SELECT key, count FROM keys WHERE model = {MODEL_ID}", _of(entry))
+            )
 
-    def rows(self, entry: Entry, step: int | None = None) -> dict[str, Row]:
-        if step is None:
-            table, parameters = f"counts WHERE model = {_ID}", _of(entry)
-        else:
-            table = f"history INDEXED BY history_by_step WHERE model = {_ID} AND step = ?"
-            parameters = _of(entry, step)
-        rows: dict[str, Row] = {}
+    def rows(
+        self, entry: Entry, step: int | None = None, only: str | None = None
+    ) -> dict[str, Row]:
         with self._file.reading() as db:
-            query = f"SELECT key, outcome, count FROM {table} AND count > 0"
-            for key, outcome, n in db.execute(query, parameters):
-                rows.setdefault(key, {})[outcome] = n
-        return rows
+            return sqlite_rows.table(db, entry, step, only)
 
-    def rows_of(self, entry: Entry, keys: Sequence[str]) -> list[Row]:
-        named = f"key IN ({','.join('?' * len(keys))})"
-        query = f"SELECT key, outcome, count FROM counts WHERE model = {_ID} AND {named}"
-        rows: dict[str, Row] = {key: {} for key in keys}
+    def rows_of(self, entry: Entry, keys: Sequence[str], only: str | None = None) -> list[Row]:
         with self._file.reading() as db:
-            for key, outcome, n in db.execute(f"{query} AND count > 0", _of(entry, *keys)):
-                rows[key][outcome] = n
-        return [rows[key] for key in keys]
+            return sqlite_rows.named(db, entry, keys, only)
 
     def steps(self, entry: Entry) -> dict[int, int]:
-        query = f"SELECT step, count FROM steps WHERE model = {_ID} AND count > 0 ORDER BY step"
+        query = (
+            f"SELECT step, count FROM steps WHERE model = {MODEL_ID} AND count > 0 ORDER BY step"
+        )
         with self._file.reading() as db:
             return dict(db.execute(query, _of(entry)))
 
-    def history(self, entry: Entry, key: str, first: int, last: int) -> dict[int, Row]:
-        query = (
-            f"SELECT step, outcome, count FROM history WHERE model = {_ID} AND key = ? "
-            "AND step BETWEEN ? AND ? AND count > 0 ORDER BY step"
-        )
-        history: dict[int, Row] = {}
+    def history(
+        self, entry: Entry, key: str, first: int, last: int, only: str | None = None
+    ) -> dict[int, Row]:
         with self._file.reading() as db:
-            for step, outcome, n in db.execute(query, _of(entry, key, first, last)):
-                history.setdefault(step, {})[outcome] = n
-        return history
+            return sqlite_rows.history(db, entry, key, first, last, only)
 
     def recall(self, entry: Entry, ids: Sequence[tuple[str, str]]) -> list[Seen | None]:
         with self._file.reading() as db:
             return _recall(db, entry, ids)
 
     def ids(self, entry: Entry) -> Iterator[tuple[str, str, Seen]]:
-        query = f"SELECT key, id, arrived, success, step FROM ids WHERE model = {_ID}"
+        query = f"SELECT key, id, arrived, success, step FROM ids WHERE model = {MODEL_ID}"
         with self._file.reading() as db:
             for key, id_, *seen in db.execute(query, _of(entry)):
                 yield key, id_, _seen(*seen)
@@ -195,7 +185,7 @@ def _read(db: Connection, name: str, key: str | None, brief: bool = False) -> Re
 
 
 def _recall(db: Connection, entry: Entry, ids: Sequence[tuple[str, str]]) -> list[Seen | None]:
-    (model,) = db.execute(f"SELECT {_ID}", _of(entry)).fetchone()
+    (model,) = db.execute(f"SELECT {MODEL_ID}", _of(entry)).fetchone()
     query = "SELECT arrived, success, step FROM ids WHERE model = ? AND key = ? AND id = ?"
     found = (db.execute(query, (model, key, id_)).fetchone() for key, id_ in ids)
     return [seen and _seen(*seen) for seen in found]
@@ -210,12 +200,20 @@ def _put(db: Connection, entries: Sequence[Entry]) -> str:
             db.execute("DELETE FROM models WHERE id = ?", stale)
         db.execute(
             "INSERT INTO models (name, generation, entry) VALUES (?, ?, ?) "
-            "ON CONFLICT DO UPDATE SET entry = excluded.entry",
+            "ON CONFLICT (name) DO UPDATE SET entry = excluded.entry",
             _of(entry, msgspec.json.encode(entry).decode()),
         )
     stamp = secrets.token_hex(8)
     db.execute("UPDATE catalog SET stamp = ?", [stamp])
     return stamp
+
+
+def _adding(table: str, model: int, *columns: str) -> str:
+    """The statement that adds to a count. Before 3.35, SQLite must be told the table's key."""
+    return (
+        f"INSERT INTO {table} VALUES ({model}, {'?, ' * len(columns)}?) "
+        f"ON CONFLICT (model, {', '.join(columns)}) DO UPDATE SET count = count + excluded.count"
+    )
 
 
 def _add(db: Connection, increments: Increments, now: float) -> None:
@@ -230,25 +228,23 @@ def _add(db: Connection, increments: Increments, now: float) -> None:
         raise OverLimit
     db.execute("UPDATE models SET observations = ? WHERE id = ?", [total, model])
 
-    db.executemany(
-        f"INSERT INTO outcomes VALUES ({model}, ?, ?) {_ADD}", by_outcome(lifetime).items()
-    )
+    db.executemany(_adding("outcomes", model, "outcome"), by_outcome(lifetime).items())
     (outcomes,) = db.execute("SELECT outcomes FROM models WHERE id = ?", [model]).fetchone()
     if outcomes > MAX_CATEGORIES:
         raise OverLimit
-    db.executemany(f"INSERT INTO keys VALUES ({model}, ?, ?) {_ADD}", by_key(lifetime).items())
+    db.executemany(_adding("keys", model, "key"), by_key(lifetime).items())
     db.executemany(
-        f"INSERT INTO counts VALUES ({model}, ?, ?, ?) {_ADD}",
+        _adding("counts", model, "key", "outcome"),
         ((key, outcome, n) for (key, outcome), n in lifetime.items()),
     )
 
     if steps := increments.kept_steps(now):
         db.executemany(
-            f"INSERT INTO history VALUES ({model}, ?, ?, ?, ?) {_ADD}",
+            _adding("history", model, "key", "step", "outcome"),
             ((k, step, o, n) for step, table in steps.items() for (k, o), n in table.items()),
         )
         db.executemany(
-            f"INSERT INTO steps VALUES ({model}, ?, ?) {_ADD}",
+            _adding("steps", model, "step"),
             ((step, sum(table.values())) for step, table in steps.items()),
         )
         db.execute(

@@ -14,6 +14,8 @@ from streamer.store.protocol import FORMAT, check_format
 
 _APPLICATION_ID = int.from_bytes(b"strm")
 _PATIENCE = 60.0
+_OLDEST = (3, 24)
+"""The first SQLite with ON CONFLICT DO UPDATE."""
 
 
 class SqliteFile:
@@ -56,6 +58,12 @@ class SqliteFile:
             raise Unavailable(f"cannot use the store {self.address}: {error}") from error
 
     def _connect(self) -> sqlite3.Connection:
+        if sqlite3.sqlite_version_info < _OLDEST:
+            raise Conflict(
+                f"this Python has SQLite {sqlite3.sqlite_version}, and the store {self.address} "
+                f"needs {_OLDEST[0]}.{_OLDEST[1]} or later; use a Python with a newer SQLite, "
+                "or set STREAMER_STORE to a Redis"
+            )
         db = sqlite3.connect(
             self._path, timeout=_PATIENCE, isolation_level=None, check_same_thread=False
         )

@@ -11,7 +11,7 @@ from contextlib import suppress
 import msgspec
 
 from streamer.errors import Unavailable
-from streamer.queries.operations import REPORT_LIFETIME, Report
+from streamer.queries.operations import REPORT_LIFETIME, StoredReport, stored_reports
 from streamer.store.redis import RedisStore
 from streamer.stream.health import Health
 from streamer.stream.ledger import Ledger
@@ -27,23 +27,29 @@ class Reporter:
         while True:
             recent.append((time.monotonic(), self._ledger.observations))
             (then, before), (now, counted) = recent[0], recent[-1]
-            report = Report(
+            report = StoredReport(
                 name=self._name,
                 time=time.time(),
                 rate=(counted - before) / (now - then),
                 observations=counted,
                 partitions=[(p.topic, p.number) for p in sorted(self._health.lag)],
             )
-            await asyncio.to_thread(self._send, msgspec.json.encode(report).decode())
+            await asyncio.to_thread(self._send, report)
             await asyncio.sleep(1)
 
     async def withdraw(self) -> None:
         with suppress(TimeoutError):
-            await asyncio.wait_for(asyncio.to_thread(self._send, None), 1)
+            await asyncio.wait_for(asyncio.to_thread(self._remove), 1)
 
-    def _send(self, report: str | None) -> None:
+    def _send(self, report: StoredReport) -> None:
         with suppress(Unavailable):  # the driver says so already
-            self._store.report(self._name, report)
-            for name, text in self._store.reports().items():
-                if time.time() - msgspec.json.decode(text, type=Report).time > 60 * REPORT_LIFETIME:
-                    self._store.report(name, None)
+            now = self._store.now()
+            dated = msgspec.structs.replace(report, store_time=now)
+            self._store.report(self._name, msgspec.json.encode(dated).decode())
+            for other in stored_reports(self._store):
+                if other.age(now) > 60 * REPORT_LIFETIME:
+                    self._store.report(other.name, None)
+
+    def _remove(self) -> None:
+        with suppress(Unavailable):
+            self._store.report(self._name, None)

@@ -1,5 +1,6 @@
 """One suite for both stores."""
 
+import sqlite3
 import subprocess
 import sys
 import time
@@ -11,6 +12,7 @@ from redis import Redis
 import streamer
 from streamer import BadObservation, Observation, UnknownModel
 from streamer.changes import Changes
+from streamer.errors import Conflict
 from streamer.losses import Losses
 from streamer.store import counting, redis, sqlite
 from streamer.store.protocol import IdsChanged, Stale
@@ -234,3 +236,29 @@ with streamer.connect(store={store_url!r}, namespace={namespace!r}) as b:
     assert [process.wait(60) for process in processes] == [0] * 4
     with streamer.connect(store=store_url, namespace=namespace) as beliefs:
         assert [model.observations for model in beliefs.models()] == [48] * 5 + [60]
+
+
+def test_an_sqlite_that_is_too_old_is_refused_before_it_makes_a_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(sqlite3, "sqlite_version_info", (3, 23, 1))
+    with pytest.raises(Conflict, match=r"needs 3\.24 or later"):
+        sqlite.SqliteStore(str(tmp_path / "db")).check()
+    assert not list(tmp_path.iterdir())
+
+
+def test_sqlite_is_asked_for_nothing_that_its_oldest_version_lacks(tmp_path, monkeypatch):
+    """Before 3.35 an upsert must name its columns, and before 3.32 there are 999 parameters."""
+    statements, connect = [], sqlite3.connect
+
+    def limited(*arguments, **options):
+        db = connect(*arguments, **options)
+        db.setlimit(sqlite3.SQLITE_LIMIT_VARIABLE_NUMBER, 999)
+        db.set_trace_callback(statements.append)
+        return db
+
+    monkeypatch.setattr(sqlite3, "connect", limited)
+    with streamer.connect(store=tmp_path / "db") as beliefs:
+        beliefs.define("m", kind="coin", step="1h")
+        beliefs.observe("m", 999, success=True)
+        assert len(beliefs.ask("choose", model="m", keys=list(range(1_000))).keys) == 1_000
+    upserts = [statement for statement in statements if "ON CONFLICT" in statement]
+    assert upserts and all("ON CONFLICT (" in statement for statement in upserts)

@@ -1,19 +1,82 @@
 #!lua flags=no-writes
--- One page of a table: the next cursor, its keys, and each key's row or its trials and successes.
+-- As many rows as a budget of work allows, and at least one: of a table's next page, of the keys
+-- named, or of one key step by step. The caller asks again for the rest.
+-- A row is its fields and values, or false if it is so long that the caller must scan it. For a
+-- coin, and for `only` one category against the rest, it is the total and the successes.
 
-local prefix, layout, cursor, count = unpack(ARGV)
-local page = redis.call('HSCAN', prefix .. 'keys', cursor, 'COUNT', count)
-local found, keys, rows, successes = page[2], {}, {}, {}
-for i = 1, #found / 2 do
-  keys[i] = found[2 * i - 1]
-  rows[i] = layout == 'coin' and found[2 * i] or redis.call('HGETALL', prefix .. 'row:' .. keys[i])
+local prefix, layout, listed, only, mode = unpack(ARGV, 1, 5)
+local call = redis.call
+listed = tonumber(listed)
+
+-- A unit is about a microsecond: one command, one count, or this many bytes of a name.
+local budget, BYTES = 12000, 128
+
+local may_be_long = layout == 'row' and call('HLEN', prefix .. 'outcomes') > listed
+
+local function row_of(at, key, total)
+  budget = budget - 2 - #key / BYTES
+  if layout ~= 'row' then
+    total = total or call('HGET', at .. 'keys', key)
+    if not total then return {} end
+    if layout == 'coin' then return {total, call('HGET', at .. 'successes', key) or '0'} end
+    budget = budget - #only / BYTES
+    return {total, call('HGET', at .. 'row:' .. key, only) or '0'}
+  end
+  local name = at .. 'row:' .. key
+  if may_be_long then
+    local length = call('HLEN', name)
+    if length == 0 then return {} elseif length > listed then return false end
+  end
+  local row, bytes = call('HGETALL', name), 0
+  for i = 1, #row, 2 do bytes = bytes + #row[i] end
+  budget = budget - #row / 2 - bytes / BYTES
+  return row
 end
-if layout == 'coin' then
+
+local rows = {}
+
+if mode == 'steps' then  -- gives the step to go on from, and the steps that have rows
+  local key, first, last = unpack(ARGV, 6)
+  local held, steps = call('HMGET', prefix .. 'state', 'oldest', 'newest'), {}
+  if held[1] then
+    for step = math.max(first, held[1]), math.min(last, held[2]) do
+      if budget <= 0 then return cmsgpack.pack({step, steps, rows}) end
+      local row = row_of(string.format('%sstep:%d:', prefix, step), key)
+      if not row or #row > 0 then steps[#steps + 1], rows[#rows + 1] = step, row end
+    end
+  end
+  return cmsgpack.pack({false, steps, rows})
+end
+
+local at = prefix .. ARGV[6]
+
+if mode == 'keys' then
+  for i = 7, #ARGV do
+    rows[i - 6] = row_of(at, ARGV[i])
+    if budget <= 0 then break end
+  end
+  return cmsgpack.pack(rows)
+end
+
+-- A page of a table. Gives the next cursor, all of the page's keys, and rows for the first of them.
+local page = call('HSCAN', at .. 'keys', ARGV[7], 'COUNT', layout == 'coin' and 2000 or 1000)
+local found, keys, totals = page[2], {}, {}
+for i = 1, #found / 2 do
+  keys[i], totals[i] = found[2 * i - 1], found[2 * i]
+  budget = budget - 1 - #keys[i] / BYTES
+end
+if layout == 'coin' then  -- always the whole page, as two columns, which is far quicker
+  local successes = {}
   for first = 1, #keys, 4000 do  -- unpack takes only so many
     local last = math.min(first + 3999, #keys)
-    for i, n in ipairs(redis.call('HMGET', prefix .. 'successes', unpack(keys, first, last))) do
+    for i, n in ipairs(call('HMGET', at .. 'successes', unpack(keys, first, last))) do
       successes[first + i - 1] = n or '0'
     end
   end
+  return cmsgpack.pack({page[1], keys, {totals, successes}})
 end
-return cmsgpack.pack({page[1], keys, rows, successes})
+for i, key in ipairs(keys) do
+  rows[i] = row_of(at, key, totals[i])
+  if budget <= 0 then break end
+end
+return cmsgpack.pack({page[1], keys, rows})

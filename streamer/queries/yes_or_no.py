@@ -1,0 +1,52 @@
+"""A view for questions about one outcome against the rest, which need not read the rest."""
+
+from functools import cached_property
+
+from streamer.queries.question import AboutCounts
+from streamer.queries.view import View
+from streamer.store.protocol import LISTED, Store
+
+
+class YesOrNo(View):
+    """A category model's rows come as a coin's, where `category` is the success."""
+
+    def __init__(
+        self,
+        store: Store,
+        question: AboutCounts,
+        category: str | int | None,
+        needs_steps: bool = False,
+    ) -> None:
+        super().__init__(store, question, needs_steps=needs_steps)
+        self._asked = category
+        if self.model.kind == "category":
+            # `category` refuses a wrong name later, so that a question's own errors come first.
+            self._only = str(category)
+
+    @cached_property
+    def category(self) -> str:
+        name = str(self._asked)
+        if self._asked is not None and self._is_wide and self._store.outcomes(self.entry, [name]):
+            return name
+        return self.yes(self._asked)
+
+    @property
+    def priors(self) -> tuple[float, float]:
+        """The pseudo-counts of `category`, and of all other outcomes together."""
+        yes = self.category
+        if self._is_wide and isinstance(self.prior, float):
+            return self.prior, self.prior * (self.outcome_count - 1)
+        priors, place = self.prior_of(self.outcomes), self.outcomes.index(yes)
+        return float(priors[place]), float(priors[:place].sum() + priors[place + 1 :].sum())
+
+    @property
+    def _is_wide(self) -> bool:
+        """Whether the names of the outcomes would have to be read apart."""
+        return self.model.outcomes is None and self.outcome_count > LISTED
+
+
+def view_of_steps(store: Store, question: AboutCounts, category: str | int | None) -> View:
+    """The view for a question about history, which may follow one `category`."""
+    if category is None:
+        return View(store, question, needs_steps=True)
+    return YesOrNo(store, question, category, needs_steps=True)

@@ -1,0 +1,121 @@
+"""Reading from Redis in pages, because it serves nobody else while it runs a command."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeVar
+
+import msgspec
+
+from streamer.models import Model
+from streamer.store import redis_layout as spelling
+from streamer.store.protocol import LISTED, Row
+from streamer.store.redis_server import RedisServer
+
+T = TypeVar("T")
+
+PAGE = 2_000
+"""How many names one command takes. A key or a category has up to 1 kB, and an id's field 2 kB."""
+
+
+def pages(items: Sequence[T], size: int = PAGE) -> Iterator[Sequence[T]]:
+    return (items[i : i + size] for i in range(0, len(items), size))
+
+
+def scan(server: RedisServer, name: str, size: int = PAGE) -> dict[str, str]:
+    """A whole hash of small values. It has every field that was there from start to end."""
+    found: dict[str, str] = {}
+    cursor = None
+    while cursor != "0":
+        cursor, page = server.call("HSCAN", name, cursor or 0, "COUNT", size)
+        found.update(zip(page[::2], page[1::2], strict=True))
+    return found
+
+
+def counts(server: RedisServer, name: str) -> dict[str, int]:
+    """A whole hash of integers."""
+    found = scan(server, name, 5_000)
+    return dict(zip(found, map(int, found.values()), strict=True))
+
+
+def values(
+    server: RedisServer, name: str, fields: Sequence[str], size: int = PAGE
+) -> list[str | None]:
+    """Some fields of a hash whose values are small enough for `size` of them to be read at once."""
+    return [value for page in pages(fields, size) for value in server.call("HMGET", name, *page)]
+
+
+def texts(server: RedisServer, name: str, fields: Sequence[str] | None = None) -> dict[str, str]:
+    """All or some of a hash whose values may have any size."""
+    found: list[str | bool] = []
+    if fields is None:
+        fields, found = _packed(server, "texts", name)
+    while page := fields[len(found) : len(found) + PAGE]:
+        found += _packed(server, "texts", name, *page)[1]
+    fetched = (
+        (field, server.call("HGET", name, field) if value is True else value)
+        for field, value in zip(fields, found, strict=True)
+    )
+    return {field: value for field, value in fetched if isinstance(value, str)}
+
+
+class Rows:
+    """One model's rows; with `only`, each as a coin's, of that category against the rest."""
+
+    def __init__(self, server: RedisServer, prefix: str, model: Model, only: str | None) -> None:
+        self._server, self._prefix, self._model, self._only = server, prefix, model, only
+        self._layout = "coin" if model.kind == "coin" else "row" if only is None else "only"
+
+    def table(self, step: int | None) -> dict[str, Row]:
+        table = spelling.table_prefix(step)
+        rows: dict[str, Row] = {}
+        cursor = None
+        while cursor != "0":
+            cursor, keys, found = self._run("table", table, cursor or 0)
+            if self._layout == "coin":
+                coins = map(spelling.coin_row, map(int, found[0]), map(int, found[1]))
+                rows.update(zip(keys, coins, strict=True))
+            else:
+                named = zip(keys, self._complete(table, keys, found), strict=True)
+                rows.update((key, row) for key, row in named if row)  # or it has just been freed
+        return rows
+
+    def named(self, keys: Sequence[str]) -> list[Row]:
+        return self._complete("", keys, [])
+
+    def history(self, key: str, first: int, last: int) -> dict[int, Row]:
+        history: dict[int, Row] = {}
+        while first is not False:
+            first, steps, found = self._run("steps", key, first, last)
+            for step, reply in zip(steps, found, strict=True):
+                is_long = reply is False
+                row = self._scan(spelling.table_prefix(step), key) if is_long else self._row(reply)
+                if row:
+                    history[step] = row
+        return history
+
+    def _complete(self, table: str, keys: Sequence[str], found: list[Any]) -> list[Row]:
+        """The rows of `keys`, given the script's replies for the first of them."""
+        size = 2 * len(found) or PAGE
+        while page := keys[len(found) : len(found) + min(size, PAGE)]:
+            more = self._run("keys", table, *page)
+            found += more
+            size = 2 * len(more)  # so as not to send many keys that the script will not reach
+        return [
+            self._scan(table, key) if reply is False else self._row(reply)
+            for key, reply in zip(keys, found, strict=True)
+        ]
+
+    def _row(self, reply: Sequence[str]) -> Row:
+        if reply and self._layout != "row":
+            return spelling.coin_row(int(reply[0]), int(reply[1]))
+        return spelling.row_of(self._model, reply)
+
+    def _scan(self, table: str, key: str) -> Row:
+        return counts(self._server, f"{self._prefix}{table}row:{key}")
+
+    def _run(self, mode: str, *arguments: object) -> Any:
+        shared = self._prefix, self._layout, LISTED, self._only or "", mode
+        return _packed(self._server, "rows", self._prefix + "state", *shared, *arguments)
+
+
+def _packed(server: RedisServer, script: str, key: str, *arguments: object) -> Any:
+    return msgspec.msgpack.decode(server.run(script, [key], *arguments, raw=True))

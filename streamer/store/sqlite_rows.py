@@ -1,0 +1,71 @@
+"""The embedded store's queries for rows. With `only`, each row comes as a coin's."""
+
+from collections.abc import Iterable, Sequence
+from sqlite3 import Connection
+from typing import TypeVar
+
+from streamer.models import Entry
+from streamer.observations import FAILURE, SUCCESS
+from streamer.store.protocol import Row
+
+K = TypeVar("K")
+
+MODEL_ID = "(SELECT id FROM models WHERE name = ? AND generation = ?)"
+_MOST_NAMED = 900  # before 3.32, a statement takes at most 999 parameters
+
+
+def table(db: Connection, entry: Entry, step: int | None, only: str | None) -> dict[str, Row]:
+    if step is None:
+        return _lifetime(db, entry, "", (), only)
+    cells = f"history INDEXED BY history_by_step WHERE model = {MODEL_ID} AND step = ?"
+    return _rows(db, "key", cells, (entry.name, entry.generation, step), only)
+
+
+def named(db: Connection, entry: Entry, keys: Sequence[str], only: str | None) -> list[Row]:
+    rows: dict[str, Row] = {}
+    for first in range(0, len(keys), _MOST_NAMED):
+        some = keys[first : first + _MOST_NAMED]
+        rows |= _lifetime(db, entry, f"AND key IN ({','.join('?' * len(some))})", some, only)
+    return [rows.get(key, {}) for key in keys]
+
+
+def history(
+    db: Connection, entry: Entry, key: str, first: int, last: int, only: str | None
+) -> dict[int, Row]:
+    cells = f"history WHERE model = {MODEL_ID} AND key = ? AND step BETWEEN ? AND ?"
+    rows: dict[int, Row] = _rows(
+        db, "step", cells, (entry.name, entry.generation, key, first, last), only
+    )
+    return dict(sorted(rows.items()))
+
+
+def _lifetime(
+    db: Connection, entry: Entry, condition: str, keys: Sequence[str], only: str | None
+) -> dict[str, Row]:
+    where, given = f"WHERE model = {MODEL_ID} {condition}", (entry.name, entry.generation, *keys)
+    if only is None:
+        return _rows(db, "key", f"counts {where}", given, None)
+    hits = "SELECT c.count FROM counts c WHERE c.model = k.model AND c.key = k.key AND outcome = ?"
+    query = f"SELECT key, count, coalesce(({hits}), 0) FROM keys k {where} AND count > 0"
+    return _coins(db.execute(query, (only, *given)))
+
+
+def _rows(
+    db: Connection, by: str, cells: str, given: Sequence[object], only: str | None
+) -> dict[K, Row]:
+    """`cells` is a table and a WHERE clause, and `by` the column that tells its rows apart."""
+    source = f"FROM {cells} AND count > 0"
+    if only is not None:  # history keeps no totals by key
+        query = f"SELECT {by}, sum(count), sum(count * (outcome = ?)) {source} GROUP BY {by}"
+        return _coins(db.execute(query, (only, *given)))
+    rows: dict[K, Row] = {}
+    for name, outcome, n in db.execute(f"SELECT {by}, outcome, count {source}", given):
+        rows.setdefault(name, {})[outcome] = n
+    return rows
+
+
+def _coins(found: Iterable[tuple[K, int, int]]) -> dict[K, Row]:
+    return {
+        name: {outcome: n for outcome, n in ((SUCCESS, hits), (FAILURE, total - hits)) if n}
+        for name, total, hits in found
+    }
