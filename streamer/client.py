@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
 from os import PathLike
+from time import sleep
 from time import time as now
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -25,7 +26,7 @@ from streamer.status import Status, status
 from streamer.store.opening import open_store
 from streamer.store.protocol import Store
 from streamer.tally import Tally
-from streamer.writers import DirectWriter, Writer
+from streamer.writers import DirectWriter, Wait, Writer
 
 if TYPE_CHECKING:  # these import SciPy, which a producer never needs
     from streamer.queries.fit_prior import FittedPrior
@@ -96,9 +97,10 @@ class Beliefs(Asking):
         """Return once Kafka or the store has all that was observed; with `wait`, once it counts."""
         with self._buffer.lock:
             self._buffer.drain()
-            if self._opened:
-                self._opened.flush(PATIENCE if wait else None)
+            counting = self._opened.flush(PATIENCE) if self._opened else iter(())
         self._losses.check()
+        if wait:
+            _sit_out(counting)
 
     def write(
         self,
@@ -114,12 +116,28 @@ class Beliefs(Asking):
         A bad one refuses them all, unless `on_bad`, given its index in its chunk, returns.
         `committing` is called at the last moment at which an interruption leaves nothing counted.
         """
+        written, counting = self.submit(chunks, wait, dry_run, on_bad, committing)
+        _sit_out(counting)
+        return written
+
+    def submit(
+        self,
+        chunks: Iterable[Sequence[Observation]],
+        wait: bool,
+        dry_run: bool = False,
+        on_bad: OnBad | None = None,
+        committing: Callable[[], object] = lambda: None,
+    ) -> tuple[Written, Wait]:
+        """`write`, with the waiting left to the caller. Not part of the public API."""
         self._buffer.drain()
+        counting: Wait = iter(())
         with closing(Spool(Tally(self._read_catalog(), now()))) as spool:
             spool.fill(chunks, on_bad)
             if spool.observations and not dry_run:
-                self._writer.write(spool, PATIENCE if wait else None, committing)
-            return Written(spool.observations)
+                if wait:
+                    _ = self.store  # refuse now, not after the write
+                counting = self._writer.write(spool, PATIENCE, committing)
+            return Written(spool.observations), counting if wait else iter(())
 
     def feed(
         self,
@@ -243,3 +261,8 @@ class Beliefs(Asking):
 
     def _read_catalog(self) -> Catalog:
         return Catalog() if self._publishes_blind else self._store.catalog()
+
+
+def _sit_out(wait: Wait) -> None:
+    for pause in wait:
+        sleep(pause)

@@ -1,8 +1,8 @@
 """The two ways that a write can go. This file has the protocol, and the way straight to a store."""
 
 import time
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from streamer.errors import BadObservation, StreamerError
 from streamer.losses import Losses
@@ -16,6 +16,12 @@ from streamer.tally import Tally
 if TYPE_CHECKING:
     from streamer.stream.cluster import Cluster
 
+Wait: TypeAlias = Iterator[float]
+"""Ends once a write is counted. Each step looks, and gives the seconds to pause before the next.
+
+So the caller chooses whether to wait and how, and no thread or lock need be held meanwhile.
+"""
+
 
 class Writer(Protocol):
     @property
@@ -24,10 +30,10 @@ class Writer(Protocol):
     def send(self, observations: Sequence[Observation]) -> None:
         """Start writing these, each for itself. A failure goes to the writer's losses."""
 
-    def flush(self, wait: float | None) -> None:
-        """Finish what `send` started, and wait so many seconds at most until it is counted."""
+    def flush(self, patience: float) -> Wait:
+        """Finish what `send` started. The wait, for all writes so far, fails when workers stall."""
 
-    def write(self, spool: Spool, wait: float | None, committing: Callable[[], object]) -> None:
+    def write(self, spool: Spool, patience: float, committing: Callable[[], object]) -> Wait:
         """Write all or nothing. `committing` is called at the last moment for giving up."""
 
     def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None: ...
@@ -59,12 +65,13 @@ class DirectWriter:
             if refused:
                 self._losses.add(len(refused), refused[0][1])
 
-    def flush(self, wait: float | None) -> None:
-        pass
+    def flush(self, patience: float) -> Wait:
+        return iter(())
 
-    def write(self, spool: Spool, wait: float | None, committing: Callable[[], object]) -> None:
+    def write(self, spool: Spool, patience: float, committing: Callable[[], object]) -> Wait:
         committing()
         self._count(spool.tally, spool.refill)
+        return iter(())
 
     def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None:
         defining.define(self._store, definitions)

@@ -37,6 +37,14 @@ def is_dead(producer: Any) -> bool:
     return bool(producer._transaction_manager.has_fatal_error())
 
 
+def known_partitions(producer: Any, topic: str, expected: int) -> int:
+    """How many of a topic's `expected` partitions it can send to. It soon learns of the others."""
+    known = len(producer.partitions_for(topic))
+    if known != expected:
+        producer._metadata.request_update()
+    return max(min(known, expected), 1)
+
+
 def discard(producer: Any) -> None:
     """Close it at once. What it still holds fails, and is not sent later."""
     if producer is not None:

@@ -4,6 +4,7 @@ import itertools
 import random
 import secrets
 import threading
+import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
@@ -17,10 +18,11 @@ from streamer.errors import Unavailable
 from streamer.losses import Losses, RecordRefused
 from streamer.stream.cluster import Cluster, Partition
 from streamer.stream.connecting import connect
-from streamer.stream.producing import discard, is_dead, survive_refusals
+from streamer.stream.producing import discard, is_dead, known_partitions, survive_refusals
 
 _MAX_BYTES_IN_FLIGHT = 32 << 20
 _TRANSACTION_SECONDS = 20
+_TRUST_TOPICS_FOR = 0.5
 _BYTES_PER_SECOND = 1 << 20  # what even a slow link manages, for sizing a transaction's timeout
 
 
@@ -50,6 +52,8 @@ class Publisher:
         self._producer: Any = None
         self._transactional: Any = None
         self._partitions: dict[str, list[Partition]] = {}
+        self._seen_at: dict[str, float] = {}
+        self._looking = threading.Lock()
         self._turn = itertools.count(random.randrange(1 << 16))
         self._connecting = threading.Lock()
         self._transacting = threading.Lock()
@@ -75,7 +79,6 @@ class Publisher:
             if isinstance(cause, BrokerResponseError) and not isinstance(cause, RetriableError):
                 where = f"a record of {sent.size:,} bytes for {sent.partition.topic}"
                 raise RecordRefused(f"{self._cluster.address} refused {where}: {cause}") from cause
-            self._partitions.pop(sent.partition.topic, None)  # it may have been deleted
             raise
 
     def publish(
@@ -90,8 +93,9 @@ class Publisher:
         if len(head) < 2:
             committing()
             return dict(self.confirm(self.send(record)) for record in head)
+        ends: dict[Partition, int] = {}
         with self._transaction(size, committing) as producer:
-            flight = InFlight(self)
+            flight = InFlight(self, Losses(), ends.__setitem__)
             for record in itertools.chain(head, records):
                 try:
                     flight.add(self._send(producer, record))
@@ -100,9 +104,21 @@ class Publisher:
                     flight.losses.check(whole=True)
                     raise
                 flight.losses.check(whole=True)
-            ends = flight.land()
+            flight.land()
             flight.losses.check(whole=True)
-            return ends
+        return ends
+
+    def partitions(self, topic: str) -> list[Partition]:
+        """Of one of our own topics, as of a moment ago. A reply to a write names no topic id."""
+        if topic not in self._partitions:
+            return self._look_up(topic)
+        with self._looking:
+            if time.monotonic() - self._seen_at[topic] > _TRUST_TOPICS_FOR:
+                # While Kafka is away, sending goes on: the producer retries for longer than this.
+                with suppress(Unavailable):
+                    self._within(1, lambda: self._look_up(topic))
+                self._seen_at[topic] = time.monotonic()
+        return self._partitions[topic]
 
     def close(self) -> None:
         for producer in (self._producer, self._transactional):
@@ -138,13 +154,13 @@ class Publisher:
                 raise
             self._transactional = producer
 
-    def _within(self, seconds: float, end_transaction: Callable[[], None]) -> None:
-        """kafka-python waits for the end of a transaction without limit."""
+    def _within(self, seconds: float, call: Callable[[], object]) -> None:
+        """For calls that wait too long: for the end of a transaction, kafka-python has no limit."""
         ended: Future[None] = Future()
 
         def end() -> None:
             try:
-                end_transaction()
+                call()
                 ended.set_result(None)
             except Exception as error:
                 ended.set_exception(error)
@@ -166,6 +182,12 @@ class Publisher:
         finally:
             lock.release()
 
+    def _look_up(self, topic: str) -> list[Partition]:
+        partitions = self._cluster.ensure([topic])[topic]
+        self._seen_at[topic] = time.monotonic()
+        self._partitions[topic] = partitions
+        return partitions
+
     def _connect(self, **transaction: object) -> Any:
         milliseconds = int(self._timeout * 1000)
         return connect(
@@ -185,25 +207,28 @@ class Publisher:
         )
 
     def _send(self, producer: Any, record: Record) -> Sent:
-        topic = record.topic
-        partitions = self._partitions.get(topic)
-        if partitions is None or len(partitions) < len(producer.partitions_for(topic)):
-            partitions = self._partitions[topic] = self._cluster.ensure([topic])[topic]
+        topic, partitions = record.topic, self.partitions(record.topic)
+        usable = known_partitions(producer, topic, len(partitions))
         # Keyed records are the catalog's, whose order matters; the rest spread evenly.
-        partition = partitions[0 if record.key else next(self._turn) % len(partitions)]
-        future = producer.send(topic, record.value, record.key, partition=partition.number)
+        partition = partitions[0 if record.key else next(self._turn) % usable]
+        try:
+            future = producer.send(topic, record.value, record.key, partition=partition.number)
+        except ValueError as error:  # the topic has changed this very moment
+            raise Unavailable(f"{self._cluster.address} has no partition {partition}") from error
         return Sent(partition, len(record.value), record.observations, future)
 
 
 class InFlight:
     """Records that Kafka has yet to acknowledge. Adding waits while there are too many."""
 
-    def __init__(self, publisher: Publisher, losses: Losses | None = None) -> None:
-        self.losses = losses or Losses()
-        self._publisher = publisher
+    def __init__(
+        self, publisher: Publisher, losses: Losses, landed: Callable[[Partition, int], None]
+    ) -> None:
+        """`landed` is given the offset after each record that Kafka takes."""
+        self.losses = losses
+        self._publisher, self._landed = publisher, landed
         self._waiting: deque[Sent] = deque()
         self._bytes = 0
-        self._ends: dict[Partition, int] = {}
 
     def add(self, sent: Sent) -> None:
         self._waiting.append(sent)
@@ -213,11 +238,10 @@ class InFlight:
         ):
             self._confirm_oldest()
 
-    def land(self) -> dict[Partition, int]:
-        """Wait for all, and return the offset after the last record in each partition."""
+    def land(self) -> None:
+        """Wait for all."""
         while self._waiting:
             self._confirm_oldest()
-        return dict(self._ends)
 
     def _confirm_oldest(self) -> None:
         sent = self._waiting.popleft()
@@ -227,4 +251,4 @@ class InFlight:
         except Unavailable as error:
             self.losses.add(sent.observations, error)
         else:
-            self._ends[partition] = end
+            self._landed(partition, end)

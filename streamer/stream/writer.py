@@ -1,9 +1,8 @@
 """Writes that go through Kafka, to be counted by the workers."""
 
-import time
 from collections.abc import Callable, Mapping, Sequence
 
-from streamer.errors import NotCounted, StreamerError
+from streamer.errors import StreamerError
 from streamer.losses import Losses
 from streamer.observations import Observation
 from streamer.settings import Settings
@@ -11,9 +10,11 @@ from streamer.spool import Spool
 from streamer.store import defining
 from streamer.store.protocol import Store
 from streamer.stream.catalog_topic import CatalogTopic
-from streamer.stream.cluster import Cluster, Partition
+from streamer.stream.cluster import Cluster
 from streamer.stream.packing import pack
 from streamer.stream.publisher import InFlight, Publisher
+from streamer.stream.waiting import Uncounted
+from streamer.writers import Wait
 
 
 class KafkaWriter:
@@ -23,9 +24,9 @@ class KafkaWriter:
         self.cluster = Cluster(settings)
         self._store, self._losses = store, losses
         self._publisher = Publisher(self.cluster)
-        self._flight = InFlight(self._publisher, losses)
+        self._uncounted = Uncounted(store, self._publisher.partitions)
+        self._flight = InFlight(self._publisher, losses, self._uncounted.add)
         self._catalog = CatalogTopic(self.cluster, self._publisher)
-        self._written: dict[Partition, int] = {}
 
     def send(self, observations: Sequence[Observation]) -> None:
         unsent = len(observations)
@@ -36,20 +37,16 @@ class KafkaWriter:
         except StreamerError as error:
             self._losses.add(max(unsent, 1), error)
 
-    def flush(self, wait: float | None) -> None:
-        ends = self._flight.land()
-        if wait is not None and self._losses.first is None:
-            self._wait(ends, wait)
-            self._wait(dict(self._written), wait)
+    def flush(self, patience: float) -> Wait:
+        self._flight.land()
+        return self._uncounted.wait(self._uncounted.ends(), patience)
 
-    def write(self, spool: Spool, wait: float | None, committing: Callable[[], object]) -> None:
-        if wait is not None:
-            self._store()  # refuse now, not after the write
+    def write(self, spool: Spool, patience: float, committing: Callable[[], object]) -> Wait:
         records = (record for chunk in spool for record in pack(chunk, self.cluster.topics))
         ends = self._publisher.publish(records, spool.size, committing)
-        self._written |= ends
-        if wait is not None:
-            self._wait(ends, wait)
+        for partition, end in ends.items():
+            self._uncounted.add(partition, end)
+        return self._uncounted.wait(ends, patience)
 
     def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None:
         store = self._store()
@@ -68,21 +65,3 @@ class KafkaWriter:
     def close(self) -> None:
         self._publisher.close()
         self.cluster.close()
-
-    def _wait(self, ends: Mapping[Partition, int], patience: float) -> None:
-        """Until the workers have passed `ends`, or have not moved for `patience` seconds."""
-        least, deadline, pause = None, 0.0, 0.002
-        while ends:
-            offsets = self._store().offsets()
-            behind = sum(max(end - offsets.get(p.name, 0), 0) for p, end in ends.items())
-            if not behind:
-                return
-            if least is None or behind < least:
-                least, deadline = behind, time.monotonic() + patience
-            elif time.monotonic() > deadline:
-                raise NotCounted(
-                    f"Kafka has the observations, so do not send them again, but no worker has "
-                    f"counted them in {patience:g} s; is `streamer worker` running?"
-                )
-            time.sleep(pause)
-            pause = min(pause * 1.5, 0.05)

@@ -1,5 +1,6 @@
 """Every operation of the API. Both the routes and the OpenAPI document are made from this list."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from functools import partial
 from inspect import getdoc
@@ -76,7 +77,7 @@ class Api:
         self._lookups = Lookups(beliefs.store)
         self._questions = Pool("question", 8)
         self._writes = Pool("write", 32)
-        self._waits = Pool("wait", 64)
+        self._waits = Pool("wait", 8)
         self._large = Pool("large", 2)  # this is what bounds the memory of decoded bodies
         self._definitions = Pool("define", 1)  # they take turns at the catalog in any case
         self._exports = Pool("export", 1)
@@ -110,11 +111,13 @@ class Api:
     async def observe(self, request: Request, fields: Fields) -> Response:
         """Count observations: one, an array, or JSON Lines. A bad one refuses them all."""
         wait = parse(fields, WriteOptions, strict=False).wait
-        pool = self._waits if wait else self._writes
-        written = await self._with_body(
-            request, pool, lambda body: ingest(self._beliefs, body.read(), wait)
+        written, counting = await self._with_body(
+            request, self._writes, lambda body: ingest(self._beliefs, body.read(), wait)
         )
         self._traffic.observations += written.observations
+        # By here the body and its thread are free, and a pause takes no thread either.
+        while wait and (pause := await self._waits.run(lambda: next(counting, None))):
+            await asyncio.sleep(pause)
         return json_response(written)
 
     async def define(self, request: Request, fields: Fields) -> Response:

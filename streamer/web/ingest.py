@@ -9,14 +9,15 @@ import msgspec
 from streamer.client import Beliefs, Written
 from streamer.errors import BadObservation
 from streamer.observations import Observation, decode_or_refuse, decode_singles
+from streamer.writers import Wait
 
 _CHUNK = 5_000
 _LINE = re.compile(rb"\S[^\n]*")
 
 
-def ingest(beliefs: Beliefs, body: bytes, wait: bool) -> Written:
+def ingest(beliefs: Beliefs, body: bytes, wait: bool) -> tuple[Written, Wait]:
     if not _is_json_lines(body):
-        return beliefs.write(_chunks(_whole(body)), wait=wait)
+        return beliefs.submit(_chunks(_whole(body)), wait)
     starts: list[int] = []  # where the line of each observation in the current chunk starts
 
     def chunks() -> Iterator[Sequence[Observation]]:
@@ -33,7 +34,7 @@ def ingest(beliefs: Beliefs, body: bytes, wait: bool) -> Written:
     def refuse(index: int, error: BadObservation) -> None:
         raise _on_line(error, body, starts[index])
 
-    return beliefs.write(chunks(), wait=wait, on_bad=refuse)
+    return beliefs.submit(chunks(), wait, on_bad=refuse)
 
 
 def _is_json_lines(body: bytes) -> bool:

@@ -173,3 +173,26 @@ def test_through_kafka_with_and_without_a_worker(stack_env, spawn, monkeypatch):
         ((reason, total),) = api.get("/v1/dead-letters").json()["reasons"].items()
         assert total == 1
         assert f'streamer_dead_letters_total{{reason="{reason}"}} 1.0' in api.get("/metrics").text
+
+
+def test_requests_that_wait_for_workers_hold_nothing_that_others_need(
+    stack_env, spawn, monkeypatch
+):
+    for name, value in stack_env.items():
+        monkeypatch.setenv(name, value)
+    large = GOOD + " " * 100_000
+    sent = [large] * 3 + [GOOD] * 70  # more of each than there are threads
+    monkeypatch.setattr(bodies, "MAX_HELD", 350_000)
+    with (
+        streamer.connect() as beliefs,
+        serving(beliefs) as api,
+        ThreadPoolExecutor(len(sent) + 1) as threads,
+    ):
+        waits = [threads.submit(api.post, f"{PATH}?wait=true", content=body) for body in sent]
+        wait_for(lambda: beliefs.status().lag == len(sent), 20)
+        flushing = threads.submit(beliefs.flush, wait=True)
+        assert api.post(PATH, content=large).is_success
+        assert not any(wait.done() for wait in [*waits, flushing])
+        spawn("worker", env=stack_env)
+        assert all(wait.result().is_success for wait in waits)
+        flushing.result()
