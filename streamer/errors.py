@@ -2,6 +2,22 @@
 
 import difflib
 from collections.abc import Iterable
+from typing import Literal, TypeAlias
+
+Reason: TypeAlias = Literal[
+    "ambiguous",
+    "data_loss",
+    "future",
+    "invalid",
+    "limit",
+    "not_json",
+    "not_utf8",
+    "too_deep",
+    "unknown_category",
+    "unreadable",
+    "wrong_kind",
+]
+"""Why something could not be counted."""
 
 
 class StreamerError(Exception):
@@ -15,7 +31,7 @@ class BadObservation(StreamerError, ValueError):
 
     code = "bad_observation"
 
-    def __init__(self, message: str, reason: str = "invalid") -> None:
+    def __init__(self, message: str, reason: Reason = "invalid") -> None:
         super().__init__(message)
         self.reason = reason
 

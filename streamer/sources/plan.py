@@ -7,7 +7,7 @@ from unicodedata import normalize
 
 import msgspec
 
-from streamer.errors import BadObservation, BadRequest, quoted
+from streamer.errors import BadObservation, BadRequest, Reason, quoted
 from streamer.mapping import Mapping, parse_condition
 from streamer.observations import DEFAULT_KEY, MAX_COUNT, Observation, check_model_name, text
 from streamer.sources import values
@@ -27,7 +27,7 @@ class Excluded(msgspec.Struct, frozen=True):
     """Why a row does not count. With a `reason` it is bad; without one it is only skipped."""
 
     why: str
-    reason: str | None = None
+    reason: Reason | None = None
 
 
 class Step(NamedTuple):

@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from prometheus_client import REGISTRY, generate_latest
 from prometheus_client.core import (
@@ -15,6 +15,7 @@ from prometheus_client.core import (
 )
 
 from streamer.client import Beliefs
+from streamer.errors import Reason
 
 _BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0)
 _METHODS = frozenset(["GET", "HEAD", "POST", "PUT", "DELETE"])
@@ -63,7 +64,9 @@ def pipeline_metrics(beliefs: Beliefs) -> list[Metric]:
     letters = CounterMetricFamily(
         "streamer_dead_letters", "Records that could not be counted", labels=["reason"]
     )
-    for reason, n in beliefs.store.dead_letter_totals().items():
+    # Prometheus sees no increase in a series that begins above 0, so every reason has one.
+    totals = dict.fromkeys(get_args(Reason), 0) | beliefs.store.dead_letter_totals()
+    for reason, n in totals.items():
         letters.add_metric([reason], n)
     workers = GaugeMetricFamily("streamer_workers", "Live workers", len(status.workers))
     return [lag, letters, workers]
