@@ -35,7 +35,7 @@ class Increments:
         self.ids: dict[tuple[str, str], tuple[Seen | None, Seen | None]] = {}
         """By key and id: what the store must still remember, and what to remember instead."""
         self.clock: int | None = None
-        """When the earliest of those ids arrived."""
+        """When the latest of those ids arrived."""
         self._cells_in_steps = 0
 
     def __len__(self) -> int:
@@ -93,6 +93,13 @@ class DeadLetter(msgspec.Struct, frozen=True):
     """When a worker refused it."""
 
 
+class Mark(msgspec.Struct, frozen=True):
+    """Everything written before `time` is counted, once the lanes have reached these offsets."""
+
+    time: float
+    ends: dict[str, int] = {}
+
+
 class Progress(msgspec.Struct):
     """A worker's part of a commit: how far it has read, and what it refused on the way."""
 
@@ -100,6 +107,8 @@ class Progress(msgspec.Struct):
     """By lane: the offset that the store must still hold, and the one to hold instead."""
     letters: list[DeadLetter] = []
     reasons: dict[str, int] = {}
+    marks: dict[str, Mark] = {}
+    """By model. Without one, none of its ids is freed."""
 
     def refuse(self, letter: DeadLetter) -> None:
         self.reasons[letter.reason] = self.reasons.get(letter.reason, 0) + 1

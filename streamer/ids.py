@@ -6,6 +6,8 @@ from typing import NamedTuple
 from streamer.changes import Increments, Seen
 from streamer.observations import FAILURE, SUCCESS
 
+_YEAR_1971 = 365 * 86_400
+
 
 class Identified(NamedTuple):
     key: str
@@ -32,7 +34,7 @@ def settle(
     for key, id_, outcomes, step, arrived in identified:
         success = SUCCESS in outcomes if is_coin and sum(outcomes.values()) == 1 else None
         first = latest[key, id_]
-        if first is None or abs(arrived - first.arrived) > remember:
+        if first is None or _are_apart(arrived, first.arrived, remember):
             for outcome, n in outcomes.items():
                 result.add((key, outcome), step, n)
             latest[key, id_] = Seen(arrived, success, step)
@@ -47,5 +49,10 @@ def settle(
         name: (before, None if latest[name] == before else latest[name])
         for name, before in remembered.items()
     }
-    result.clock = int(min(now, *(each.arrived for each in identified)))
+    result.clock = int(min(now, max(each.arrived for each in identified)))
     return result
+
+
+def _are_apart(arrived: int, first: int, remember: int) -> bool:
+    """A timestamp in 1970 is a producer's slip, and says nothing of when the record came."""
+    return abs(arrived - first) > remember and min(arrived, first) >= _YEAR_1971

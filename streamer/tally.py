@@ -115,6 +115,10 @@ class Tally:
         """Whether the model exists and has no history."""
         return model in self._models and not self._models[model].step
 
+    def with_ids(self) -> list[Entry]:
+        """The models that it has ids for."""
+        return [self._increments[name].entry for name in self._identified]
+
     def increments(self, recall: Recall) -> list[Increments]:
         """What to add to each model, given the ids that the store has seen. May be asked again."""
         self._fold_shapes()

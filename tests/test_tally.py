@@ -8,7 +8,7 @@ from streamer.models import MAX_MODELS, Catalog, Entry, Model
 from streamer.observations import Observation
 from streamer.tally import Tally
 
-NOW = 1_000_000
+NOW = 1_000_000_000
 
 
 def catalog(*models):
@@ -17,7 +17,7 @@ def catalog(*models):
 
 MODELS = catalog(
     Model("coin", "coin"),
-    Model("timed", "coin", step=100, keep=1_000_000),
+    Model("timed", "coin", step=100, keep=1_000_000_000),
     Model("die", "category", categories=("1", "2")),
 )
 
@@ -89,5 +89,5 @@ def test_there_is_a_limit_to_models():
 def test_an_id_is_remembered_by_when_it_arrived(later, trials):
     tally = Tally(MODELS, NOW)
     twice = [Observation("coin", success=True, id=7), Observation("coin", success=True, id="7")]
-    tally.add(twice, lambda: [500_000, 500_000 + later])
+    tally.add(twice, lambda: [NOW - 500_000, NOW - 500_000 + later])
     assert cells(tally) == {("coin", None, "default", "success"): trials}

@@ -1,12 +1,13 @@
 """The Redis store. Its scripts are in lua/, and the other redis_*.py files hold its parts."""
 
 import secrets
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import msgspec
 
-from streamer.changes import MAX_DEAD_LETTERS, Changes, DeadLetter, Progress, Seen
+from streamer.changes import MAX_DEAD_LETTERS, Changes, DeadLetter, Mark, Progress, Seen
 from streamer.models import MAX_CATEGORIES, Catalog, Entry, Model, decode_entry
 from streamer.store import redis_layout as spelling
 from streamer.store import redis_pages as paged
@@ -94,14 +95,23 @@ class RedisStore:
         return new_stamp
 
     def commit(self, changes: Changes) -> str:
+        if not self._checked:
+            self.check()
         progress = changes.progress or Progress()
+        now = changes.now + self.now() - time.time()  # writers' clocks differ, so ids go by Redis's
+        direct = None if changes.progress else Mark(now)  # such a write waits for no partition
         arguments = {
             "stamp": changes.stamp,
             "new_stamp": secrets.token_hex(8) if changes.created else changes.stamp,
-            "now": int(changes.now),
+            "now": round(now),
             "created": _encoded(changes.created),
             "models": [
-                spelling.commit_arguments(self._prefix(each.entry), each, changes.now)
+                spelling.commit_arguments(
+                    self._prefix(each.entry),
+                    each,
+                    changes.now,
+                    progress.marks.get(each.entry.name, direct),
+                )
                 for each in changes.increments
             ],
             "offsets": [

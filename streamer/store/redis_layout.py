@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
-from streamer.changes import Cell, Increments, Seen, by_key, by_outcome
+from streamer.changes import Cell, Increments, Mark, Seen, by_key, by_outcome
 from streamer.models import MAX_TOTAL, Model
 from streamer.observations import FAILURE, SUCCESS
 from streamer.store.protocol import Row
@@ -25,7 +25,9 @@ def table_prefix(step: int | None) -> str:
     return "" if step is None else f"step:{step}:"
 
 
-def commit_arguments(prefix: str, increments: Increments, now: float) -> dict[str, object]:
+def commit_arguments(
+    prefix: str, increments: Increments, now: float, mark: Mark | None
+) -> dict[str, object]:
     """One model's part of the argument of commit.lua."""
     outcomes = by_outcome(increments.lifetime)
     total = sum(outcomes.values())
@@ -47,6 +49,7 @@ def commit_arguments(prefix: str, increments: Increments, now: float) -> dict[st
             for part in (id_field(*name), _id_value(before), _id_value(after))
         ],
         "clock": increments.clock,
+        "mark": mark and (round(mark.time), list(mark.ends.items())),
         "remember": increments.model.remember,
     }
 

@@ -14,6 +14,7 @@ from streamer.stream.catalog_topic import CatalogTopic
 from streamer.stream.cluster import Cluster, Partition
 from streamer.stream.continuity import Continuity
 from streamer.stream.decoding import add_batch
+from streamer.stream.marks import Marks
 from streamer.stream.positions import Lane, Positions
 from streamer.tally import Tally
 
@@ -40,6 +41,7 @@ class Ledger:
         self.observations = self.records = self.dead_letters = self.commits = self.refusals = 0
         self._store, self._cluster, self._catalog_topic = store, cluster, topic
         self._continuity = Continuity(store, cluster, accept_loss)
+        self._marks = Marks(cluster)
         self._reconciled = Catalog()
         self._reconciled_at = self._topics_seen_at = float("-inf")
 
@@ -57,7 +59,7 @@ class Ledger:
                 catalog = self._reconciled = self._catalog_topic.reconcile(self._store)
                 self._reconciled_at = time.monotonic()
             positions = Positions(self._cluster.topics, catalog, offsets)
-            started = time.monotonic()
+            started, now = time.monotonic(), self._store.now()
             topics = self._continuity.topics(positions)
             if topics is not None:
                 break
@@ -65,6 +67,7 @@ class Ledger:
             log.warning("%s has gone back in time; counting again from Kafka", self._store.address)
         self.positions, self._topics_seen_at = positions, started
         self.partitions = {(p.topic, p.number): p for each in topics.values() for p in each}
+        self._marks.advance(positions, self.partitions.values(), now)
 
     def mend(self, partitions: Sequence[Partition]) -> None:
         """Kafka says that these partitions do not have the offsets that were asked for."""
@@ -94,6 +97,7 @@ class Ledger:
             nonlocal tally, progress, records
             tally, progress = into, Progress()
             records = self._fill(tally, progress, batches)
+            progress.marks = self._marks.reached(tally.with_ids())
             return progress
 
         catalog = count(self._store, tally, fill(tally), fill)

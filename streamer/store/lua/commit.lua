@@ -44,13 +44,16 @@ local function stretch(state, field, step, pick)
   call('HSET', state, field, string.format('%d', pick(tonumber(held), step)))
 end
 
--- Ids are freed a whole hash at a time, once they are older than `remember` both by the wall clock
--- and by the records' own, so that neither a replay nor an outage forgets one early.
+-- Ids are freed a whole hash at a time: once all that was written for `remember` after the last of
+-- them is counted, in every partition, and the records' own clock has moved as far.
 local function rotate_ids(m)
   local state, ids, old_ids = m.prefix .. 'state', m.prefix .. 'ids', m.prefix .. 'ids:old'
   local since = call('HMGET', state, 'ids_since', 'ids_clock')
   if since[1] then
-    if math.min(c.now - since[1], m.clock - since[2]) <= m.remember then return end
+    if not m.mark or math.min(m.mark[1] - since[1], m.clock - since[2]) <= m.remember then return end
+    for _, lane in ipairs(m.mark[2]) do  -- Redis may have gone back since the worker looked
+      if tonumber(call('HGET', offsets, lane[1]) or 0) < lane[2] then return end
+    end
     call('UNLINK', old_ids)
     if call('EXISTS', ids) == 1 then call('RENAME', ids, old_ids) end
   end
