@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import faust
 
-from streamer.stream.batches import Batch, KafkaRecord
+from streamer.stream.batches import Batch
 from streamer.stream.cluster import Topics
 
 
@@ -45,7 +45,7 @@ class Agents:
         topics: Topics,
         count: Callable[[Sequence[Batch]], None],
         counting: Executor,
-        answer: Callable[[Sequence[KafkaRecord]], object],
+        answer: Callable[[Sequence[Batch]], object],
         answering: Executor,
     ) -> None:
         self.app = app = App("streamer", web_enabled=False, loop=asyncio.get_running_loop())
@@ -81,7 +81,7 @@ class Agents:
         for agent, share in shares.items():
             await _deliver(agent, share)
 
-    async def deliver_questions(self, questions: Sequence[KafkaRecord]) -> None:
+    async def deliver_questions(self, questions: Sequence[Batch]) -> None:
         await _deliver(self._query, questions)
 
 

@@ -2,8 +2,7 @@
 
 import logging
 import re
-import time
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import msgspec
@@ -11,26 +10,57 @@ import msgspec
 from streamer.errors import BadRequest, StreamerError, Unavailable
 from streamer.queries.registry import ask
 from streamer.store.protocol import Store
-from streamer.stream.batches import KafkaRecord
+from streamer.stream.batches import Batch, Slice
 from streamer.stream.packing import MAX_RECORD_BYTES
 from streamer.stream.publisher import Publisher, Record
 
 log = logging.getLogger(__name__)
 
 _TOO_OLD = 60
+_LONGEST = 2 << 20
+_AT_A_TIME = 100
 
 
 def answer_all(
-    records: Sequence[KafkaRecord], store: Store, publisher: Publisher, answers: str
+    batches: Sequence[Batch], now: float, store: Store, publisher: Publisher, answers: str
 ) -> int:
-    """Answer those that are not too old, and return how many answers Kafka took."""
+    """Answer the questions that are not too old, and return how many answers Kafka took."""
+    delivered = 0
+    for batch in batches:
+        for piece in batch.slices(batch.start, _LONGEST):
+            for offset, error, _ in piece.refusals:
+                log.warning("%s, offset %d, gets no answer: %s", batch.partition, offset, error)
+            values = _fresh(piece, now)
+            for at in range(0, len(values), _AT_A_TIME):
+                replies = (_reply(value, store, answers) for value in values[at : at + _AT_A_TIME])
+                delivered += _send(replies, publisher)
+    return delivered
+
+
+def _fresh(piece: Slice, now: float) -> list[bytes]:
+    """A record with no timestamp may be new, so it is answered."""
+    values, ages = [], []
+    for record in piece.records:
+        if record.timestamp >= 0 and (age := now - record.timestamp / 1000) > _TOO_OLD:
+            ages.append(age)
+        elif record.value is not None:
+            values.append(record.value)
+    if ages:
+        log.warning(
+            "questions over %d s old get no answer, and %d are, the newest by its timestamp "
+            "%.0f s; if they were just asked, set the asker's clock right",
+            *(_TOO_OLD, len(ages), min(ages)),
+        )
+    return values
+
+
+def _send(replies: Iterable[Record], publisher: Publisher) -> int:
     sent, delivered = [], 0
-    for record in records:
-        if record.value is not None and time.time() - record.timestamp / 1000 <= _TOO_OLD:
-            try:
-                sent.append(publisher.send(_reply(record.value, store, answers)))
-            except Unavailable as error:
-                log.warning("an answer was not sent: %s", error)
+    for reply in replies:
+        try:
+            sent.append(publisher.send(reply))
+        except Unavailable as error:
+            log.warning("an answer was not sent: %s", error)
     for each in sent:
         try:
             publisher.confirm(each)

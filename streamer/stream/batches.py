@@ -1,32 +1,30 @@
 """A batch: what one fetch brought from one partition, kept as Kafka sent it."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
-from typing import Any, NamedTuple, Protocol
-
-from aiokafka.record.control_record import ABORT_MARKER, ControlRecord
-from aiokafka.record.memory_records import MemoryRecords
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from streamer.errors import Unavailable
 from streamer.stream.cluster import Partition
+from streamer.stream.records import RUN, Record, RecordBatch, Refusal, record_batches
 
-# Enough to spread the cost of a slice, and little enough for its objects to stay in the cache.
-_SLICE_RECORDS = 400
-_SLICE_BYTES = 64 << 10
+MAX_VALUE_BYTES = 16 << 20
 
-
-class KafkaRecord(Protocol):
-    offset: int
-    timestamp: int
-    value: bytes | None
+_SLICE_BYTES = 512 << 10
 
 
 class Slice(NamedTuple):
-    """Committed records and their values, and the offset at which reading goes on after them."""
+    """Committed records, and the offset at which reading goes on after them.
 
-    records: list[KafkaRecord]
-    values: list[bytes | None]
+    It is large enough to spread a fixed cost, and small enough to stay in the processor's cache.
+    """
+
+    records: list[Record]
+    refusals: list[Refusal]
     end: int
+
+    def since(self, offset: int) -> "Slice":
+        records = [record for record in self.records if record.offset >= offset]
+        return Slice(records, [r for r in self.refusals if r.offset >= offset], self.end)
 
 
 class Batch(NamedTuple):
@@ -42,48 +40,43 @@ class Batch(NamedTuple):
     aborted: Sequence[tuple[int, int]]
     """The producer and first offset of each aborted transaction that reaches into it."""
 
-    def groups(self, start: int) -> Iterator[Iterable[KafkaRecord]]:
-        """The committed records from `start` on, in the groups that their producers made."""
+    def slices(self, start: int, longest: int = MAX_VALUE_BYTES) -> Iterator[Slice]:
+        """What is to be read from `start` on. The last slice ends at `end`, and may be empty."""
+        records: list[Record] = []
+        refusals: list[Refusal] = []
+        size = 0
+        for batch in self._committed(start):
+            is_partly_read = batch.first < start or batch.version < 2
+            for run in batch.runs(longest):
+                if isinstance(run, Refusal):
+                    refusals += [run] * (run.offset >= start)
+                    continue
+                more = run.records
+                records += [r for r in more if r.offset >= start] if is_partly_read else more
+                size += run.size
+                is_full = size >= _SLICE_BYTES or len(records) >= RUN
+                if is_full and more and start < (end := more[-1].offset + 1) <= batch.end:
+                    yield Slice(records, refusals, end)
+                    records, refusals, size, start = [], [], 0, end
+        if records or refusals or start < self.end:
+            yield Slice(records, refusals, self.end)
+
+    def _committed(self, start: int) -> Iterator[RecordBatch]:
         aborts = sorted(self.aborted, key=lambda abort: abort[1], reverse=True)
         aborting: set[int] = set()
-        for group in _groups(self.data):
-            while aborts and aborts[-1][1] <= group.base_offset:
+        for batch in record_batches(self.data):
+            while aborts and aborts[-1][1] <= batch.first:
                 aborting.add(aborts.pop()[0])
-            if group.is_control_batch:
-                if any(ControlRecord.parse(marker.key) == ABORT_MARKER for marker in group):
-                    aborting.discard(group.producer_id)
+            if batch.is_marker and batch.is_abort:
+                aborting.discard(batch.producer)
+            if batch.end <= start:
                 continue
-            end = group.next_offset
-            if end <= start or (group.is_transactional and group.producer_id in aborting):
-                continue
-            if not group.validate_crc():
-                raise Unavailable(f"{self.partition} is corrupt before offset {end}")
-            is_whole = getattr(group, "base_offset", -1) >= start  # the oldest format does not say
-            yield group if is_whole else [r for r in group if r.offset >= start]
-
-    def slices(self, start: int) -> Iterator[Slice]:
-        """What is to be counted from `start` on. The last slice ends at `end`, even if empty."""
-        records: list[KafkaRecord] = []
-        values: list[bytes | None] = []
-        size = 0
-        for group in self.groups(start):
-            rest = chain(group)  # a group allows only one call of `iter`
-            while more := list(islice(rest, _SLICE_RECORDS)):
-                more_values = [record.value for record in more]
-                records += more
-                values += more_values
-                size += sum(map(len, filter(None, more_values)))
-                if size >= _SLICE_BYTES or len(records) >= _SLICE_RECORDS:
-                    yield Slice(records, values, records[-1].offset + 1)
-                    records, values, size = [], [], 0
-        yield Slice(records, values, self.end)
+            if not batch.is_intact:
+                raise Unavailable(f"{self.partition} is corrupt before offset {batch.end}")
+            if not batch.is_marker and not (batch.is_transactional and batch.producer in aborting):
+                yield batch
 
 
 def end_of(data: bytes, start: int) -> int:
-    """The offset after the last whole group of records. A fetch may cut the next one short."""
-    return max(start, max((group.next_offset for group in _groups(data)), default=start))
-
-
-def _groups(data: bytes) -> Iterator[Any]:
-    """What Kafka calls record batches: the units in which producers compress."""
-    return iter(MemoryRecords(data).next_batch, None)
+    """The offset after the last whole record batch."""
+    return max([start, *(batch.end for batch in record_batches(data))])

@@ -1,22 +1,24 @@
 """The catalog's copy in a compacted topic, from which a store that lost it gets it back."""
 
+import asyncio
 import logging
 import threading
-import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
 
 import msgspec
-from kafka import KafkaConsumer, TopicPartition
 
-from streamer.errors import Unavailable
+from streamer.definitions import revise
 from streamer.models import Catalog, Entry
+from streamer.observations import check_model_name
+from streamer.store import lanes
 from streamer.store.protocol import FORMAT, Stale, Store, check_format
-from streamer.stream.cluster import Cluster, Partition
-from streamer.stream.connecting import connect
+from streamer.stream.cluster import Cluster, Partition, client_options
 from streamer.stream.publisher import Publisher, Record
 
 log = logging.getLogger(__name__)
+
+_LONGEST = 64 << 20
 
 
 class _Envelope(msgspec.Struct):
@@ -75,46 +77,42 @@ class CatalogTopic:
         if partition != self._partition:
             self._partition, self._position, self._last = partition, 0, {}
         end = self._cluster.end_offsets([partition])[partition]
-        if self._position >= end:
-            return
-        with self._cluster.failures():
-            consumer = connect(
-                KafkaConsumer,
-                **self._cluster.options,
-                allow_auto_create_topics=False,
-                auto_offset_reset="earliest",
-                fetch_max_wait_ms=10,
-            )
-            try:
-                self._read(consumer, TopicPartition(topic, 0), end)
-            finally:
-                consumer.close()
+        if self._position < end:
+            start = max(self._position, self._cluster.first_offsets([partition])[partition])
+            with ThreadPoolExecutor(1) as thread:  # this one may run an event loop already
+                thread.submit(asyncio.run, self._read(partition, start, end)).result()
 
-    def _read(self, consumer: Any, partition: Any, end: int) -> None:
-        consumer.assign([partition])
-        consumer.seek(partition, self._position)
-        deadline = time.monotonic() + 5
-        while self._position < end:
-            for record in consumer.poll(timeout_ms=200).get(partition, []):
-                deadline = time.monotonic() + 5
-                if record.value is not None:
-                    self._take(record.value, record.offset)
-            self._position = consumer.position(partition, timeout_ms=1_000) or self._position
-            if time.monotonic() > deadline:
-                raise Unavailable(f"cannot read {partition.topic} from {self._cluster.address}")
+    async def _read(self, partition: Partition, start: int, end: int) -> None:
+        from streamer.stream.fetcher import read_between  # slow to import, and seldom needed
 
-    def _take(self, value: bytes, offset: int) -> None:
-        topic = self._cluster.topics.models
+        self._position = start
+        options = client_options(self._cluster.settings)
+        async for batch in read_between(options, partition, start, end):
+            for records, refusals, self._position in batch.slices(batch.start, _LONGEST):
+                unread = [refusal.offset for refusal in refusals]
+                unread += [r.offset for r in records if not self._take(r.value)]
+                if unread:
+                    log.warning(
+                        "%s has %d records that are not definitions, the first at offset %d; "
+                        "passing over them",
+                        *(partition.topic, len(unread), min(unread)),
+                    )
+
+    def _take(self, value: bytes | None) -> bool:
+        """Whether it is a definition or a tombstone."""
+        if value is None:
+            return True
         try:
             envelope = msgspec.json.decode(value, type=_Envelope)
-            check_format(envelope.format, f"the topic {topic}")
+            check_format(envelope.format, f"the topic {self._cluster.topics.models}")
             entry = msgspec.json.decode(envelope.entry, type=Entry)
-        except (msgspec.DecodeError, UnicodeDecodeError, RecursionError):
-            log.warning("%s, offset %d, is not a definition; passing over it", topic, offset)
-            return
+            _check(entry)
+        except (ValueError, msgspec.DecodeError, RecursionError):
+            return False
         self._last[entry.name] = entry
         if _outranks(entry, self._best.get(entry.name)):
             self._best[entry.name] = entry
+        return True
 
     def _record(self, entry: Entry) -> Record:
         value = msgspec.json.encode({"format": FORMAT, "entry": entry})
@@ -125,3 +123,17 @@ def _outranks(entry: Entry, other: Entry | None) -> bool:
     if other is None or entry.revision != other.revision:
         return other is None or entry.revision > other.revision
     return entry != other and msgspec.json.encode(entry) > msgspec.json.encode(other)
+
+
+def _check(entry: Entry) -> None:
+    """Raise ValueError unless streamer could have written it. Workers rely on that."""
+    check_model_name(entry.name)
+    numbers = entry.revision, entry.generation, *entry.starts.values()
+    if not all(0 <= number < 2**63 for number in numbers):
+        raise ValueError("a number is out of range")
+    for partition in entry.starts:
+        lanes.topic_of(partition)
+    if model := entry.model:
+        fields = msgspec.structs.asdict(model)
+        if fields.pop("name") != entry.name or revise(entry.name, None, fields) != model:
+            raise ValueError("no definition gives this model")

@@ -8,16 +8,15 @@ from streamer.changes import DeadLetter, Progress
 from streamer.errors import BadObservation
 from streamer.mapping import Source
 from streamer.observations import Observation, decode, decode_singles
-from streamer.stream.batches import Batch, KafkaRecord, Slice
+from streamer.stream.batches import Batch, Slice
 from streamer.stream.cluster import Partition
 from streamer.stream.positions import Lane
+from streamer.stream.records import SHOWN_BYTES, Record
 from streamer.stream.repeats import add_repeats
 from streamer.tally import Tally
 from streamer.times import format_time
 
 Decoder: TypeAlias = Callable[[bytes], Sequence[Observation | BadObservation]]
-
-_PAYLOAD_BYTES = 200
 
 
 def add_batch(
@@ -38,7 +37,7 @@ def add_batch(
     for piece in batch.slices(position):
         for lane in lanes:
             if lane.position < piece.end:
-                own = piece if lane.position <= position else _from(lane.position, piece)
+                own = piece if lane.position <= position else piece.since(lane.position)
                 mapper = _mapper_of(lane)
                 _add_slice(tally, progress, batch.partition, own, mapper, {} if mapper else starts)
                 progress.offsets[lane.name] = lane.stored, piece.end
@@ -58,9 +57,11 @@ def _add_slice(
 
     `starts` gives, for models that have been deleted, the offset from which they count again.
     """
-    observations = None
-    if mapper is None and not starts and all(piece.values):
-        observations = decode_singles(cast("list[bytes]", piece.values))
+    for offset, error, shown in piece.refusals:
+        progress.refuse(_letter(partition, Record(offset, -1, shown), error, tally.now))
+    observations, values = None, [record.value for record in piece.records]
+    if mapper is None and not starts and all(values):
+        observations = decode_singles(cast("list[bytes]", values))
     origins = piece.records
     if observations is None:
         observations, origins = [], []
@@ -87,23 +88,16 @@ def _add_slice(
         progress.refuse(_letter(partition, origins[index], error, tally.now))
 
 
-def _letter(
-    partition: Partition, record: KafkaRecord, error: BadObservation, now: float
-) -> DeadLetter:
+def _letter(partition: Partition, record: Record, error: BadObservation, now: float) -> DeadLetter:
     return DeadLetter(
         reason=error.reason,
         message=str(error)[:500],
         topic=partition.topic,
         partition=partition.number,
         offset=record.offset,
-        payload=(record.value or b"")[:_PAYLOAD_BYTES].decode(errors="replace"),
+        payload=(record.value or b"")[:SHOWN_BYTES].decode(errors="replace"),
         time=format_time(int(now)),
     )
-
-
-def _from(offset: int, piece: Slice) -> Slice:
-    records = [record for record in piece.records if record.offset >= offset]
-    return Slice(records, [record.value for record in records], piece.end)
 
 
 def _mapper_of(lane: Lane) -> Decoder | None:

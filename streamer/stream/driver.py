@@ -14,7 +14,7 @@ from typing import TypeAlias
 
 from streamer.errors import Unavailable
 from streamer.stream.batches import Batch
-from streamer.stream.cluster import Partition
+from streamer.stream.cluster import Cluster, Partition
 from streamer.stream.fetcher import Fetched, Fetcher
 from streamer.stream.group import Group
 from streamer.stream.health import Health
@@ -28,9 +28,15 @@ _REFRESH_EVERY = 1.0
 
 class Driver:
     def __init__(
-        self, ledger: Ledger, thread: Executor, fetcher: Fetcher, group: Group, health: Health
+        self,
+        cluster: Cluster,
+        ledger: Ledger,
+        thread: Executor,
+        fetcher: Fetcher,
+        group: Group,
+        health: Health,
     ) -> None:
-        self._ledger, self._thread = ledger, thread
+        self._cluster, self._ledger, self._thread = cluster, ledger, thread
         self._fetcher, self._group, self._health = fetcher, group, health
 
     def positions(self) -> dict[Partition, int]:
@@ -50,7 +56,7 @@ class Driver:
             self._note(replies)
             for batch in batches:
                 offsets[batch.partition] = self._after(batch, offsets[batch.partition])
-            backlog = any(self._health.ends[batch.partition] > batch.end for batch in batches)
+            backlog = any(self._health.readable[batch.partition] > batch.end for batch in batches)
             if backlog:
                 self._fetcher.request(offsets)
             missing = [partition for r in replies for partition in r.out_of_range]
@@ -63,7 +69,7 @@ class Driver:
                 self._health.trouble("commit", str(error))
                 await asyncio.sleep(0.5)
             else:
-                if batches or missing or not any(self._health.lag.values()):
+                if batches or missing or not self._health.is_behind:
                     self._health.trouble("commit", None)
             self._health.progress(self.positions())
             del replies, batches
@@ -83,7 +89,13 @@ class Driver:
                 self._health.trouble("refresh", None)
                 self._group.subscribe({topic for topic, _ in self._ledger.partitions})
             positions = self.positions()
-            if positions != shown and await self._group.show(positions):
+            if self._health.is_throttled:  # such replies do not say where the logs end
+                with suppress(Unavailable):
+                    self._health.ends |= await asyncio.to_thread(
+                        self._cluster.end_offsets, positions
+                    )
+            # The group's offsets are only a copy, for lag monitors.
+            if positions != shown and await self._group.commit(positions):
                 shown = positions
             with suppress(TimeoutError):
                 async with asyncio.timeout(_REFRESH_EVERY):
@@ -92,16 +104,17 @@ class Driver:
     def _after(self, batch: Batch, position: int) -> int:
         """Where to fetch next. A model that is catching up takes turns with those ahead of it."""
         latest = self._ledger.positions.latest(batch.partition)
-        if batch.end < latest < self._health.ends[batch.partition]:
+        if batch.end < latest < self._health.readable[batch.partition]:
             return latest
         return batch.end if batch.start <= position < batch.end else position
 
     def _note(self, replies: Sequence[Fetched]) -> None:
         for reply in replies:
-            self._health.ends.update(reply.ends)
-        if replies or not self._group.owned:
-            trouble = next((reply.trouble for reply in replies if reply.trouble), None)
-            self._health.trouble("fetch", trouble and f"cannot fetch from Kafka: {trouble}")
+            self._health.fetched(reply)
+        if trouble := next((reply.trouble for reply in replies if reply.trouble), None):
+            self._health.trouble("fetch", f"cannot fetch from Kafka: {trouble}")
+        elif any(reply.ends for reply in replies) or not self._group.owned:
+            self._health.trouble("fetch", None)
 
     async def _blocking(self, function: Callable[..., None], *arguments: object) -> None:
         await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)

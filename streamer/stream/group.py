@@ -1,4 +1,4 @@
-"""The workers' consumer group: who has which partition, and the questions that come through it."""
+"""The workers' consumer group: who has which partition, and how far questions are answered."""
 
 import asyncio
 import re
@@ -17,7 +17,7 @@ SESSION_SECONDS = 9
 
 
 class Group(ConsumerRebalanceListener):  # type: ignore[misc]
-    """Observation partitions are held paused: the driver fetches them, from the stored offsets.
+    """Every partition is held paused, since aiokafka's consumer cannot read every record.
 
     Nothing waits for a rebalance. If two workers count one partition for a moment, the fence
     refuses one of them.
@@ -25,6 +25,8 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
 
     def __init__(self, options: Mapping[str, Any], name: str, queries: str) -> None:
         self.owned: frozenset[tuple[str, int]] = frozenset()
+        self.questions: frozenset[int] = frozenset()
+        """The partitions of the query topic that this worker has. The others are in `owned`."""
         self.joined = False
         self.reassigned = asyncio.Event()
         self._queries = queries
@@ -36,12 +38,10 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
             group_id=name,
             enable_auto_commit=False,
             auto_offset_reset="earliest",
-            isolation_level="read_committed",
             session_timeout_ms=SESSION_SECONDS * 1000,
             heartbeat_interval_ms=1_000,
             request_timeout_ms=(SESSION_SECONDS + 6) * 1000,
             metadata_max_age_ms=3_000,
-            fetch_max_wait_ms=250,
         )
 
     def subscribe(self, topics: Collection[str]) -> None:
@@ -54,39 +54,49 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         self.joined = False  # counting goes on, since a dead member can drag a rebalance out
 
     def on_partitions_assigned(self, assigned: Iterable[Any]) -> None:
-        counted = [partition for partition in assigned if partition.topic != self._queries]
         if not self._consumer:
             return
-        self._consumer.pause(*counted)
-        self.owned, self.joined = frozenset(map(tuple, counted)), True
+        self._consumer.pause(*(mine := list(assigned)))
+        self.owned = frozenset((topic, n) for topic, n in mine if topic != self._queries)
+        self.questions = frozenset(n for topic, n in mine if topic == self._queries)
+        self.joined = True
         self.reassigned.set()
 
-    async def questions(self) -> list[Any]:
-        """The next records of the query topic. Kafka keeps its offsets, and nothing is fenced.
-
-        Asking joins the group, and joins it anew after an error, which aiokafka may not survive.
-        """
+    async def stay(self) -> None:
+        """Be a member for a second. After an error, which aiokafka may not survive, join anew."""
         try:
             if not self._consumer:
                 await self._join()
-            fetched = await self._consumer.getmany(timeout_ms=1_000, max_records=100)
+            await self._consumer.getmany(timeout_ms=1_000)
         except KafkaError:
             await self.leave()
             raise
-        asked = {key: records for key, records in fetched.items() if key.topic == self._queries}
-        return [record for records in asked.values() for record in records]
 
-    async def answered(self, questions: Iterable[Any]) -> None:
-        await self._commit({TopicPartition(q.topic, q.partition): q.offset + 1 for q in questions})
+    async def committed(self, partition: Partition) -> int | None:
+        """The group's offset, which is 0 if it has none; None if Kafka does not say just now."""
+        if self.joined:
+            with suppress(KafkaError, TimeoutError):
+                async with asyncio.timeout(2):
+                    key = TopicPartition(partition.topic, partition.number)
+                    return await self._consumer.committed(key) or 0
+        return None
 
-    async def show(self, offsets: Mapping[Partition, int]) -> bool:
-        """Copy the stored offsets to the group's, for lag monitors. Workers never read them."""
+    async def commit(self, offsets: Mapping[Partition, int]) -> bool:
+        """Set the group's offsets, and return whether Kafka took them."""
+        if not self.joined:
+            return False
         keyed = {TopicPartition(p.topic, p.number): at for p, at in offsets.items()}
-        return await self._commit(keyed)
+        try:
+            if keyed:
+                async with asyncio.timeout(2):
+                    await self._consumer.commit(keyed)
+        except (KafkaError, TimeoutError):  # a rebalance, or a broker that is away
+            return False
+        return True
 
     async def leave(self) -> None:
         consumer, self._consumer = self._consumer, None
-        self.owned, self.joined = frozenset(), False
+        self.owned, self.questions, self.joined = frozenset(), frozenset(), False
         if consumer:
             with suppress(KafkaError, TimeoutError):
                 async with asyncio.timeout(2):
@@ -101,14 +111,3 @@ class Group(ConsumerRebalanceListener):  # type: ignore[misc]
         # Given names, aiokafka would ask the broker to create any topic that is missing.
         pattern = f"(?:{'|'.join(map(re.escape, sorted(self._topics)))})$"
         self._consumer.subscribe(pattern=pattern, listener=self)
-
-    async def _commit(self, offsets: Mapping[Any, int]) -> bool:
-        if not self.joined:
-            return False
-        try:
-            if offsets:
-                async with asyncio.timeout(2):
-                    await self._consumer.commit(offsets)
-        except (KafkaError, TimeoutError):  # a rebalance, or a broker that is away
-            return False
-        return True

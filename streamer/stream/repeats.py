@@ -22,7 +22,10 @@ _value = attrgetter("value")
 
 def add_repeats(tally: Tally, batch: Batch, start: int) -> int:
     """Add the whole batch from `start` on, and return its number of records; or nothing, and 0."""
-    values = chain.from_iterable(map(_value, group) for group in batch.groups(start))
+    values = chain.from_iterable(  # a refusal stands as None, which ends the shortcut
+        chain(map(_value, piece.records), [None] * len(piece.refusals))
+        for piece in batch.slices(start)
+    )
     first = next(values, None)
     if not _looks_plain(tally, first):
         return 0

@@ -4,10 +4,11 @@ import asyncio
 import gc
 import logging
 import signal
+import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack
-from typing import TypeVar
+from contextlib import AsyncExitStack, suppress
+from typing import Any, TypeVar
 
 from aiokafka.errors import KafkaError
 
@@ -17,7 +18,7 @@ from streamer.store.redis import RedisStore
 from streamer.stream.agents import Agents
 from streamer.stream.answering import answer_all
 from streamer.stream.applying import apply_models_file
-from streamer.stream.batches import KafkaRecord
+from streamer.stream.batches import Batch
 from streamer.stream.catalog_topic import CatalogTopic
 from streamer.stream.cluster import Cluster, client_options
 from streamer.stream.driver import Driver
@@ -26,6 +27,7 @@ from streamer.stream.group import Group
 from streamer.stream.health import Health
 from streamer.stream.ledger import Ledger
 from streamer.stream.publisher import Publisher
+from streamer.stream.questions import pump_questions
 from streamer.stream.reports import Reporter
 
 log = logging.getLogger(__name__)
@@ -84,9 +86,8 @@ class Worker:
         await self._until_it_works(
             lambda: loop.run_in_executor(self._counting, self._prepare, definitions)
         )
-        fetcher = Fetcher(client_options(self._settings))
-        stack.push_async_callback(fetcher.close)
-        await self._until_it_works(fetcher.start)
+        loop.set_exception_handler(_unless_from_kafka)
+        fetcher, questions = [await self._open_fetcher(stack) for _ in range(2)]
         group = self._group
         group.subscribe({topic for topic, _ in self.ledger.partitions})
         stack.push_async_callback(group.leave)
@@ -95,7 +96,7 @@ class Worker:
         agents = Agents(topics, self.ledger.count, self._counting, self._answer, answering)
         stack.push_async_callback(agents.app.stop)
         await agents.start()
-        driver = Driver(self.ledger, self._counting, fetcher, group, self.health)
+        driver = Driver(self._cluster, self.ledger, self._counting, fetcher, group, self.health)
         reporter = Reporter(self._store, self.ledger, self.health)
         stack.push_async_callback(reporter.withdraw)
 
@@ -107,7 +108,9 @@ class Worker:
             async with asyncio.TaskGroup() as tasks:
                 tasks.create_task(driver.pump(agents.deliver_batches))
                 tasks.create_task(driver.watch())
-                tasks.create_task(self._take_questions(group, agents))
+                tasks.create_task(self._stay_in(group))
+                deliver = agents.deliver_questions
+                tasks.create_task(pump_questions(self._cluster, questions, group, deliver))
                 tasks.create_task(reporter.run())
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
@@ -120,15 +123,22 @@ class Worker:
             apply_models_file(self._store, self._cluster, self._publisher, definitions)
         self.ledger.refresh()
 
-    async def _take_questions(self, group: Group, agents: Agents) -> None:
-        while True:
-            if questions := await self._until_it_works(group.questions):
-                await agents.deliver_questions(questions)
-                await group.answered(questions)
+    async def _open_fetcher(self, stack: AsyncExitStack) -> Fetcher:
+        fetcher = Fetcher(client_options(self._settings))
+        stack.push_async_callback(fetcher.close)
+        await self._until_it_works(fetcher.start)
+        return fetcher
 
-    def _answer(self, questions: Sequence[KafkaRecord]) -> None:
+    async def _stay_in(self, group: Group) -> None:
+        while True:
+            await self._until_it_works(group.stay)
+
+    def _answer(self, questions: Sequence[Batch]) -> None:
+        now = time.time()
+        with suppress(Unavailable):  # a question is old only if it is so by both clocks
+            now = min(now, self._store.now())
         answers = self._cluster.topics.answers
-        self.answers += answer_all(questions, self._store, self._publisher, answers)
+        self.answers += answer_all(questions, now, self._store, self._publisher, answers)
 
     async def _until_it_works(self, attempt: Callable[[], Awaitable[T]]) -> T:
         while True:
@@ -142,3 +152,9 @@ class Worker:
                 self.health.trouble("connect", None)
                 return result
             await asyncio.sleep(1)
+
+
+def _unless_from_kafka(loop: asyncio.AbstractEventLoop, context: dict[str, Any]) -> None:
+    """aiokafka drops its failed tasks when a broker is away, which the worker reports once."""
+    if not isinstance(context.get("exception"), KafkaError):
+        loop.default_exception_handler(context)
