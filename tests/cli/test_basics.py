@@ -7,7 +7,7 @@ import pytest
 from typer.testing import CliRunner
 
 from streamer.cli.main import app
-from tests.support import wait_for
+from tests.support import ROOT, wait_for
 
 
 @pytest.fixture
@@ -106,6 +106,13 @@ def test_watching_waits_for_the_model_and_shows_each_change(run, spawn, tmp_path
         wait_for(lambda n=n: f"Beta({n + 1}, 1)" in watcher.logs)
     watcher.signal(signal.SIGINT)
     assert watcher.wait() == 0
+
+
+def test_a_suite_that_ignores_sigint_can_still_interrupt_what_it_starts():
+    start = "from tests.support import Process; p = Process(60, program='sleep'); p.signal(2)"
+    suite = f"{start}\nwith p: assert p.wait() == -2"
+    ignoring = ["sh", "-c", 'trap "" INT; exec "$@"', "sh"]
+    subprocess.run([*ignoring, sys.executable, "-c", suite], cwd=ROOT, check=True)
 
 
 def test_a_query_imports_nothing_heavy_that_it_does_not_need(run, tmp_path):

@@ -48,7 +48,6 @@ def start(tmp_path):
                 stdin=stdin,
                 stderr=stack.enter_context(log.open("w")),
                 bufsize=0,
-                preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
                 **options,
             )
             stack.enter_context(process)

@@ -12,6 +12,11 @@ from tests.support.waiting import wait_for
 
 ROOT = Path(__file__).parents[2]
 
+# A shell starts a background job with SIGINT ignored, and children inherit that. They do not
+# inherit a handler, so with this one every process that a test starts can be interrupted.
+if signal.getsignal(signal.SIGINT) == signal.SIG_IGN:
+    signal.signal(signal.SIGINT, lambda *_: None)
+
 
 class Process:
     """`python -m streamer ARGUMENTS…`, started at once and ended with its `with` block.
