@@ -100,7 +100,7 @@ def test_rows_of_any_shape(client, bounded, keys, width, name):
     assert bounded(lambda: store.history(entry, key, 0, 0)) == {0: rows[key]}
     hits = bounded(lambda: store.rows(entry, only=key))
     assert {k: row["success"] for k, row in hits.items()} == {k: r[key] for k, r in rows.items()}
-    bounded(lambda: store.expire(entry, 1), commands=1_100)
+    bounded(lambda: store.expire(entry, 1), commands=600)
     assert (store.rows(entry, 0), store.steps(entry)) == ({}, {})
 
 
@@ -115,7 +115,7 @@ def test_the_longest_history(client, server, namespace, bounded, outcome):
     assert list(history.items()) == [
         (step, outcome.get("counts", {"success": 1})) for step in range(10_000)
     ]
-    bounded(lambda: store.expire(entry, 9_999), commands=1_100)
+    bounded(lambda: store.expire(entry, 9_999), commands=600)
     assert list(store.steps(entry)) == [9_999]
     assert len(server.admin.keys(f"{{{namespace}}}:*:step:*")) == 2
 
@@ -152,7 +152,7 @@ def test_an_ordinary_read_takes_one_trip(client, watch):
     keys = [f"key-{n}" for n in range(1_000)]
     for model, outcome in ("c", {"success": True}), ("d", {"counts": dict.fromkeys("abc", 1)}):
         client.write([[Observation(model, "k", time=h * HOUR, **outcome) for h in range(1_000)]])
-        client.write([[Observation(model, key, time=0, **outcome) for key in keys[:500]]])
+        client.write([[Observation(model, key, time=0, **outcome) for key in keys[:400]]])
         store, entry = client.store, client.store.read(model).entry
         store.rows(entry)  # so that Redis has the script
         for read in (

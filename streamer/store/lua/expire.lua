@@ -9,7 +9,7 @@ local state = prefix .. 'state'
 if tonumber(call('HGET', state, 'oldest') or floor) >= floor then return false end
 
 -- In hashes. UNLINK leaves a large one to another thread, but frees one of up to 64 fields itself.
-local budget = 500
+local budget = 250
 local page = call('HSCAN', prefix .. 'steps', cursor, 'COUNT', 2000)
 for i = 1, #page[2], 2 do
   local step = page[2][i]

@@ -9,7 +9,7 @@ local call = redis.call
 listed = tonumber(listed)
 
 -- A unit is about a microsecond: one command, one count, or this many bytes of a name.
-local budget, BYTES = 12000, 128
+local budget, BYTES = 12000, 64
 
 local may_be_long = layout == 'row' and call('HLEN', prefix .. 'outcomes') > listed
 
@@ -59,13 +59,21 @@ if mode == 'keys' then
 end
 
 -- A page of a table. Gives the next cursor, all of the page's keys, and rows for the first of them.
-local page = call('HSCAN', at .. 'keys', ARGV[7], 'COUNT', layout == 'coin' and 2000 or 1000)
-local found, keys, totals = page[2], {}, {}
-for i = 1, #found / 2 do
-  keys[i], totals[i] = found[2 * i - 1], found[2 * i]
-  budget = budget - 1 - #keys[i] / BYTES
+local cursor, keys, totals = ARGV[7], {}, {}
+
+local function scan(cost)
+  local page, n = call('HSCAN', at .. 'keys', cursor, 'COUNT', 500), #keys
+  local found = page[2]
+  for i = 1, #found, 2 do
+    n = n + 1
+    keys[n], totals[n] = found[i], found[i + 1]
+    budget = budget - cost - #found[i] / BYTES
+  end
+  cursor = page[1]
 end
-if layout == 'coin' then  -- always the whole page, as two columns, which is far quicker
+
+if layout == 'coin' then  -- rows for all of the keys, as two columns, which is far quicker
+  repeat scan(4) until cursor == '0' or budget <= 0
   local successes = {}
   for first = 1, #keys, 4000 do  -- unpack takes only so many
     local last = math.min(first + 3999, #keys)
@@ -73,10 +81,12 @@ if layout == 'coin' then  -- always the whole page, as two columns, which is far
       successes[first + i - 1] = n or '0'
     end
   end
-  return cmsgpack.pack({page[1], keys, {totals, successes}})
+  return cmsgpack.pack({cursor, keys, {totals, successes}})
 end
+
+scan(1)
 for i, key in ipairs(keys) do
   rows[i] = row_of(at, key, totals[i])
   if budget <= 0 then break end
 end
-return cmsgpack.pack({page[1], keys, rows})
+return cmsgpack.pack({cursor, keys, rows})
