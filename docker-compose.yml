@@ -48,14 +48,15 @@ services:
       KAFKA_TRANSACTION_STATE_LOG_REPLICATION_FACTOR: "1"
       KAFKA_TRANSACTION_STATE_LOG_MIN_ISR: "1"
       KAFKA_GROUP_INITIAL_REBALANCE_DELAY_MS: "0"
-      KAFKA_LOG4J_ROOT_LOGLEVEL: WARN
+      # Not KAFKA_LOG4J_ROOT_LOGLEVEL, which drops the appenders, and with them every error.
+      KAFKA_LOG4J_LOGGERS: kafka=WARN,org.apache.kafka=WARN
     healthcheck:
       <<: *health
       # Kafka's own tools would start a JVM for every check.
       test: [CMD, bash, -c, ": </dev/tcp/127.0.0.1/19092"]
 
   redis:
-    image: redis:7.4.6-alpine
+    image: redis:7.4.12-alpine
     restart: unless-stopped
     command: [redis-server, --appendonly, "yes", --maxmemory-policy, noeviction]
     # Not 6379, which a Redis installed on the host would hold.

@@ -56,7 +56,7 @@ def image_sources(tmp_path):
     directory.mkdir()
     for line in (ROOT / "Dockerfile").read_text().splitlines():
         if line.startswith("COPY ") and "--from" not in line:
-            for name in line.split()[1:-1]:
+            for name in [word for word in line.split()[1:-1] if not word.startswith("--")]:
                 if (ROOT / name).is_dir():
                     compiled = shutil.ignore_patterns("__pycache__")
                     shutil.copytree(ROOT / name, directory / name, ignore=compiled)

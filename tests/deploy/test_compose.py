@@ -1,5 +1,6 @@
 """What can be known of the Dockerfile and docker-compose.yml without a Docker engine."""
 
+import json
 import os
 import re
 import subprocess
@@ -17,6 +18,15 @@ from tests.support import ROOT, needed, wait_for
 
 BIN = Path(sys.executable).parent
 PATH = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+
+# The shape of the image's own file: all loggers reach the console through the root's appender.
+LOGGING = {
+    "Appenders": {"Console": {"name": "out", "PatternLayout": {"pattern": "%p %m%n"}}},
+    "Loggers": {
+        "Root": {"level": "INFO", "AppenderRef": [{"ref": "out"}]},
+        "Logger": [{"name": name, "level": "INFO"} for name in ("kafka", "org.apache.kafka")],
+    },
+}
 
 
 class Loopback:
@@ -43,8 +53,8 @@ def broker(environment, directory):
     """A broker that is configured and formatted by the class which the official image runs."""
     defaults, final = directory / "defaults", directory / "final"
     defaults.mkdir(), final.mkdir()
-    for name in ("log4j2.yaml", "tools-log4j2.yaml"):
-        (defaults / name).touch()
+    (defaults / "log4j2.yaml").write_text(json.dumps({"Configuration": LOGGING}))
+    (defaults / "tools-log4j2.yaml").touch()
     setup = [find("java"), "-cp", jars() / "*", "kafka.docker.KafkaDockerWrapper", "setup"]
     subprocess.run(
         [*setup, "-D", defaults, "-M", directory / "mounted", "-F", final],
@@ -55,6 +65,15 @@ def broker(environment, directory):
     lines = (final / "server.properties").read_text().split()
     server.properties = dict(line.split("=", 1) for line in lines)
     return server
+
+
+def last_words(final):
+    """What the broker that is configured in `final` prints when it cannot start."""
+    java = [find("java"), "-cp", jars() / "*", f"-Dlog4j2.configurationFile={final}/log4j2.yaml"]
+    start = ["kafka.Kafka", final / "server.properties", "--override", "num.io.threads=0"]
+    done = subprocess.run([*java, *start], capture_output=True, text=True, timeout=60)
+    assert done.returncode
+    return done.stdout + done.stderr
 
 
 def test_the_dockerfile_passes_hadolint():
@@ -69,6 +88,13 @@ def test_the_build_context_holds_what_the_dockerfile_copies(image_sources):
 def test_the_image_does_not_run_as_root():
     [user] = re.findall(r"^USER (\d+)$", (ROOT / "Dockerfile").read_text(), re.MULTILINE)
     assert int(user) > 0
+
+
+def test_the_user_owns_what_comes_from_the_checkout_with_the_checkouts_permissions():
+    image = (ROOT / "Dockerfile").read_text().rpartition("\nFROM ")[2]
+    [user] = re.findall(r"^USER (\d+)$", image, re.MULTILINE)
+    copies = re.findall(r"^COPY (?!--from).*", image, re.MULTILINE)
+    assert copies and all(f"--chown={user} " in copy for copy in copies)
 
 
 def test_ports_are_published_on_loopback_only_and_a_worker_has_none(services):
@@ -105,6 +131,8 @@ def test_the_services_run_together_from_their_own_settings(
     with needed():
         kafka = broker(local.environment(services["kafka"]), tmp_path)
         redis = Redis(*services["redis"]["command"][1:], port=local.ports[6379])
+    said = last_words(tmp_path / "final")
+    assert "num.io.threads" in said and "INFO" not in said
     api = httpx.Client(base_url=local("http://127.0.0.1:8000"), trust_env=False)
     processes = []
 
