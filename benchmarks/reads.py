@@ -150,6 +150,7 @@ def measured(url: str, admin: Any, reads: Reads) -> Iterator[str]:
             read(beliefs)
             seconds = time.perf_counter() - start
         slow = [(e["duration"] / 1000, e["command"].split()[0]) for e in admin.slowlog_get(-1)]
+        slow = [entry for entry in slow if entry[1] != b"SLOWLOG"]  # our own reset
         longest, command = max(slow, default=(0, b""))
         figure = f"{longest:.1f} ({command.decode()})" if slow else "under 1"
         yield f"{name} | {seconds:.2f} | {figure} | {'met' if longest <= TARGET else '**missed**'}"
