@@ -72,6 +72,7 @@ class RedisStore:
         stamp: str,
         unchanged: Sequence[Reading] = (),
         offsets: Mapping[str, int] | None = None,
+        moved_lanes: Sequence[tuple[str, str]] = (),
     ) -> str:
         replaced = paged.texts(self._server, self._root + "models", [e.name for e in entries])
         older = [
@@ -89,6 +90,7 @@ class RedisStore:
                 (self._prefix(r.entry), r.outcome_count, r.newest is not None) for r in unchanged
             ],
             "offsets": None if offsets is None else [(k, str(n)) for k, n in offsets.items()],
+            "moved_lanes": moved_lanes,
         }
         new_stamp = self._write("put", ["meta", "models", "offsets", "trash"], arguments)
         self._empty_trash()

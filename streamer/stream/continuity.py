@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Sequence
 from contextlib import suppress
+from operator import itemgetter
 
 import msgspec
 
@@ -41,6 +42,7 @@ class Continuity:
                 self._awaited.add(topic)
                 continue
             self._awaited.discard(topic)
+            topics[topic] = [positions.as_stored(partition) for partition in topics[topic]]
             entries = [entry for entry in readers if entry]
             with suppress(Stale, Fenced):
                 if self._is_continuous(positions, entries, topics[topic]):
@@ -76,13 +78,12 @@ class Continuity:
         self, positions: Positions, entries: Sequence[Entry], partitions: Sequence[Partition]
     ) -> bool:
         topic, topic_id, _ = partitions[0]
-        # A deleted model leaves its lanes behind, and what they missed is no loss to anybody.
-        readers = {lanes.mapped("", entry) for entry in entries} | {""}
-        known = [lane for lane in positions.offsets if lanes.reader_of(lane) in readers]
-        known += (start for entry in entries for start in entry.starts)
-        former = [
-            name for name in known if (t := lanes.topic_of(name))[0] == topic and t[1] != topic_id
-        ]
+        if self._carry_over(positions, topic, positions.id_read(topic) or topic_id):
+            return False
+        if not lanes.is_id(topic_id) and self._has_moved(positions, topic):
+            return False
+        # What a deleted model's lanes missed is no loss to anybody.
+        former = [n for n in positions.names_read(topic) if lanes.topic_of(n)[1] != topic_id]
         if former:
             progress = Progress()
             what = "was deleted and created again, so what was not yet counted in it is gone"
@@ -94,6 +95,36 @@ class Continuity:
         new = [entry for entry in entries if not has_begun(entry, topic)]
         self._begin(positions, new, partitions)
         return not new
+
+    def _carry_over(self, positions: Positions, topic: str, topic_id: str) -> bool:
+        """File under `topic_id` what was stored of the topic before it had one. True if any was.
+
+        Offsets and starts move in one step, whose new stamp refuses commits to the old lanes.
+        """
+        stored = positions.all_ids.get(topic, ())
+        blanks = tuple(f"{topic}:{i}:" for i in stored if i != topic_id and not lanes.is_id(i))
+        if not blanks:
+            return False
+
+        def moved(name: str) -> str:
+            return lanes.with_id(name, topic_id) if name.startswith(blanks) else name
+
+        entries = []
+        for entry in positions.catalog.entries.values():
+            # In rising order, so that of two for one partition the later stands.
+            starts = {moved(p): at for p, at in sorted(entry.starts.items(), key=itemgetter(1))}
+            if starts != entry.starts:
+                revision = entry.revision + 1
+                entries.append(msgspec.structs.replace(entry, revision=revision, starts=starts))
+        moves = [(lane, moved(lane)) for lane in positions.offsets if lane.startswith(blanks)]
+        self._store.put(entries, positions.catalog.stamp, moved_lanes=moves)
+        log.info("the topic %s has got an id; going on from the same offsets", topic)
+        return True
+
+    def _has_moved(self, positions: Positions, topic: str) -> bool:
+        """Whether another worker carried it over after `positions` read the offsets."""
+        new = map(lanes.topic_of, self._store.offsets().keys() - positions.offsets.keys())
+        return any(name == topic and lanes.is_id(topic_id) for name, topic_id in new)
 
     def _begin(
         self, positions: Positions, entries: Sequence[Entry], partitions: Sequence[Partition]

@@ -12,6 +12,7 @@ from streamer.store.protocol import Store
 from streamer.stream.catalog_topic import CatalogTopic
 from streamer.stream.cluster import Cluster
 from streamer.stream.packing import pack
+from streamer.stream.positions import Positions
 from streamer.stream.publisher import InFlight, Publisher
 from streamer.stream.waiting import Uncounted
 from streamer.writers import Wait
@@ -59,7 +60,8 @@ class KafkaWriter:
         self._catalog.reconcile(store)
         topics = self.cluster.partitions(self.cluster.topics.observations)
         ends = self.cluster.end_offsets(p for partitions in topics.values() for p in partitions)
-        defining.delete(store, name, {partition.name: end for partition, end in ends.items()})
+        as_stored = Positions(self.cluster.topics, store.catalog(), store.offsets()).as_stored
+        defining.delete(store, name, {as_stored(p).name: end for p, end in ends.items()})
         self._catalog.reconcile(store)
 
     def close(self) -> None:

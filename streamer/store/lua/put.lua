@@ -1,5 +1,5 @@
 #!lua flags=allow-oom
--- Replace catalog entries, if what they were based on still holds.
+-- Replace catalog entries and rename lanes, if what they were based on still holds.
 -- It runs on a full Redis too: deleting a model is one way to make room.
 
 local meta, models, offsets, trash = unpack(KEYS)
@@ -17,6 +17,15 @@ if c.offsets then
   if call('HLEN', offsets) ~= #c.offsets then return 'stale' end
   for _, lane in ipairs(c.offsets) do
     if call('HGET', offsets, lane[1]) ~= lane[2] then return 'stale' end
+  end
+end
+
+-- Here and not by the caller, because workers may have committed since it read the offsets.
+for _, move in ipairs(c.moved_lanes) do
+  local at, there = unpack(call('HMGET', offsets, move[1], move[2]))
+  if at then
+    if not there or tonumber(there) < tonumber(at) then call('HSET', offsets, move[2], at) end
+    call('HDEL', offsets, move[1])
   end
 end
 
