@@ -125,3 +125,5 @@ class Changes(msgspec.Struct, frozen=True):
     created: list[Entry]
     increments: list[Increments]
     progress: Progress | None = None
+    based_on: Mapping[str, Entry | None] | None = None
+    """If given, any stamp will do while these names have these entries and the models fit."""

@@ -9,8 +9,8 @@ from streamer.losses import Losses
 from streamer.observations import Observation
 from streamer.spool import Spool
 from streamer.store import defining
-from streamer.store.counting import count
-from streamer.store.protocol import Stale, Store
+from streamer.store.counting import count_directly
+from streamer.store.protocol import Store
 from streamer.tally import Tally
 
 if TYPE_CHECKING:
@@ -58,7 +58,9 @@ class DirectWriter:
             refused[:] = tally.add(observations)
 
         try:
-            self._count(self._tally(fill), fill)
+            tally = Tally(self._store.catalog(), time.time())
+            fill(tally)
+            count_directly(self._store, tally, fill)
         except StreamerError as error:
             self._losses.add(len(observations), error)
         else:
@@ -70,7 +72,7 @@ class DirectWriter:
 
     def write(self, spool: Spool, patience: float, committing: Callable[[], object]) -> Wait:
         committing()
-        self._count(spool.tally, spool.refill)
+        count_directly(self._store, spool.tally, spool.refill)
         return iter(())
 
     def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None:
@@ -81,16 +83,3 @@ class DirectWriter:
 
     def close(self) -> None:
         pass
-
-    def _tally(self, fill: Callable[[Tally], None]) -> Tally:
-        tally = Tally(self._store.catalog(), time.time())
-        fill(tally)
-        return tally
-
-    def _count(self, tally: Tally, fill: Callable[[Tally], None]) -> None:
-        while True:
-            try:
-                count(self._store, tally, None, fill)
-                return
-            except Stale:
-                tally = self._tally(fill)

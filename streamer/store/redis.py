@@ -8,7 +8,7 @@ from typing import Any
 import msgspec
 
 from streamer.changes import MAX_DEAD_LETTERS, Changes, DeadLetter, Mark, Progress, Seen
-from streamer.models import MAX_CATEGORIES, Catalog, Entry, Model, decode_entry
+from streamer.models import MAX_CATEGORIES, MAX_MODELS, Catalog, Entry, Model, decode_entry
 from streamer.store import redis_layout as spelling
 from streamer.store import redis_pages as paged
 from streamer.store.protocol import (
@@ -107,6 +107,8 @@ class RedisStore:
             "new_stamp": secrets.token_hex(8) if changes.created else changes.stamp,
             "now": round(now),
             "created": _encoded(changes.created),
+            "based_on": changes.based_on and [(n, _json(e)) for n, e in changes.based_on.items()],
+            "most_models": MAX_MODELS,
             "models": [
                 spelling.commit_arguments(
                     self._prefix(each.entry),

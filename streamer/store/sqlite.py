@@ -8,7 +8,7 @@ from sqlite3 import Connection
 import msgspec
 
 from streamer.changes import Changes, DeadLetter, Increments, Seen, by_key, by_outcome
-from streamer.models import MAX_CATEGORIES, MAX_TOTAL, Catalog, Entry, decode_entry
+from streamer.models import MAX_CATEGORIES, MAX_MODELS, MAX_TOTAL, Catalog, Entry, decode_entry
 from streamer.store import sqlite_rows
 from streamer.store.protocol import LISTED, IdsChanged, OverLimit, Reading, Row, Stale
 from streamer.store.sqlite_file import SqliteFile
@@ -57,7 +57,7 @@ class SqliteStore:
     def commit(self, changes: Changes) -> str:
         assert changes.progress is None, "workers commit to Redis"
         with self._file.writing() as db:
-            if _stamp(db) != changes.stamp:
+            if _stamp(db) != changes.stamp and not _still_holds(db, changes):
                 raise Stale
             stamp = _put(db, changes.created) if changes.created else changes.stamp
             for increments in changes.increments:
@@ -152,6 +152,13 @@ def _seen(arrived: int, success: int | None, step: int | None) -> Seen:
 
 def _stamp(db: Connection) -> str:
     return str(db.execute("SELECT stamp FROM catalog").fetchone()[0])
+
+
+def _still_holds(db: Connection, changes: Changes) -> bool:
+    catalog = _catalog(db)
+    if not changes.based_on or len(catalog.models) + len(changes.created) > MAX_MODELS:
+        return False
+    return all(catalog.entries.get(name) == entry for name, entry in changes.based_on.items())
 
 
 def _catalog(db: Connection) -> Catalog:

@@ -17,7 +17,13 @@ for command, arity in pairs(needs) do
   end
 end
 
-if (call('HGET', meta, 'stamp') or '') ~= c.stamp then return 'stale' end
+if (call('HGET', meta, 'stamp') or '') ~= c.stamp then
+  if not c.based_on then return 'stale' end
+  if #c.created > 0 and call('HLEN', models) + #c.created > c.most_models then return 'stale' end
+  for _, entry in ipairs(c.based_on) do
+    if (call('HGET', models, entry[1]) or 'null') ~= entry[2] then return 'stale' end
+  end
+end
 
 for _, lane in ipairs(c.offsets) do
   if (call('HGET', offsets, lane[1]) or '') ~= lane[2] then return 'fenced' end
