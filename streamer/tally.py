@@ -6,6 +6,8 @@ from dataclasses import dataclass, field
 from itertools import islice, repeat
 from typing import TypeAlias
 
+from msgspec.structs import replace
+
 from streamer.changes import Increments, Seen
 from streamer.errors import BadObservation
 from streamer.ids import Identified, settle
@@ -238,7 +240,7 @@ class Tally:
     def _create(self, model: Model) -> None:
         # The lowest revision that wins over a deletion, so that it never outranks a `define`.
         past = self.catalog.entries.get(model.name) or Entry(model.name, None, 0)
-        entry = Entry(model.name, model, past.revision + 1, past.generation, past.starts)
+        entry = replace(past, model=model, revision=past.revision + 1)
         self.created[model.name] = entry
         self._models[model.name] = model
 

@@ -1,17 +1,19 @@
 """A worker's models file, applied so that an old one undoes nothing that came after it."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
+from functools import cache, partial
 
 import msgspec
 
 from streamer.definitions import revise
 from streamer.errors import BadRequest, UnknownModel
 from streamer.models import Entry
-from streamer.revisions import differences, digest, fits_any, with_note
+from streamer.revisions import differences, digest, fits_any, note_of, with_note
 from streamer.store import defining
 from streamer.store.protocol import Stale, Store
+from streamer.stream.catalog_topic import CatalogTopic
 from streamer.stream.cluster import Cluster
 from streamer.stream.publisher import Publisher
 
@@ -24,11 +26,12 @@ def apply_models_file(
     store: Store, cluster: Cluster, publisher: Publisher, tables: Mapping[str, Table]
 ) -> None:
     """Apply all the tables, apart from those that would take a model back to what it was."""
+    in_topic = cache(partial(_notes_in_topic, store, cluster, publisher))
     while True:
         with suppress(Stale, UnknownModel):
             catalog = store.catalog()
             known = [catalog.entries[name] for name in tables if name in catalog.entries]
-            old = {e.name: e for e in known if _is_old(e, tables[e.name])}
+            old = {e.name: e for e in known if _is_old(e, tables[e.name], in_topic)}
             fresh = {name: table for name, table in tables.items() if name not in old}
             planned, unchanged = defining.plan(store, catalog, fresh, cluster.topics)
             entries = {entry.name: entry for entry in planned}
@@ -49,17 +52,33 @@ def apply_models_file(
         )
 
 
-def _is_old(entry: Entry, table: Table) -> bool:
+def _is_old(entry: Entry, table: Table, in_topic: Callable[[], Mapping[str, set[str]]]) -> bool:
     with suppress(BadRequest):
         if entry.model and revise(entry.name, entry.model, table) == entry.model:
             return False
     if not entry.model and not entry.past:
         return True  # deleted by a version that kept no notes, so any table may be the old one
-    return _note_of_table(table) in entry.tables or fits_any(entry, table, entry.past)
+    return (
+        _note_of_table(table) in entry.tables
+        or fits_any(entry, table, entry.past)
+        or fits_any(entry, table, in_topic().get(entry.name, ()))
+    )
 
 
 def _note_of_table(table: Table) -> str:
     return digest({field: digest(value) for field, value in table.items()})
+
+
+def _notes_in_topic(store: Store, cluster: Cluster, publisher: Publisher) -> dict[str, set[str]]:
+    """Until it is compacted, the topic also has the definitions of which no entry has a note."""
+    notes: dict[str, set[str]] = {}
+
+    def take(entry: Entry) -> None:
+        if entry.model:
+            notes.setdefault(entry.name, set()).add(note_of(entry.model))
+
+    CatalogTopic(cluster, publisher, take).reconcile(store)
+    return notes
 
 
 def _reason(entry: Entry, table: Table) -> str:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import threading
+from collections.abc import Callable, Collection
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
@@ -12,9 +13,10 @@ from streamer.definitions import revise
 from streamer.models import Catalog, Entry
 from streamer.observations import check_model_name
 from streamer.store import lanes
-from streamer.store.protocol import FORMAT, Stale, Store, check_format
+from streamer.store.protocol import Stale, Store, check_format
 from streamer.stream.cluster import Cluster, Partition, client_options
-from streamer.stream.publisher import Publisher, Record
+from streamer.stream.mirror import Mirror
+from streamer.stream.publisher import Publisher
 
 log = logging.getLogger(__name__)
 
@@ -29,22 +31,28 @@ class _Envelope(msgspec.Struct):
 class CatalogTopic:
     """Safe to share between threads."""
 
-    def __init__(self, cluster: Cluster, publisher: Publisher) -> None:
-        self._cluster, self._publisher = cluster, publisher
+    def __init__(
+        self, cluster: Cluster, publisher: Publisher, seen: Callable[[Entry], None] = lambda _: None
+    ) -> None:
+        """`seen` is given every entry that is read from the topic, outdated ones too."""
+        self._cluster, self._seen = cluster, seen
+        self._mirror = Mirror(cluster.topics.models, publisher)
         self._lock = threading.Lock()
         self._partition: Partition | None = None
         self._position = 0
         self._best: dict[str, Entry] = {}
         self._last: dict[str, Entry] = {}  # which is what compaction will keep
 
-    def reconcile(self, store: Store) -> Catalog:
-        """Give the store and the topic each other's newer entries, and return the result."""
+    def reconcile(self, store: Store, required: Collection[str] = ()) -> Catalog:
+        """Give the store and the topic each other's newer entries, and return the result.
+
+        An entry that Kafka refuses is an error only if its name is `required`.
+        """
         with self._lock:
             self._read_to_end()
             catalog = self._restore(store)
             changed = [e for name, e in catalog.entries.items() if self._last.get(name) != e]
-            for sent in [self._publisher.send(self._record(entry)) for entry in changed]:
-                self._publisher.confirm(sent)
+            self._mirror.send(changed, required)
             return catalog
 
     def has_news(self) -> bool:
@@ -109,19 +117,18 @@ class CatalogTopic:
             _check(entry)
         except (ValueError, msgspec.DecodeError, RecursionError):
             return False
+        self._seen(entry)
         self._last[entry.name] = entry
         if _outranks(entry, self._best.get(entry.name)):
             self._best[entry.name] = entry
         return True
 
-    def _record(self, entry: Entry) -> Record:
-        value = msgspec.json.encode({"format": FORMAT, "entry": entry})
-        return Record(self._cluster.topics.models, value, entry.name.encode())
-
 
 def _outranks(entry: Entry, other: Entry | None) -> bool:
     if other is None or entry.revision != other.revision:
         return other is None or entry.revision > other.revision
+    if bool(entry.past or entry.tables) != bool(other.past or other.tables):
+        return bool(entry.past or entry.tables)  # an older version copies an entry without notes
     return entry != other and msgspec.json.encode(entry) > msgspec.json.encode(other)
 
 

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 from streamer.changes import Progress
 from streamer.models import Catalog
+from streamer.revisions import log_changes
 from streamer.store.counting import count
 from streamer.store.protocol import Fenced, Stale
 from streamer.store.redis import RedisStore
@@ -65,6 +66,8 @@ class Ledger:
                 break
         if any(offsets.get(lane, -1) < at for lane, at in self._live_offsets(positions).items()):
             log.warning("%s has gone back in time; counting again from Kafka", self._store.address)
+        if self.positions.catalog.stamp not in ("", catalog.stamp):
+            log_changes(self.positions.catalog.entries, catalog.entries.values())
         self.positions, self._topics_seen_at = positions, started
         self.partitions = {(p.topic, p.number): p for each in topics.values() for p in each}
         self._marks.advance(positions, self.partitions.values(), now)

@@ -53,7 +53,7 @@ class KafkaWriter:
         store = self._store()
         self._catalog.reconcile(store)
         defining.define(store, definitions, self.cluster.topics)
-        self._catalog.reconcile(store)
+        self._catalog.reconcile(store, required=definitions)
 
     def delete(self, name: str) -> None:
         store = self._store()
@@ -62,7 +62,7 @@ class KafkaWriter:
         ends = self.cluster.end_offsets(p for partitions in topics.values() for p in partitions)
         as_stored = Positions(self.cluster.topics, store.catalog(), store.offsets()).as_stored
         defining.delete(store, name, {as_stored(p).name: end for p, end in ends.items()})
-        self._catalog.reconcile(store)
+        self._catalog.reconcile(store, required=[name])
 
     def close(self) -> None:
         self._publisher.close()

@@ -56,12 +56,18 @@ def test_every_writer_goes_on_after_a_refusal(bare):
     beliefs, compacted = bare.beliefs, f"{bare.namespace}.answers.compacted"
     bare.create_topic(bare.workload.categories, max_message_bytes=LIMIT)
     bare.create_topic(compacted, 1, cleanup_policy="compact")
+    bare.create_topic(f"{bare.namespace}.models", 1, max_message_bytes=LIMIT)
     worker = bare.start_worker()
     worker.wait_for_log("counting from", 60)
     question = json.dumps({"ask": "models", "reply_to": compacted}).encode()
     bare.produce([workload.Record(f"{bare.namespace}.queries", question)])
     worker.wait_for_log("an answer was not sent")
     assert "answer" in ask(bare, "next", ask="models")
+
+    with pytest.raises(Unavailable, match='"wide" has taken effect, but'):
+        beliefs.define("wide", categories=list(incompressible(1_000)))
+    worker.wait_for_log('"wide" has taken effect, but')
+    beliefs.define("rolls", kind="category")
 
     flip, roll = Observation("flips", success=True), Observation("rolls", category="a")
     large = Observation("rolls", counts=incompressible(1_000))
@@ -82,4 +88,10 @@ def test_every_writer_goes_on_after_a_refusal(bare):
     assert all("refused" in refusal(answer)[2] for answer in answers[::2])
     assert [answer.status_code for answer in answers[1::2]] == [200] * 8
     bare.settle()
-    assert {m.name: m.observations for m in beliefs.models()} == {"flips": 4, "rolls": 14}
+    assert {m.name: m.observations for m in beliefs.models()} == {
+        "flips": 4,
+        "rolls": 14,
+        "wide": 0,
+    }
+    mirrored = {record.key() for record in records_in(bare, f"{bare.namespace}.models")}
+    assert mirrored == {b"flips", b"rolls"} and worker.logs.count("has taken effect") == 1

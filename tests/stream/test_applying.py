@@ -94,6 +94,14 @@ def test_an_old_file_undoes_nothing_even_after_a_rebuild(
         assert f'passing over "{name}"' in worker.logs
     assert "streamer define --file" in worker.logs
 
+    piped.observe("gone", category="afresh")
+    piped.flush(wait=True)
+    start(OLD)
+    assert piped.model("gone").kind == "category"
+    assert piped.store.catalog().entries["gone"].past
+    piped.delete("gone")
+    worker.wait_for_log('deleted the model "gone"')
+
     piped.define("die", prior=1)
     piped.define_all(read_models_file(file(OLD)))  # a rollback on purpose
     start(OLD.replace("500", "400"))
@@ -110,13 +118,24 @@ def test_many_changes_neither_grow_an_entry_nor_make_a_file_new_again(piped, sta
 
 
 def test_changes_by_a_version_that_kept_no_notes(piped, start, file):
-    def put_without_notes(name, model):
+    def strip_notes(revisions_later):
         catalog = piped.store.catalog()
-        piped.store.put([Entry(name, model, catalog.entries[name].revision + 1)], catalog.stamp)
+        bare = [
+            Entry(e.name, e.model, e.revision + revisions_later, e.generation, e.starts)
+            for e in catalog.entries.values()
+        ]
+        piped.store.put(bare, catalog.stamp)
+        piped.define_all({})  # which reconciles the store and the topic
 
     piped.define_all(read_models_file(file(OLD)))
-    put_without_notes("gone", None)
-    start(OLD.replace("500", "400"))
-    later = definitions(piped)
+    piped.define_all(read_models_file(file(OLD.replace("500", "400"))))
+    piped.delete("gone")
+    later = piped.store.catalog().entries
+    strip_notes(0)  # as when such a version rebuilds Redis
+    assert piped.store.catalog().entries == later
+
+    strip_notes(1)
     start(OLD)
-    assert definitions(piped) == later and "gone" not in later
+    assert definitions(piped) == {name: e.model for name, e in later.items() if e.model}
+    start(OLD.replace("500", "300"))
+    assert definitions(piped)["mapped"].source.success == "status >= 300"
