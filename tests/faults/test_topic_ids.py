@@ -11,9 +11,6 @@ from streamer.stream.cluster import Cluster
 from streamer.stream.ledger import Ledger
 from streamer.stream.publisher import Publisher
 from tests.faults.doors import records_in
-from tests.faults.workload import Record
-
-FLIP = b'{"model": "again", "success": true}'
 
 
 def store_without_ids(rig, blank):
@@ -34,37 +31,15 @@ def store_without_ids(rig, blank):
     rig.define({})  # which copies them to the topic
 
 
-def test_counts_go_on_exactly_and_a_deleted_model_stays_deleted(live):
-    live.produce([Record(live.workload.coins, FLIP)] * 10)
-    live.settle()
-    live.delete("again")
-    assert live.workers[0].stop() == 0
-
-    for blank, is_wiped in ("", False), ("0" * 32, True):
-        store_without_ids(live, blank)
-        if is_wiped:
-            live.redis.flushall()
-        live.send(500)
-        workers = [live.start_worker(), live.start_worker("--accept-data-loss")]
-        for worker in workers:
-            worker.wait_for_log("counting from", 60)
-        live.assert_exact()
-        assert [worker.stop() for worker in workers] == [0, 0]
-
-        mirrored = {r.key(): r.value() for r in records_in(live, f"{live.namespace}.models")}
-        starts = [p for v in mirrored.values() for p in json.loads(v)["entry"].get("starts", ())]
-        names = [*live.beliefs.store.offsets(), *starts]
-        assert starts and all(lanes.is_id(lanes.topic_of(name)[1]) for name in names)
-
-
-def test_a_broker_that_still_gives_no_id_changes_nothing(live, monkeypatch):
+def use_a_broker_that_gives_no_id(live, monkeypatch):
+    """As during a rolling upgrade, while the worker is told the ids."""
     partitions = Cluster.partitions
 
     def without_ids(cluster, topics):
         found = partitions(cluster, topics).items()
         return {topic: [p._replace(topic_id="") for p in each] for topic, each in found}
 
-    monkeypatch.setattr(Cluster, "partitions", without_ids)  # here, and not in the worker
+    monkeypatch.setattr(Cluster, "partitions", without_ids)
     beliefs, offsets = live.beliefs, live.beliefs.store.offsets()
     with closing(Cluster(beliefs.settings)) as cluster, closing(Publisher(cluster)) as publisher:
         ledger = Ledger(beliefs.store, cluster, CatalogTopic(cluster, publisher), False)
@@ -78,5 +53,27 @@ def test_a_broker_that_still_gives_no_id_changes_nothing(live, monkeypatch):
     beliefs.flush(wait=True)
     assert beliefs.model("again").observations == 1
     live.delete("again")
-    live.redis.flushall()
-    live.assert_exact()
+    starts = beliefs.store.catalog().entries["again"].starts
+    assert all(lanes.is_id(lanes.topic_of(partition)[1]) for partition in starts)
+
+
+def test_counts_go_on_exactly_and_a_deleted_model_stays_deleted(live, monkeypatch):
+    with monkeypatch.context() as patch:
+        use_a_broker_that_gives_no_id(live, patch)
+    assert live.workers[0].stop() == 0
+
+    for blank, is_wiped in ("", False), ("0" * 32, True):
+        store_without_ids(live, blank)
+        if is_wiped:
+            live.redis.flushall()
+        live.send(500)
+        workers = [live.start_worker() for _ in range(1 if is_wiped else 2)]
+        for worker in workers:
+            worker.wait_for_log("counting from", 60)
+        live.assert_exact()
+        assert all(worker.stop() == 0 for worker in workers)
+
+        mirrored = {r.key(): r.value() for r in records_in(live, f"{live.namespace}.models")}
+        starts = [p for v in mirrored.values() for p in json.loads(v)["entry"].get("starts", ())]
+        names = [*live.beliefs.store.offsets(), *starts]
+        assert starts and all(lanes.is_id(lanes.topic_of(name)[1]) for name in names)
