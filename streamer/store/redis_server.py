@@ -10,6 +10,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
+from streamer.certificates import explained
 from streamer.errors import BadRequest, Conflict, Unavailable
 
 
@@ -65,7 +66,7 @@ class RedisServer:
         except (redis.AuthenticationError, redis.ResponseError) as error:
             raise Unavailable(f"{self.address} refused: {error}") from error
         except (redis.RedisError, OSError) as error:
-            raise Unavailable(f"cannot reach {self.address}: {error}") from error
+            raise Unavailable(f"cannot reach {self.address}: {explained(error)}") from error
 
     def run(self, script: str, keys: list[str], *arguments: object, **options: Any) -> Any:
         """Run one of the scripts in lua/."""
@@ -98,10 +99,12 @@ class RedisServer:
                 raise Conflict(f"{self.address} is too old; streamer needs Redis 7") from error
             raise
         info = dict(line.partition(":")[::2] for line in report.splitlines())
-        if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+        policy = info.get("maxmemory_policy", "noeviction")
+        # The volatile policies evict only keys with a TTL, and none of ours has one.
+        if policy != "noeviction" and not policy.startswith("volatile-"):
             raise Conflict(
                 f"{self.address} has maxmemory-policy {policy}, so it could drop counts; "
-                "set it to noeviction"
+                "set it to noeviction, or to a volatile- policy"
             )
 
     def close(self) -> None:

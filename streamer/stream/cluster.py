@@ -11,6 +11,7 @@ from kafka import errors as kafka_errors
 from kafka.admin import OffsetSpec
 from kafka.protocol.consumer import IsolationLevel
 
+from streamer.certificates import explained
 from streamer.errors import BadRequest, Unavailable
 from streamer.settings import Settings
 from streamer.stream.connecting import connect
@@ -99,7 +100,7 @@ class Cluster:
             silent = isinstance(error, kafka_errors.RequestTimedOutError)
             refused = isinstance(error, kafka_errors.BrokerResponseError) and not silent
             what = f"{self.address} refused" if refused else f"cannot reach {self.address}"
-            raise Unavailable(f"{what}: {error}") from error
+            raise Unavailable(f"{what}: {explained(error)}") from error
 
     def check(self) -> None:
         self.partitions([self.topics.coins])

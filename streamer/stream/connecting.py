@@ -34,7 +34,8 @@ def connect(kind: Callable[..., Any], **options: object) -> Any:
         for network in networks:
             network.close()
         if causes and isinstance(error, KafkaTimeoutError):
-            raise _clearest(causes) from None
+            cause = _clearest(causes)
+            raise cause from cause.__context__  # such as the certificate's fault
         raise
     del networks[0]._manager.get_connection
     return client

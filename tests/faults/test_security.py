@@ -1,7 +1,9 @@
 """Kafka over TLS and SASL, Redis over TLS with a password or an ACL user, and no secret shown."""
 
 import re
+import ssl
 import subprocess
+import sys
 
 import pytest
 import redis
@@ -24,15 +26,25 @@ pytestmark = pytest.mark.xdist_group("security")
 
 @pytest.fixture(scope="module")
 def certificate(tmp_path_factory):
-    """A file with a key and a self-signed certificate for 127.0.0.1, and one without the key."""
+    """A file with a key and its certificate for 127.0.0.1, and one with the CA's certificate.
+
+    Beside them, plain-ca.pem is that CA as it was before docs/security.md mended it.
+    """
     directory = tmp_path_factory.mktemp("tls")
-    key, public = directory / "key.pem", directory / "certificate.pem"
+    page = (ROOT / "docs/security.md").read_text()
+    script = f"""
+        openssl req -new -x509 -nodes -subj /CN=ca -keyout ca.key -out ca.pem
+        openssl req -new -nodes -subj /CN=test -keyout key.pem -out request.pem
+        printf 'subjectAltName=IP:127.0.0.1\\nauthorityKeyIdentifier=keyid' > names
+        openssl x509 -req -in request.pem -CA ca.pem -CAkey ca.key -set_serial 1 \
+            -extfile names >> key.pem
+        {re.search(r"^printf [^`]*-out new-ca.pem", page, re.M)[0]}
+        mv ca.pem plain-ca.pem
+    """
     with needed():
-        command = [find("openssl"), "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-days", "2"]
-    names = ["-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1"]
-    subprocess.run([*command, *names, "-keyout", key, "-out", public], check=True)
-    key.write_text(key.read_text() + public.read_text())
-    return key, public
+        find("openssl")
+    subprocess.run(["sh", "-ec", script], cwd=directory, check=True)
+    return directory / "key.pem", directory / "new-ca.pem"
 
 
 @pytest.fixture(scope="module")
@@ -66,7 +78,7 @@ def kafka_settings(broker, certificate):
         if protocol.endswith("SSL"):
             found |= {"kafka_ca_file": public}
         if mechanism is None:
-            return found | {"kafka_cert_file": public, "kafka_key_file": key}
+            return found | {"kafka_cert_file": key, "kafka_key_file": key}
         sasl = {"kafka_mechanism": mechanism, "kafka_username": "app", "kafka_password": password}
         return found | sasl
 
@@ -77,7 +89,7 @@ def kafka_settings(broker, certificate):
 def tls_redis(certificate):
     """The server, and a function from credentials to its URL over TLS."""
     (key, public), port = certificate, free_port()
-    files = "--tls-cert-file", str(public), "--tls-key-file", str(key)
+    files = "--tls-cert-file", str(key), "--tls-key-file", str(key)
     with needed(), Redis("--tls-port", str(port), *files, "--tls-auth-clients", "no") as server:
         yield server, lambda who: f"rediss://{who}@127.0.0.1:{port}/0?ssl_ca_certs={public}"
 
@@ -143,6 +155,27 @@ def test_a_broker_with_an_unknown_certificate_is_refused(kafka_settings, own_red
         pytest.raises(streamer.Unavailable, match=r"(?i)certificate"),
     ):
         beliefs.status()
+
+
+@pytest.mark.parametrize("server", ["Kafka", "Redis"])
+def test_a_ca_that_python_3_13_refuses_is_explained_and_the_advice_works(
+    server, kafka_settings, tls_redis, monkeypatch
+):
+    def as_strict_as_3_13(*arguments, create=ssl.create_default_context, **keywords):
+        context = create(*arguments, **keywords)
+        context.verify_flags |= ssl.VERIFY_X509_STRICT
+        return context
+
+    if sys.version_info < (3, 13):
+        monkeypatch.setattr(ssl, "create_default_context", as_strict_as_3_13)
+    mended = {"store": tls_redis[1](""), **kafka_settings("SSL")}
+    setting = {"Kafka": "kafka_ca_file", "Redis": "store"}[server]
+    plain = mended | {setting: str(mended[setting]).replace("new-ca", "plain-ca")}
+    advice = rf"{server} at .*key usage.*Python 3\.13.*keyUsage=critical,keyCertSign"
+    with streamer.connect(**plain) as beliefs, pytest.raises(streamer.Unavailable, match=advice):
+        beliefs.check()
+    with streamer.connect(**mended) as beliefs:
+        beliefs.check()
 
 
 def test_wrong_redis_credentials_are_named_as_the_cause(kafka, tls_redis, namespace):

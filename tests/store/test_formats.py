@@ -7,7 +7,9 @@ import pytest
 import redis
 
 import streamer
+from scripts.servers import Redis
 from streamer import Conflict, Unavailable
+from tests.support import needed
 
 
 @pytest.fixture
@@ -30,6 +32,26 @@ def test_redis_holds_only_hashes_under_the_tag_and_frees_them(raw, redis_server,
         assert steps == {"model:m:0:step:2:keys", "model:m:0:step:2:row:k2"}
         beliefs.delete("m")
         assert names() == {"meta", "models"}
+
+
+def test_a_redis_that_evicts_only_keys_with_a_ttl_fills_up_and_loses_nothing():
+    with (
+        needed(),
+        Redis("--maxmemory-policy", "volatile-lru") as server,
+        redis.from_url(server.url) as admin,
+        streamer.connect(store=server.url) as beliefs,
+    ):
+        beliefs.define("m", kind="category", step="1h")
+        beliefs.observe("m", "a", counts={str(n): 1 for n in range(1100)}, id="once")
+        beliefs.flush()
+        ours = set(admin.keys())
+        admin.set("someone else's", "x", ex=3600)
+        admin.config_set("maxmemory", 1)
+        with pytest.raises(Unavailable, match="is full"):
+            beliefs.write([[streamer.Observation("m", category="0")]])
+        admin.config_set("maxmemory", 0)
+        assert set(admin.keys()) == ours
+        assert beliefs.belief("m", "a").observations == 1100
 
 
 def test_a_newer_format_is_refused(store_url, namespace, request):
