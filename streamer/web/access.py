@@ -12,6 +12,7 @@ from streamer.errors import BadRequest, quoted
 from streamer.web.responses import Refused
 
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([a-z0-9_.-]+?)\.?)(?::[0-9]*)?")
+_FOREIGN = "a page from another origin may not use this server"
 
 Headers = Mapping[bytes, bytes]
 
@@ -81,13 +82,19 @@ def check_origin(headers: Headers, is_page: bool) -> None:
     """Refuse what a browser sends for another origin's page, but for a link to a page of ours."""
     if site := headers.get(b"sec-fetch-site"):
         followed = is_page and headers.get(b"sec-fetch-dest") == b"document"
-        allowed = followed or site in (b"same-origin", b"none")
-    elif origin := headers.get(b"origin"):  # over plain HTTP beyond loopback, all that is sent
-        allowed = origin.partition(b"://")[2] == headers.get(b"host")
-    else:
-        allowed = True
-    if not allowed:
-        raise Refused("forbidden", "a page from another origin may not use this server")
+        if not (followed or site in (b"same-origin", b"none")):
+            raise Refused("forbidden", _FOREIGN)
+    # Over plain HTTP beyond loopback only Origin is sent. Our own scripts are fetched with it, and
+    # a proxy may have changed Host. Pages hold no data, and any site can ask without an Origin.
+    elif not is_page and (origin := headers.get(b"origin")):
+        host = headers.get(b"host", b"")
+        if origin.partition(b"://")[2] != host:
+            raise Refused(
+                "forbidden",
+                f"{_FOREIGN}: Origin is {quoted(origin.decode('latin-1'))}, but Host is "
+                f"{quoted(host.decode('latin-1'))}. If a proxy changed Host, have it pass that on; "
+                "in nginx: proxy_set_header Host $http_host;",
+            )
 
 
 @lru_cache(64)

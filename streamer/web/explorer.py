@@ -21,8 +21,14 @@ _PAGE = """<!doctype html>
 <script src="docs/start.js"></script>
 </html>
 """
+# Only the browser knows the path prefix that a proxy adds, so it names the server.
 # Without validatorUrl: null, the page would send our address to an online validator.
-_START = 'SwaggerUIBundle({url: "openapi.json", dom_id: "#api", validatorUrl: null});'
+_START = """fetch("openapi.json").then(async (response) => {
+  const servers = [{ url: new URL(".", location).href.slice(0, -1) }];
+  const spec = { ...(await response.json()), servers };
+  SwaggerUIBundle({ spec, dom_id: "#api", validatorUrl: null });
+});
+"""
 
 
 def explorer_routes(document: object) -> list[Route]:

@@ -1,10 +1,17 @@
-"""What only a real browser can show: /docs works offline, and another origin gets nothing."""
+"""What only a real browser can show: /docs works offline, the pages work behind a proxy, and
+another origin gets nothing.
+"""
+
+import re
+from itertools import product
 
 import pytest
 from playwright.sync_api import expect
 
 from scripts.browser import chromium
-from tests.support import needed
+from scripts.programs import find
+from scripts.servers.server import Server
+from tests.support import ROOT, needed
 from tests.support.serving import serving
 
 # A form with this enctype sends `name=value`, which here spells a valid observation.
@@ -20,6 +27,42 @@ FETCH = """async url => {
 }"""
 
 
+class Nginx(Server):
+    """Passes /plain/ on with nginx's defaults, and /named/ as docs/security.md says to."""
+
+    ready_line = "event method"
+
+    def __init__(self, upstream):
+        self._program, self._upstream = find("nginx"), upstream
+        super().__init__(None, None)
+
+    def _prepare(self):
+        documented = re.search(r"```nginx\n(.*?)```", (ROOT / "docs/security.md").read_text(), re.S)
+        named = documented[1].replace("/streamer/", "/named/")
+        kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
+        (self.directory / "nginx.conf").write_text(f"""
+            daemon off; master_process off; pid nginx.pid; error_log stderr notice; events {{}}
+            http {{
+                access_log off; {" ".join(f"{kind}_temp_path {kind};" for kind in kinds)}
+                server {{
+                    listen {self.address};
+                    location /plain/ {{ proxy_pass {self._upstream}/; }}
+                    {named.replace("http://127.0.0.1:8000", str(self._upstream))}
+                }}
+            }}
+        """)
+        return [self._program, "-e", "stderr", "-p", str(self.directory), "-c", "nginx.conf"]
+
+
+def try_out(page, operation):
+    """What /docs shows as the server's answer."""
+    block = page.locator(f"#operations-{operation}")
+    block.locator(".opblock-summary-control").click()
+    block.get_by_role("button", name="Try it out").click()
+    block.get_by_role("button", name="Execute").click()
+    return block.locator(".live-responses-table").inner_text()
+
+
 @pytest.fixture(scope="module")
 def browser():
     with needed(), chromium() as launched:
@@ -32,10 +75,7 @@ def test_docs_can_be_tried_out_with_no_other_host(browser, api):
     page.on("console", lambda message: said.append(message.text))
     page.on("pageerror", said.append)
     page.goto(f"{api.base_url}/docs")
-    page.locator("#operations-Write-observe .opblock-summary-control").click()
-    page.get_by_role("button", name="Try it out").click()
-    page.get_by_role("button", name="Execute").click()
-    expect(page.locator(".live-responses-table")).to_contain_text('"observations": 1', timeout=20e3)
+    assert '"observations": 1' in try_out(page, "Write-observe")
     assert all(url.startswith(f"{api.base_url}/") for url in asked)
     assert said == []
 
@@ -51,3 +91,30 @@ def test_a_page_of_another_origin_can_neither_write_nor_read(browser, api, embed
         assert posted.value.status == 403
     assert 'method="POST",route="other",status="403"} 2.0' in api.get("/metrics").text
     assert api.get("/v1/models/forged").status_code == 404
+
+
+def test_the_pages_work_behind_nginx_over_plain_http_under_a_prefix(browser, embedded):
+    embedded.define("proxied", kind="coin")
+    with (
+        serving(embedded, hosts=frozenset(["streamer.test"])) as api,
+        needed(),
+        Nginx(api.base_url) as nginx,
+        # Every name leads to nginx. To one that is not loopback, the browser sends only Origin.
+        browser.new_context(proxy={"server": nginx.address}) as context,
+    ):
+        page, site = context.new_page(), "http://streamer.test:8080"
+        for prefix, written in ("plain", "proxy_set_header Host"), ("named", '"observations": 1'):
+            page.goto(f"{site}/{prefix}/")
+            expect(page.get_by_role("link", name="proxied")).to_be_visible(timeout=20e3)
+            page.goto(f"{site}/{prefix}/docs")
+            assert '"name": "proxied"' in try_out(page, "Ask-models")
+            assert written in try_out(page, "Write-observe")
+
+        for prefix, other in product(("plain", "named"), ("other.test:8080", "streamer.test:81")):
+            page.goto(f"http://{other}/nothing")  # nginx's own page, which has no policy
+            page.set_content(OTHER_SITE.format(url=f"{site}/{prefix}"))
+            assert page.evaluate(FETCH, f"{site}/{prefix}") == "blocked"
+            with page.expect_response("**/v1/observations") as posted:
+                page.get_by_role("button").click()
+            assert posted.value.status == 403
+        assert api.get("/v1/models/forged").status_code == 404
