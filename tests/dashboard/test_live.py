@@ -3,6 +3,7 @@
 import json
 import re
 
+import pytest
 from kafka import KafkaProducer
 from playwright.sync_api import expect
 
@@ -11,6 +12,8 @@ from scripts.servers import Redis, free_port
 from tests.support import needed, wait_for
 from tests.support.browsing import MARKUP, card, enter, names, tile, x_labels
 from tests.support.serving import client_of, serving
+
+pytestmark = pytest.mark.xdist_group("dashboard-live")  # one browser for the file
 
 
 def test_an_event_sent_to_kafka_changes_the_page(

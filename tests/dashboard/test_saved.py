@@ -8,6 +8,8 @@ from typer.testing import CliRunner
 from streamer.cli.main import app
 from tests.support.browsing import MARKUP, card, names, tile, x_labels
 
+pytestmark = pytest.mark.xdist_group("dashboard-saved")  # one browser for the file
+
 
 @pytest.fixture
 def run(beliefs, tmp_path, monkeypatch):

@@ -8,6 +8,8 @@ from scipy import stats
 
 from tests.support.browsing import MARKUP, card, enter, names, tile, x_labels
 
+pytestmark = pytest.mark.xdist_group("dashboard-views")  # one browser for the file
+
 
 def test_a_coin_and_another_prior(visit, site):
     page = visit(f"{site}#model=coin&key=b")
