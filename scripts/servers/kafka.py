@@ -1,10 +1,12 @@
-"""Apache Kafka from its jars, as one KRaft node."""
+"""A KRaft node of Apache Kafka, from its jars."""
 
 import base64
 import subprocess
 import sys
 import uuid
+import zlib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from scripts.cache import cached
@@ -27,6 +29,9 @@ _ONE_NODE = {
     "transaction.state.log.num.partitions": 1,
     "transaction.abort.timed.out.transaction.cleanup.interval.ms": 500,
     "log.cleaner.backoff.ms": 500,
+    # After a crash, a broker cannot return, nor its partitions move, until its session has ended.
+    "broker.session.timeout.ms": 4_000,
+    "broker.heartbeat.interval.ms": 500,
     "group.initial.rebalance.delay.ms": 0,
     "log.cleaner.dedupe.buffer.size": 16 << 20,  # the default is a quarter of the small heap
 }
@@ -38,7 +43,8 @@ class Kafka(Server):
     `properties` are laid over the defaults, and may be changed until a start. `listeners` adds a
     port for each security protocol named, such as "SASL_SSL": see `addresses`. `format_arguments`
     go to the storage tool, for `--add-scram`. With `full_speed` the JVM gets its optimising
-    compiler and a larger heap, and takes longer to start.
+    compiler and a larger heap, and takes longer to start. `cluster_id` and `controller_port` are
+    for a node that has others beside it.
     """
 
     ready_line = "Kafka Server started"
@@ -52,15 +58,18 @@ class Kafka(Server):
         full_speed: bool = False,
         directory: Path | None = None,
         port: int | None = None,
+        cluster_id: str | None = None,
+        controller_port: int | None = None,
     ) -> None:
         self._java = [find("java"), "-cp", str(jars() / "*"), "-Dlog4j2.level=INFO"]
         super().__init__(directory, port)
         self._format_arguments = format_arguments
-        self._tuning = _FULL_SPEED if full_speed else _QUICK_START
+        self._full_speed = full_speed
+        self._cluster_id = cluster_id or new_cluster_id()
         self.addresses = {"PLAINTEXT": self.address}
         self.addresses |= {protocol: f"{HOST}:{free_port()}" for protocol in listeners}
         advertised = ",".join(f"{name}://{address}" for name, address in self.addresses.items())
-        controller = f"{HOST}:{free_port()}"
+        controller = f"{HOST}:{controller_port or free_port()}"
         self.properties: dict[str, object] = {
             **_ONE_NODE,
             "log.dirs": self.directory / "data",
@@ -82,13 +91,17 @@ class Kafka(Server):
         )
         if not Path(str(self.properties["log.dirs"]), "meta.properties").exists():
             self._format(settings)
-        return [*self._java, *self._tuning, "kafka.Kafka", str(settings)]
+        tuning = _FULL_SPEED if self._full_speed else self._quick_start()
+        return [*self._java, *tuning, "kafka.Kafka", str(settings)]
+
+    def _quick_start(self) -> list[str]:
+        return [*_QUICK_START, f"-XX:SharedArchiveFile={class_archive()}"]
 
     def _format(self, settings: Path) -> None:
-        cluster = base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
-        tool = [*self._java, *_QUICK_START, "kafka.tools.StorageTool", "format"]
+        tool = [*self._java, *self._quick_start(), "kafka.tools.StorageTool", "format"]
+        tool += [f"--cluster-id={self._cluster_id}", f"--config={settings}"]
         done = subprocess.run(
-            [*tool, f"--cluster-id={cluster}", f"--config={settings}", *self._format_arguments],
+            [*tool, *self._format_arguments],
             capture_output=True,
             text=True,
         )
@@ -96,6 +109,43 @@ class Kafka(Server):
             raise Missing(f"Kafka {VERSION} needs Java 17 or later, and {tool[0]} is older")
         if done.returncode:
             raise FailedToStart(f"kafka did not format:\n{(done.stdout + done.stderr)[-3000:]}")
+
+
+class _Rehearsal(Kafka):
+    """A broker whose JVM writes the classes that it loaded to `archive` when it stops."""
+
+    def __init__(self, archive: Path) -> None:
+        super().__init__()
+        self._archive = archive
+
+    def _quick_start(self) -> list[str]:
+        return _QUICK_START
+
+    def _prepare(self) -> list[str]:
+        java, *arguments = super()._prepare()
+        return [java, f"-XX:ArchiveClassesAtExit={self._archive}", *arguments]
+
+
+def new_cluster_id() -> str:
+    return base64.urlsafe_b64encode(uuid.uuid4().bytes).decode().rstrip("=")
+
+
+def class_archive() -> Path:
+    """Kafka's classes, parsed and verified once for each JVM, which halves the cost of a start.
+
+    A JVM that cannot write the file, or finds it unfit, starts without it.
+    """
+
+    def rehearse(directory: Path) -> None:
+        directory.mkdir()
+        with suppress(FailedToStart), _Rehearsal(directory / "written") as broker:
+            broker.stop()
+            if broker.stopped_cleanly and (directory / "written").exists():
+                (directory / "written").rename(directory / "classes.jsa")
+
+    java = Path(find("java")).resolve()
+    built_from = zlib.crc32(f"{java} {java.stat().st_mtime} {jars().stat().st_mtime}".encode())
+    return cached(f"kafka-{VERSION}-classes-{built_from:08x}", rehearse) / "classes.jsa"
 
 
 def jars() -> Path:

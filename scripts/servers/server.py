@@ -72,6 +72,11 @@ class Server(ABC):
         return self._process is not None and self._process.poll() is None
 
     @property
+    def stopped_cleanly(self) -> bool:
+        """Whether it has exited, and was not killed."""
+        return self._process is not None and self._process.poll() not in (None, -signal.SIGKILL)
+
+    @property
     def pid(self) -> int:
         if self._process is None:
             raise RuntimeError(f"{self.name} has not been started")
