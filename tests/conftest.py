@@ -1,20 +1,23 @@
 """Fixtures for every test.
 
-`kafka` and `redis_server` start when a test first asks, and are shared by the whole run: keep to
-your `namespace`, and start a server of your own to stop, wipe or reconfigure one. TEST_KAFKA (an
+`kafka` and `redis_server` are shared with other tests, some running at the same time: keep to your
+`namespace`, and start a server of your own to stop, wipe or reconfigure one. TEST_KAFKA (an
 address) and TEST_REDIS (a URL) name running servers to use in their place.
 """
 
 import os
 import uuid
-from contextlib import ExitStack
+from concurrent.futures import wait
+from contextlib import ExitStack, suppress
 from types import SimpleNamespace
 from urllib.parse import urlsplit
 
 import pytest
+from confluent_kafka.admin import AdminClient
 from hypothesis import HealthCheck, settings
 
 import streamer
+from scripts.programs import Missing
 from scripts.servers import Kafka, Redis
 from tests.support import Process, needed
 
@@ -22,6 +25,40 @@ settings.register_profile(
     "repeatable", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("repeatable")
+
+# These run first, so that the run does not end with one process still in a long test.
+SLOW = (
+    "tests/faults/test_broker.py",
+    "tests/web/test_outages.py",
+    "tests/faults/",
+    "tests/deploy/",
+    "tests/stream/",
+    "tests/cli/test_feed.py",
+    "tests/benchmarks/",
+    "tests/test_docs.py",
+)
+
+
+def pytest_configure():
+    # Idle BLAS threads spin, in every process that imports NumPy.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes(config):
+    """One broker for all the processes, which inherit its address."""
+    if not os.environ.get("TEST_KAFKA"):
+        started = ExitStack()
+        config.add_cleanup(started.close)
+        with suppress(Missing):  # each test that needs it will say so
+            os.environ["TEST_KAFKA"] = started.enter_context(Kafka()).address
+
+
+def pytest_collection_modifyitems(items):
+    def place(item):
+        return next((n for n, path in enumerate(SLOW) if item.nodeid.startswith(path)), len(SLOW))
+
+    items.sort(key=place)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -40,6 +77,23 @@ def _no_settings_left_behind():
     for name in set(os.environ) - before:
         if name.startswith("STREAMER_"):
             del os.environ[name]
+
+
+@pytest.fixture(autouse=True)
+def _no_topics_left_behind(request):
+    """A worker reads the metadata of every topic, so old ones would slow each later test."""
+    if not {"kafka", "namespace"} <= set(request.fixturenames):
+        yield
+        return
+    admin, namespace = request.getfixturevalue("_admin"), request.getfixturevalue("namespace")
+    yield
+    if topics := [name for name in admin.list_topics(timeout=30).topics if namespace in name]:
+        wait(admin.delete_topics(topics).values())
+
+
+@pytest.fixture(scope="session")
+def _admin(kafka):
+    return AdminClient({"bootstrap.servers": kafka.address, "log_level": 0})
 
 
 @pytest.fixture(scope="session")

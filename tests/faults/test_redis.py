@@ -7,6 +7,7 @@ from contextlib import nullcontext
 import pytest
 
 from scripts.servers import free_port
+from streamer.stream.group import SESSION_SECONDS
 from tests.faults.doors import answers, ask, finished, get, records_in
 from tests.faults.workload import Record
 from tests.support import wait_for
@@ -83,14 +84,15 @@ def test_a_full_redis_takes_nothing_until_it_has_room(live):
     assert worker.logs.count("is full") == worker.logs.count("working again") == 1
 
 
-def test_redis_is_down_for_a_minute(rig):
+def test_redis_is_down_for_longer_than_any_timeout(rig):
+    """The longest is that of a request to the group. The soak keeps Redis down for a minute."""
     port = free_port()
     worker, leaver = rig.start_worker("--port", port, "--stall-after", 5), rig.start_worker()
     with rig.traffic(rate=200):
         rig.wait_until_shared_by(worker, leaver)
         assert get(port, "/healthz")[0] == get(port, "/readyz")[0] == 200
         rig.server.kill()
-        back_at = time.monotonic() + 60
+        back_at = time.monotonic() + SESSION_SECONDS + 10
 
         wait_for(lambda: get(port, "/healthz")[0] == 503)
         assert "has lag" in get(port, "/healthz")[1]
