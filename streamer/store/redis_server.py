@@ -76,15 +76,6 @@ class RedisServer:
         except redis.exceptions.NoScriptError:
             return self.call("EVAL", source, len(keys), *keys, *arguments, **options)
 
-    def scan(self, name: str) -> dict[str, str]:
-        """A whole hash, a page at a time, so that Redis is never held up."""
-        found: dict[str, str] = {}
-        cursor = None
-        while cursor != "0":
-            cursor, page = self.call("HSCAN", name, cursor or 0, "COUNT", 5_000)
-            found.update(zip(page[::2], page[1::2], strict=True))
-        return found
-
     def check_keeps_everything(self) -> None:
         """Eviction could part counts from their offset."""
         try:
