@@ -11,8 +11,8 @@ from kafka import KafkaProducer
 
 import streamer
 from benchmarks.workloads import MODEL, Counts, Workload, expected, flips, records
+from streamer.kafka.cluster import Cluster, Partition
 from streamer.settings import Settings
-from streamer.stream.cluster import Cluster, Partition
 
 Chunks: TypeAlias = Iterable[tuple[list[bytes], list[bytes]]]
 Send: TypeAlias = Callable[[str, str, Chunks], None]

@@ -15,7 +15,7 @@ from playwright.sync_api import Page
 
 import streamer
 from scripts.browser import chromium
-from streamer.client import Beliefs
+from streamer.client.beliefs import Beliefs
 from tests.support import Process
 from tests.support.serving import client_of
 

@@ -45,7 +45,7 @@ with streamer.connect(store="streamer.db", kafka="") as beliefs:
 
 def ours(definition: dict[str, str] | None = None, **mapping: str) -> str:
     work = _OURS.format(definition=definition or {}, mapping=mapping)
-    return _MEASURED.format(imports="import streamer, streamer.sources.feeding", work=work)
+    return _MEASURED.format(imports="import streamer, streamer.files.feeding", work=work)
 
 
 def measure(name: str, python: Path | str, script: str, path: Path, rounds: int) -> list[str]:

@@ -27,7 +27,7 @@ import streamer
 from benchmarks.measure import Watched, cpu_seconds, watched
 from benchmarks.tables import show, spread
 from scripts.servers import Kafka, Redis
-from streamer.observations import Observation
+from streamer.core.observations import Observation
 from streamer.web import server
 from streamer.web.access import Access
 from streamer.web.app import create_app

@@ -17,7 +17,7 @@ from benchmarks.backlog import Backlog
 from benchmarks.measure import Run, Watched, cpu_seconds, watched
 from benchmarks.workloads import MODEL, STEP, Counts, check
 from scripts.servers import Redis
-from streamer.client import Beliefs
+from streamer.client.beliefs import Beliefs
 
 
 class Counting(NamedTuple):

@@ -16,10 +16,10 @@ import redis
 import streamer
 from scripts.servers import Redis
 from streamer import Beliefs, Observation
-from streamer.changes import MAX_DEAD_LETTERS, Changes, DeadLetter, Progress
-from streamer.models import MAX_CATEGORIES, MAX_MODELS, MAX_STEPS
-from streamer.observations import MAX_TEXT_BYTES
-from streamer.sources.exporting import export
+from streamer.core.models import MAX_CATEGORIES, MAX_MODELS, MAX_STEPS
+from streamer.core.observations import MAX_TEXT_BYTES
+from streamer.files.export_writer import export
+from streamer.store.changes import MAX_DEAD_LETTERS, Changes, DeadLetter, Progress
 
 TARGET = 50
 HOUR = 3_600

@@ -1,6 +1,7 @@
 """Live Bayesian beliefs for every coin and die in an event stream."""
 
-from streamer.client import Beliefs, connect
+from streamer.client.beliefs import Beliefs, connect
+from streamer.core.observations import Observation
 from streamer.errors import (
     BadObservation,
     BadRequest,
@@ -10,7 +11,6 @@ from streamer.errors import (
     Unavailable,
     UnknownModel,
 )
-from streamer.observations import Observation
 
 __all__ = [
     "BadObservation",

@@ -12,7 +12,7 @@ from typing import Annotated, Any
 import typer
 
 from streamer.cli.flags import Command, flag_group
-from streamer.client import Beliefs
+from streamer.client.beliefs import Beliefs
 from streamer.errors import BadRequest, StreamerError, printable
 from streamer.settings import Settings, load_settings
 

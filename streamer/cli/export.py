@@ -21,13 +21,13 @@ def export(
         raise BadRequest("give either --csv or --json")
     with client() as beliefs:
         if as_csv:
-            from streamer.sources.spreadsheet import beliefs_csv
+            from streamer.files.spreadsheet import beliefs_csv
 
             _write(beliefs_csv(beliefs.store, model))
             return
-        from streamer.sources import exporting
+        from streamer.files import export_writer
 
-        lines, notes = exporting.export(beliefs.store, model)
+        lines, notes = export_writer.export(beliefs.store, model)
         _write(lines)
     for note in notes:
         output.tell(note)

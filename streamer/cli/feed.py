@@ -32,8 +32,8 @@ def feed(
     Without --model and a mapping, it holds observations as JSON, or an export.
     """
     from streamer.cli.feed_report import Terminal, preview, summary
-    from streamer.sources import feeding
-    from streamer.sources.files import open_file
+    from streamer.files import feeding
+    from streamer.files.inputs import open_file
 
     mapping, encoding, separator = file_options
     watcher = Terminal()

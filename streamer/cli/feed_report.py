@@ -12,8 +12,8 @@ from rich.console import Group, RenderableType
 
 from streamer.cli import output
 from streamer.errors import BadObservation
-from streamer.sources.feeding import Fed, Watcher
-from streamer.sources.files import Input
+from streamer.files.feeding import Fed, Watcher
+from streamer.files.inputs import Input
 
 _REPORTED = 20
 """Of a file's bad rows. A live pipe's are all reported."""

@@ -11,7 +11,7 @@ from typer import Argument, Option
 from streamer.cli import options, output
 from streamer.cli.command import client, given
 from streamer.cli.output import interval, line, number, plural, probability
-from streamer.observations import DEFAULT_KEY
+from streamer.core.observations import DEFAULT_KEY
 
 if TYPE_CHECKING:
     from streamer.queries.history import History

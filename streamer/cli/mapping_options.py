@@ -5,7 +5,7 @@ from typing import Annotated, Any, NamedTuple
 from typer import Option
 
 from streamer.cli.flags import flag_group
-from streamer.mapping import REPEATED, Mapping
+from streamer.core.mappings import REPEATED, FieldMapping
 
 _WHAT = {
     "key": ("FIELD", "Whose coin or die a row is about. Several are joined with /."),
@@ -41,7 +41,7 @@ _FLAGS = {
 class FileOptions(NamedTuple):
     """What `sources.files.open_file` needs. `mapping` is None if none of its flags was given."""
 
-    mapping: Mapping | None
+    mapping: FieldMapping | None
     encoding: str | None
     separator: str | None
 
@@ -50,7 +50,7 @@ def _file_options(
     encoding: str | None = None, separator: str | None = None, **fields: Any
 ) -> FileOptions:
     fields |= {name: tuple(value) for name, value in fields.items() if name in REPEATED}
-    return FileOptions(Mapping(**fields) if fields else None, encoding, separator)
+    return FileOptions(FieldMapping(**fields) if fields else None, encoding, separator)
 
 
 with_mapping = flag_group("file_options", _FLAGS, _file_options)

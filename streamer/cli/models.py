@@ -50,7 +50,7 @@ def define(
         if model is not None:
             output.show(beliefs.define(model, **fields), as_json, lambda info: _table([info]))
         elif file:
-            from streamer.sources.models_file import read_models_file
+            from streamer.files.models_file import read_models_file
 
             defined = Models(models=beliefs.define_all(read_models_file(file)))
             output.show(defined, as_json, lambda answer: _table(answer.models))

@@ -6,10 +6,10 @@ from typer import Argument, Option
 
 from streamer.cli import options, output
 from streamer.cli.command import client
-from streamer.client import Written
+from streamer.client.beliefs import Written
+from streamer.core.observations import DEFAULT_KEY
+from streamer.core.times import format_time, parse_time
 from streamer.errors import BadRequest
-from streamer.observations import DEFAULT_KEY
-from streamer.times import format_time, parse_time
 
 
 def observe(

@@ -8,8 +8,8 @@ from typer import Option
 from streamer.cli import options, output
 from streamer.cli.command import client
 from streamer.cli.output import line, number, plural
+from streamer.client.status import Status
 from streamer.queries.operations import DeadLetters
-from streamer.status import Status
 
 
 def status(as_json: options.Json = False) -> None:

@@ -9,11 +9,11 @@ from typer import Argument, Option
 
 from streamer.cli import options, output
 from streamer.cli.command import client, given
-from streamer.client import Beliefs
+from streamer.client.beliefs import Beliefs
+from streamer.core.observations import DEFAULT_KEY
+from streamer.core.times import parse_duration, parse_time
 from streamer.errors import BadRequest, Conflict, Unavailable, quoted
-from streamer.observations import DEFAULT_KEY
 from streamer.queries.models import ModelInfo
-from streamer.times import parse_duration, parse_time
 from streamer.web.standalone import standalone_page
 
 if TYPE_CHECKING:

@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 from rich.console import Group, RenderableType
 from typer import Argument, Option
 
-from streamer.cli import deeper, options, output
+from streamer.cli import belief_details, options, output
 from streamer.cli.command import client, given
 from streamer.cli.output import interval, interval_heading, line, number, plural, probability
-from streamer.client import Beliefs
+from streamer.client.beliefs import Beliefs
+from streamer.core.observations import DEFAULT_KEY, SUCCESS
 from streamer.errors import BadRequest, Unavailable, UnknownModel, quoted
-from streamer.observations import DEFAULT_KEY, SUCCESS
 
 if TYPE_CHECKING:
     from streamer.queries.belief import Belief, Busiest
@@ -29,16 +29,16 @@ def query(
     ] = None,
     level: options.Level = 0.95,
     limit: Annotated[int, Option(min=1, help="How many keys or categories a table shows.")] = 20,
-    hdi: deeper.Hdi = False,
-    above: deeper.Above = None,
-    next_n: deeper.NextN = None,
-    next_counts: deeper.NextCounts = None,
-    evidence: deeper.Evidence = False,
-    density: deeper.Points = None,
-    whole_range: deeper.WholeRange = False,
-    draws: deeper.Draws = None,
-    seed: deeper.Seed = None,
-    category: deeper.Category = None,
+    hdi: belief_details.Hdi = False,
+    above: belief_details.Above = None,
+    next_n: belief_details.NextN = None,
+    next_counts: belief_details.NextCounts = None,
+    evidence: belief_details.Evidence = False,
+    density: belief_details.Points = None,
+    whole_range: belief_details.WholeRange = False,
+    draws: belief_details.Draws = None,
+    seed: belief_details.Seed = None,
+    category: belief_details.Category = None,
     watch: Annotated[bool, Option("--watch", help="Keep it fresh until Ctrl-C.")] = False,
     as_json: options.Json = False,
     *,
@@ -139,7 +139,7 @@ def _belief(belief: "Belief", limit: int) -> RenderableType:
         *parts,
         output.table([*headings, "MAP", "MLE"], rows),
         *notes,
-        *deeper.sections(belief, outcomes, limit),
+        *belief_details.sections(belief, outcomes, limit),
     )
 
 

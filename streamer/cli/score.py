@@ -15,9 +15,9 @@ from streamer.cli.command import client, given
 from streamer.cli.mapping_options import FileOptions, with_mapping
 from streamer.cli.output import line, number, plural, probability
 from streamer.cli.plot import check_name, plot_score
+from streamer.core.mappings import FieldMapping
+from streamer.core.observations import Kind, Observation
 from streamer.errors import BadRequest
-from streamer.mapping import Mapping
-from streamer.observations import Kind, Observation
 from streamer.queries.held_out import HeldOut
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def score(
     if file is None and outcome is None and mapping and mapping.category is not None:
         # With no file there is no field to name, so it means what it does in other questions.
         outcome, mapping = mapping.category, replace(mapping, category=None)
-        file_options = file_options._replace(mapping=None if mapping == Mapping() else mapping)
+        file_options = file_options._replace(mapping=None if mapping == FieldMapping() else mapping)
     if file is None and any(file_options):
         raise BadRequest("those flags say how to read a file, and none is named")
     asked = given(category=outcome) | shared
@@ -69,8 +69,8 @@ def score(
 
 
 def _read(file: str, model: str, kind: Kind, how: FileOptions) -> Iterator[Observation]:
-    from streamer.sources.blocks import describe
-    from streamer.sources.files import open_file
+    from streamer.files.inputs import open_file
+    from streamer.formats.blocks import describe
 
     held_out, skipped = HeldOut(model, kind, time.time()), Counter[str]()
     named = model if how.mapping else None

@@ -9,8 +9,8 @@ from typer import Option
 
 from streamer.cli import options
 from streamer.cli.command import settings
-from streamer.client import Beliefs
-from streamer.logs import start_logging
+from streamer.cli.logs import start_logging
+from streamer.client.beliefs import Beliefs
 
 KAFKA_TIMEOUT = 5.0
 """A caller would rather have a 503 than wait as long as a producer does."""

@@ -9,8 +9,8 @@ from typer import Option
 
 from streamer.cli import options
 from streamer.cli.command import describe, settings
+from streamer.cli.logs import start_logging
 from streamer.errors import StreamerError
-from streamer.logs import start_logging
 
 
 def worker(
@@ -34,9 +34,9 @@ def worker(
     """Count observations from Kafka into Redis, and answer questions. Run as many as you like."""
     import asyncio
 
-    from streamer.sources.models_file import read_models_file
-    from streamer.stream.monitor import start_monitor
-    from streamer.stream.worker import Worker
+    from streamer.files.models_file import read_models_file
+    from streamer.worker.monitor import start_monitor
+    from streamer.worker.worker import Worker
 
     definitions = read_models_file(models) if models else {}
     running = Worker(settings(), accept_data_loss, stall_after)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy import special
 
-from streamer.inference.logs import HALF_LOG_TWO_PI, log_ratio, stirling_error
+from streamer.inference.log_gamma import HALF_LOG_TWO_PI, log_ratio, stirling_error
 from streamer.inference.posterior import Floats
 from streamer.inference.quantiles import quantile
 

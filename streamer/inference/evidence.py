@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from streamer.inference.logs import log_ratio, rest, stirling_error
+from streamer.inference.log_gamma import log_ratio, rest, stirling_error
 from streamer.inference.posterior import Floats
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import special
 
-from streamer.inference.logs import stirling_error
+from streamer.inference.log_gamma import stirling_error
 from streamer.inference.posterior import Floats
 
 Places: TypeAlias = NDArray[np.intp]

@@ -7,10 +7,18 @@ from typing import Annotated, TypeVar
 import numpy as np
 from msgspec import Meta, structs
 
+from streamer.core.observations import DEFAULT_KEY, Kind
 from streamer.inference import posterior
 from streamer.inference.posterior import Floats
-from streamer.observations import DEFAULT_KEY, Kind
-from streamer.queries.deeper import Above, Arrays, DeeperQuestion, Density, Next, NextCounts, deeper
+from streamer.queries.belief_details import (
+    Above,
+    Arrays,
+    DeeperQuestion,
+    Density,
+    Next,
+    NextCounts,
+    deeper,
+)
 from streamer.queries.grid import whole
 from streamer.queries.notebook import belief_table
 from streamer.queries.question import AboutCounts, Answer, Level, Span, Text

@@ -8,9 +8,9 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from streamer.core.priors import Prior
 from streamer.errors import BadRequest, Conflict, quoted
 from streamer.inference.bayes import naive_bayes
-from streamer.priors import Prior
 from streamer.queries.grid import grid_of, stated_prior
 from streamer.queries.key_prior import KeyPrior, key_probabilities
 from streamer.queries.question import AboutCounts, Answer, Span, Text

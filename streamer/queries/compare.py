@@ -10,8 +10,8 @@ from streamer.errors import BadRequest, quoted, suggestion
 from streamer.inference.best import best_and_loss
 from streamer.inference.lift import lift_intervals
 from streamer.inference.posterior import Floats
+from streamer.inference.sample_ratio import check_split
 from streamer.inference.sequential import ALPHA, leader
-from streamer.inference.split import check_split
 from streamer.queries.question import Answer, Level, Span, Text
 from streamer.queries.rates import (
     AboutRates,

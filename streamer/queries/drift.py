@@ -6,10 +6,10 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from streamer.core.observations import Kind
+from streamer.core.priors import Prior
 from streamer.inference.changepoint import THRESHOLD, change_points
 from streamer.inference.sparse import stacks
-from streamer.observations import Kind
-from streamer.priors import Prior
 from streamer.queries.grid import Estimate, Grid, estimates, grid_of, stated_prior
 from streamer.queries.question import AboutCounts, Answer, Level, Span, Text
 from streamer.queries.view import View

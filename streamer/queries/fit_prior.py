@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from streamer.core.priors import LARGEST, SMALLEST, Prior
 from streamer.inference import fitting
 from streamer.inference.fitting import Fit, NoFit
 from streamer.inference.posterior import Floats
-from streamer.priors import LARGEST, SMALLEST, Prior
 from streamer.queries.grid import grid_of, whole
 from streamer.queries.question import Answer, Span
 from streamer.queries.rates import AboutRates

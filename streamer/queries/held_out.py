@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 from msgspec import structs
 
+from streamer.core.models import Catalog, Entry, Model
+from streamer.core.observations import MAX_COUNT, SUCCESS, Kind, Observation
+from streamer.counting.tally import Tally
 from streamer.errors import BadObservation, quoted
-from streamer.models import Catalog, Entry, Model
-from streamer.observations import MAX_COUNT, SUCCESS, Kind, Observation
-from streamer.tally import Tally
 
 
 class Event(Observation, omit_defaults=True, gc=False):

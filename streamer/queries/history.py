@@ -5,15 +5,15 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from streamer.core.models import MAX_STEPS
+from streamer.core.observations import DEFAULT_KEY, Kind
+from streamer.core.times import format_duration, parse_duration
 from streamer.inference.running import running_counts
-from streamer.models import MAX_STEPS
-from streamer.observations import DEFAULT_KEY, Kind
 from streamer.queries.grid import estimates, grid_of, whole
 from streamer.queries.question import AboutCounts, Answer, Level, Span, Text
 from streamer.queries.view import View
 from streamer.queries.yes_or_no import view_of_steps
 from streamer.store.protocol import Store
-from streamer.times import format_duration, parse_duration
 
 MOST_OUTCOMES = 10
 

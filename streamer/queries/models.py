@@ -2,13 +2,13 @@
 
 from contextlib import suppress
 
+from streamer.core.mappings import Source
+from streamer.core.observations import COIN_OUTCOMES, Kind
+from streamer.core.priors import Prior, pseudo_counts
+from streamer.core.times import format_duration, format_time
 from streamer.errors import UnknownModel
-from streamer.mapping import Source
-from streamer.observations import COIN_OUTCOMES, Kind
-from streamer.priors import Prior, pseudo_counts
 from streamer.queries.question import Answer, Question
 from streamer.store.protocol import Store
-from streamer.times import format_duration, format_time
 
 
 class ModelQuestion(Question, frozen=True, kw_only=True):

@@ -6,8 +6,8 @@ from typing import Annotated
 import msgspec
 from msgspec import Meta
 
-from streamer.changes import MAX_DEAD_LETTERS, DeadLetter
 from streamer.queries.question import Answer, Question
+from streamer.store.changes import MAX_DEAD_LETTERS, DeadLetter
 from streamer.store.protocol import Store
 
 REPORT_LIFETIME = 10

@@ -5,8 +5,8 @@ from functools import cache
 from importlib import import_module
 from typing import Any, NamedTuple, get_type_hints
 
+from streamer.core.parsing import parse
 from streamer.errors import BadRequest, quoted, suggestion
-from streamer.parsing import parse
 from streamer.queries.question import Answer, Question
 from streamer.store.protocol import Store
 

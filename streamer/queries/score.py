@@ -10,12 +10,12 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, structs
 
+from streamer.core.observations import Kind
+from streamer.core.priors import Prior
 from streamer.inference import scores
 from streamer.inference.evidence import log_evidence
 from streamer.inference.posterior import Floats
 from streamer.inference.sparse import Indices, stacks
-from streamer.observations import Kind
-from streamer.priors import Prior
 from streamer.queries.grid import Grid, grid_of, stated_prior, whole
 from streamer.queries.held_out import Event, HeldOut
 from streamer.queries.question import AboutCounts, Answer, Span, Text

@@ -6,9 +6,9 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
+from streamer.core.observations import Kind
+from streamer.core.priors import Prior
 from streamer.inference.bayes import marginal
-from streamer.observations import Kind
-from streamer.priors import Prior
 from streamer.queries.grid import grid_of, stated_prior, whole
 from streamer.queries.key_prior import KeyPrior, key_probabilities
 from streamer.queries.question import AboutCounts, Answer, Span, Text

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from streamer.core.observations import SUCCESS
+from streamer.core.priors import Prior, parse_prior, pseudo_counts
+from streamer.core.times import format_duration, format_time, parse_duration, parse_time
 from streamer.errors import BadRequest, Conflict, quoted, suggestion
 from streamer.inference.posterior import Floats
-from streamer.observations import SUCCESS
-from streamer.priors import Prior, parse_prior, pseudo_counts
 from streamer.queries.question import AboutCounts, Span
 from streamer.store.protocol import Row, Store
-from streamer.times import format_duration, format_time, parse_duration, parse_time
 
 Counts = Mapping[str, float]
 """By outcome, without zeros. Integers, unless a half-life has weighted them."""

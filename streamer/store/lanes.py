@@ -6,7 +6,7 @@ has a lane of its own there, so that it can catch up while the others stay where
 
 from collections.abc import Mapping
 
-from streamer.models import Entry
+from streamer.core.models import Entry
 
 
 def mapped(partition: str, entry: Entry) -> str:

@@ -5,9 +5,9 @@ from typing import Protocol, TypeAlias
 
 import msgspec
 
-from streamer.changes import Changes, DeadLetter, Seen
+from streamer.core.models import Catalog, Entry, Model
 from streamer.errors import Conflict
-from streamer.models import Catalog, Entry, Model
+from streamer.store.changes import Changes, DeadLetter, Seen
 
 FORMAT = 1
 LISTED = 1_000

@@ -7,10 +7,10 @@ from typing import Any
 
 import msgspec
 
-from streamer.changes import MAX_DEAD_LETTERS, Changes, DeadLetter, Mark, Progress, Seen
-from streamer.models import MAX_CATEGORIES, MAX_MODELS, Catalog, Entry, Model, decode_entry
+from streamer.core.models import MAX_CATEGORIES, MAX_MODELS, Catalog, Entry, Model, decode_entry
 from streamer.store import redis_layout as spelling
 from streamer.store import redis_pages as paged
+from streamer.store.changes import MAX_DEAD_LETTERS, Changes, DeadLetter, Mark, Progress, Seen
 from streamer.store.protocol import (
     FORMAT,
     LISTED,

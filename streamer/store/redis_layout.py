@@ -3,9 +3,9 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TypeAlias
 
-from streamer.changes import Cell, Increments, Mark, Seen, by_key, by_outcome
-from streamer.models import MAX_TOTAL, Model
-from streamer.observations import FAILURE, SUCCESS
+from streamer.core.models import MAX_TOTAL, Model
+from streamer.core.observations import FAILURE, SUCCESS
+from streamer.store.changes import Cell, Increments, Mark, Seen, by_key, by_outcome
 from streamer.store.protocol import Row
 
 _Hash: TypeAlias = tuple[str, list[str], list[str]]

@@ -5,7 +5,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from streamer.models import Model
+from streamer.core.models import Model
 from streamer.store import redis_layout as spelling
 from streamer.store.protocol import LISTED, Row
 from streamer.store.redis_server import RedisServer

@@ -10,7 +10,7 @@ import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from streamer.certificates import explained
+from streamer.core.certificates import explained
 from streamer.errors import BadRequest, Conflict, Unavailable
 
 

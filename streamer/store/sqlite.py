@@ -7,9 +7,9 @@ from sqlite3 import Connection
 
 import msgspec
 
-from streamer.changes import Changes, DeadLetter, Increments, Seen, by_key, by_outcome
-from streamer.models import MAX_CATEGORIES, MAX_MODELS, MAX_TOTAL, Catalog, Entry, decode_entry
+from streamer.core.models import MAX_CATEGORIES, MAX_MODELS, MAX_TOTAL, Catalog, Entry, decode_entry
 from streamer.store import sqlite_rows
+from streamer.store.changes import Changes, DeadLetter, Increments, Seen, by_key, by_outcome
 from streamer.store.protocol import LISTED, IdsChanged, OverLimit, Reading, Row, Stale
 from streamer.store.sqlite_file import SqliteFile
 from streamer.store.sqlite_rows import MODEL_ID

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Sequence
 from sqlite3 import Connection
 from typing import TypeVar
 
-from streamer.models import Entry
-from streamer.observations import FAILURE, SUCCESS
+from streamer.core.models import Entry
+from streamer.core.observations import FAILURE, SUCCESS
 from streamer.store.protocol import Row
 
 K = TypeVar("K")

@@ -11,15 +11,15 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from starlette.requests import Request
 from starlette.responses import Response
 
-from streamer.client import Beliefs, Written
-from streamer.definitions import Definition
+from streamer.client.beliefs import Beliefs, Written
+from streamer.client.status import Status
+from streamer.core.definitions import Definition
+from streamer.core.observations import Observation
+from streamer.core.parsing import parse
 from streamer.errors import BadRequest, StreamerError, Unavailable
-from streamer.observations import Observation
-from streamer.parsing import parse
 from streamer.queries import registry
 from streamer.queries.belief import BeliefQuestion
 from streamer.queries.models import ModelInfo
-from streamer.status import Status
 from streamer.web.access import Right
 from streamer.web.bodies import Body, Inbox
 from streamer.web.download import JSON_LINES, export_response

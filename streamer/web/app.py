@@ -9,7 +9,7 @@ from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import BaseRoute, Route
 
-from streamer.client import Beliefs
+from streamer.client.beliefs import Beliefs
 from streamer.errors import quoted, suggestion
 from streamer.queries.registry import QUESTIONS
 from streamer.web.access import Access

@@ -8,7 +8,7 @@ from typing import IO
 from starlette.responses import Response, StreamingResponse
 
 from streamer.errors import Unavailable
-from streamer.sources.exporting import export
+from streamer.files.export_writer import export
 from streamer.store.protocol import Store
 
 JSON_LINES = "application/x-ndjson"

@@ -6,10 +6,10 @@ from itertools import islice
 
 import msgspec
 
-from streamer.client import Beliefs, Written
+from streamer.client.beliefs import Beliefs, Written
+from streamer.client.writers import Wait
+from streamer.core.observations import Observation, decode_or_refuse, decode_singles
 from streamer.errors import BadObservation
-from streamer.observations import Observation, decode_or_refuse, decode_singles
-from streamer.writers import Wait
 
 _CHUNK = 5_000
 _LINE = re.compile(rb"\S[^\n]*")

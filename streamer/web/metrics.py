@@ -14,7 +14,7 @@ from prometheus_client.core import (
     Metric,
 )
 
-from streamer.client import Beliefs
+from streamer.client.beliefs import Beliefs
 from streamer.errors import Reason
 
 _BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0)

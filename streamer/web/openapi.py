@@ -6,8 +6,8 @@ from typing import Any
 
 import msgspec
 
-from streamer.definitions import Definition
-from streamer.observations import MODEL_NAME, Observation
+from streamer.core.definitions import Definition
+from streamer.core.observations import MODEL_NAME, Observation
 from streamer.web.access import Right
 from streamer.web.api import Operation
 from streamer.web.bodies import MAX_BYTES

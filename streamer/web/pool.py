@@ -7,8 +7,8 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+from streamer.core.failed_writes import RecordRefused
 from streamer.errors import StreamerError, Unavailable
-from streamer.losses import RecordRefused
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import socket
 import uvicorn
 from starlette.types import ASGIApp
 
-from streamer.client import Beliefs
+from streamer.client.beliefs import Beliefs
 from streamer.errors import BadRequest, Unavailable, printable
 from streamer.web.access import Access
 from streamer.web.connection import Connection

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import msgspec
 
-from streamer.times import format_time
+from streamer.core.times import format_time
 
 PAGE = Path(__file__).with_name("page")
 

@@ -152,11 +152,11 @@ def interrupted(*arguments, **options):
 
 setattr(owner, name, interrupted)
 if "STREAMER_KAFKA" in os.environ:
-    pkgutil.resolve_name("streamer.stream.publisher")._TRANSACTION_SECONDS = 8
+    pkgutil.resolve_name("streamer.kafka.publisher")._TRANSACTION_SECONDS = 8
 main()
 """
-READING = "streamer.tally:Tally", "add", 3
-COMMITTING = "streamer.writers", "count", 1
+READING = "streamer.counting.tally:Tally", "add", 3
+COMMITTING = "streamer.client.writers", "count_directly", 1
 SENT = "streamer.cli.feed_report:Terminal", "committing", 1
 
 

@@ -8,7 +8,7 @@ import pytest
 
 import streamer
 from scripts.servers import Kafka, free_port
-from tests.faults.doors import ask, finished
+from tests.faults.probes import ask, finished
 from tests.faults.rig import Rig
 from tests.support import needed, wait_for
 

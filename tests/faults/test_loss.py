@@ -3,7 +3,7 @@
 import pytest
 from confluent_kafka import TopicPartition
 
-from tests.faults.doors import finished
+from tests.faults.probes import finished
 
 
 def delete_records(rig, topic):

@@ -5,7 +5,7 @@ import time
 from prometheus_client.parser import text_string_to_metric_families
 
 from scripts.servers import free_port
-from tests.faults.doors import get
+from tests.faults.probes import get
 from tests.faults.rig import Rig
 from tests.faults.workload import BAD_RECORDS, Record
 from tests.support import wait_for

@@ -7,7 +7,7 @@ from collections import Counter
 
 import psutil
 
-from tests.faults.doors import answers, ask
+from tests.faults.probes import answers, ask
 from tests.faults.workload import Record
 from tests.support import wait_for
 from tests.support.kafka_bytes import CODECS, batch, produce, record

@@ -9,7 +9,7 @@ from confluent_kafka import ConsumerGroupTopicPartitions
 from prometheus_client.parser import text_string_to_metric_families
 
 from scripts.servers import free_port
-from tests.faults.doors import ask, finished, get
+from tests.faults.probes import ask, finished, get
 from tests.support import wait_for
 
 

@@ -2,7 +2,7 @@
 
 import json
 
-from tests.faults.doors import finished, records_in
+from tests.faults.probes import finished, records_in
 from tests.faults.workload import BAD_RECORDS, Record, Workload
 from tests.support import wait_for
 

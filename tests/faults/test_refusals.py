@@ -9,10 +9,10 @@ import pytest
 from kafka.errors import ClusterAuthorizationFailedError
 
 from streamer import Observation, Unavailable
-from streamer.stream.cluster import Cluster
-from streamer.stream.publisher import Publisher, Record
+from streamer.kafka.cluster import Cluster
+from streamer.kafka.publisher import Outgoing, Publisher
 from tests.faults import workload
-from tests.faults.doors import ask, records_in
+from tests.faults.probes import ask, records_in
 from tests.support.serving import refusal, serving
 
 LIMIT = "20000"
@@ -27,8 +27,8 @@ def test_the_neighbours_of_a_refused_record_arrive_once_and_in_order(bare):
     bare.create_topic(small, 1, max_message_bytes=LIMIT)
     bare.create_topic(other, 1)
     bare.create_topic(compacted, 1, cleanup_policy="compact")
-    good = [Record(topic, b"%d" % n) for n in range(600) for topic in (small, other)]
-    bad = [Record(small, secrets.token_bytes(30_000)), Record(compacted, b"it has no key")]
+    good = [Outgoing(topic, b"%d" % n) for n in range(600) for topic in (small, other)]
+    bad = [Outgoing(small, secrets.token_bytes(30_000)), Outgoing(compacted, b"it has no key")]
     with closing(Cluster(bare.beliefs.settings)) as cluster, closing(Publisher(cluster)) as sender:
         flying = []
         for n, record in enumerate(good):
@@ -45,7 +45,7 @@ def test_the_neighbours_of_a_refused_record_arrive_once_and_in_order(bare):
         # What a broker's refusal of the producer itself does, which takes ACLs to bring about.
         manager = sender._producer._transaction_manager
         manager.transition_to_fatal_error(ClusterAuthorizationFailedError())
-        good.append(Record(other, b"last"))
+        good.append(Outgoing(other, b"last"))
         sender.confirm(sender.send(good[-1]))
     for topic in small, other:
         arrived = [record.value() for record in records_in(bare, topic)]
@@ -60,7 +60,7 @@ def test_every_writer_goes_on_after_a_refusal(bare):
     worker = bare.start_worker()
     worker.wait_for_log("counting from", 60)
     question = json.dumps({"ask": "models", "reply_to": compacted}).encode()
-    bare.produce([workload.Record(f"{bare.namespace}.queries", question)])
+    bare.produce([workload.Outgoing(f"{bare.namespace}.queries", question)])
     worker.wait_for_log("an answer was not sent")
     assert "answer" in ask(bare, "next", ask="models")
 

@@ -12,7 +12,7 @@ from confluent_kafka.admin import AclBinding, AclBindingFilter
 import streamer
 from scripts.programs import find
 from scripts.servers import Kafka, Redis, free_port
-from tests.faults.doors import ask, finished
+from tests.faults.probes import ask, finished
 from tests.faults.rig import Rig
 from tests.faults.workload import Record
 from tests.support import ROOT, needed, wait_for

@@ -5,12 +5,12 @@ from contextlib import closing
 
 from msgspec.structs import replace
 
+from streamer.kafka.cluster import Cluster
+from streamer.kafka.models_topic import ModelsTopic
+from streamer.kafka.publisher import Publisher
 from streamer.store import lanes
-from streamer.stream.catalog_topic import CatalogTopic
-from streamer.stream.cluster import Cluster
-from streamer.stream.ledger import Ledger
-from streamer.stream.publisher import Publisher
-from tests.faults.doors import records_in
+from streamer.worker.ledger import Ledger
+from tests.faults.probes import records_in
 
 
 def store_without_ids(rig, blank):
@@ -42,7 +42,7 @@ def use_a_broker_that_gives_no_id(live, monkeypatch):
     monkeypatch.setattr(Cluster, "partitions", without_ids)
     beliefs, offsets = live.beliefs, live.beliefs.store.offsets()
     with closing(Cluster(beliefs.settings)) as cluster, closing(Publisher(cluster)) as publisher:
-        ledger = Ledger(beliefs.store, cluster, CatalogTopic(cluster, publisher), False)
+        ledger = Ledger(beliefs.store, cluster, ModelsTopic(cluster, publisher), False)
         ledger.refresh()
     assert {lane.partition("/")[0] for lane in offsets} <= {
         partition.name for partition in ledger.partitions.values()

@@ -5,8 +5,8 @@ from hypothesis import strategies as st
 from scipy import special, stats
 
 from benchmarks.watching import first_calls
+from streamer.inference.sample_ratio import check_split
 from streamer.inference.sequential import ALPHA, SCALES, SHARES, leader, log_ratio
-from streamer.inference.split import check_split
 from tests.support.betas import counts, floats
 
 

@@ -6,7 +6,7 @@ import pytest
 
 import streamer
 from streamer import BadObservation, Conflict, Observation
-from streamer.spool import Spool
+from streamer.client.spool import Spool
 
 FLIPS = [[Observation("m", success=True), Observation("new", success=True)]]
 

@@ -12,7 +12,7 @@ from redis import Redis
 import streamer
 from scripts import servers
 from streamer import Observation, UnknownModel
-from streamer.changes import Changes, DeadLetter, Progress
+from streamer.store.changes import Changes, DeadLetter, Progress
 from streamer.store.redis_server import RedisServer
 from tests.support import needed
 

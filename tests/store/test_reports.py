@@ -9,9 +9,9 @@ import pytest
 from redis import Redis
 
 from scripts import servers
-from streamer.status import status
+from streamer.client.status import status
 from streamer.store.redis import RedisStore
-from streamer.stream.reports import Reporter
+from streamer.worker.reports import Reporter
 from tests.store.test_paging import RELEASE_ACL
 from tests.support import needed
 

@@ -11,13 +11,14 @@ from redis import Redis
 
 import streamer
 from streamer import BadObservation, Observation, UnknownModel
-from streamer.changes import Changes
+from streamer.client.writers import DirectWriter
+from streamer.core.failed_writes import FailedWrites
+from streamer.counting import committing
+from streamer.counting.tally import Tally
 from streamer.errors import Conflict
-from streamer.losses import Losses
-from streamer.store import counting, redis, sqlite
+from streamer.store import redis, sqlite
+from streamer.store.changes import Changes
 from streamer.store.protocol import IdsChanged, Stale
-from streamer.tally import Tally
-from streamer.writers import DirectWriter
 
 HOUR = 3600
 AWKWARD = ["", " ", "a:b", "a", "{x}", "*", "keys", "\0", "é😀", "'; --", "%s\r\n", "1", "01"]
@@ -32,7 +33,7 @@ def prepared(store, *observations, now=None):
 
 def send(beliefs, observations):
     """Write one batch, of which some are to be refused, and give the refusal."""
-    DirectWriter(beliefs.store, losses := Losses()).send(observations)
+    DirectWriter(beliefs.store, losses := FailedWrites()).send(observations)
     with pytest.raises(BadObservation) as refusal:
         losses.check()
     return refusal
@@ -83,7 +84,7 @@ def test_counts_are_exact_up_to_the_limit_and_refused_past_it(beliefs):
 
 
 def test_a_category_past_the_limit_is_refused_and_known_ones_still_count(beliefs, monkeypatch):
-    for module in (counting, redis, sqlite):
+    for module in (committing, redis, sqlite):
         monkeypatch.setattr(module, "MAX_CATEGORIES", 3)
     beliefs.write([[Observation("m", counts={"a": 1, "b": 1})]])
     send(beliefs, [Observation("m", category=c) for c in "cda"]).match("categories, the limit")
@@ -92,7 +93,7 @@ def test_a_category_past_the_limit_is_refused_and_known_ones_still_count(beliefs
 
 def test_a_second_tally_that_reaches_further_knows_the_room_of_all_it_meets(beliefs, monkeypatch):
     """A worker's commit ends at a size or a time, so each attempt may hold other records."""
-    for module in (counting, redis, sqlite):
+    for module in (committing, redis, sqlite):
         monkeypatch.setattr(module, "MAX_CATEGORIES", 2)
     beliefs.write([[Observation(name, counts={"a": 1, "b": 1}) for name in "mn"]])
     stream = [Observation(name, category=c) for name, c in ["mx", "nx", "ma", "nb"]]
@@ -107,7 +108,7 @@ def test_a_second_tally_that_reaches_further_knows_the_room_of_all_it_meets(beli
                 return
 
     fill(first := Tally(beliefs.store.catalog(), time.time()))
-    counting.count(beliefs.store, first, None, fill)
+    committing.count(beliefs.store, first, None, fill)
     assert beliefs.belief("m").counts == {"a": 2, "b": 1}
 
 

@@ -1,0 +1,88 @@
+"""The options of `streamer query` that look deeper into one belief, and their tables."""
+
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import TYPE_CHECKING, Annotated, Any
+
+from rich.console import RenderableType
+from typer import Option
+
+from streamer.cli import output
+from streamer.cli.output import interval, line, plural, probability
+
+if TYPE_CHECKING:
+    from streamer.queries.belief import Belief
+    from streamer.queries.belief_details import Density, Next
+
+
+def _option(text: str, *names: str, **settings: Any) -> Any:
+    return Option(*names, help=text, rich_help_panel="Deeper", **settings)
+
+
+Hdi = Annotated[bool, _option("The highest-density interval.", "--hdi")]
+Above = Annotated[float | None, _option("P(rate > X).", metavar="X")]
+NextN = Annotated[
+    int | None, _option("The chances of each number of successes in N more.", "--next", metavar="N")
+]
+NextCounts = Annotated[
+    str | None, _option("The probability that the next outcomes are just these: a=1,b=2.")
+]
+Evidence = Annotated[
+    bool, _option("The log-likelihood at the MLE, and the log evidence.", "--evidence")
+]
+Points = Annotated[
+    int | None, _option("Prior, likelihood and posterior at N rates.", "--density", metavar="N")
+]
+WholeRange = Annotated[
+    bool, _option("Give --density from 0 to 1, with N rates under each curve.", "--whole-range")
+]
+Draws = Annotated[int | None, _option("N draws from the posterior.", metavar="N")]
+Category = Annotated[str | None, _option("The outcome that --above, --next and --density mean.")]
+Seed = Annotated[int | None, _option("Make the draws repeatable.")]
+
+
+def sections(belief: "Belief", outcomes: Sequence[str], limit: int) -> Iterator[RenderableType]:
+    """What to print below the belief's own table, which lists `outcomes`."""
+    if above := belief.above:
+        chance = probability(above.probability)
+        yield line(f"P(rate of {above.outcome} > {above.rate:.10g}) = {chance}")
+    if following := belief.next_counts:
+        counts = ", ".join(f"{n:,} × {name}" for name, n in following.counts.items())
+        yield line(f"P(next: {counts}) = {probability(following.probability)}")
+    if belief.log_evidence is not None:
+        yield line(f"log-likelihood at the MLE = {belief.log_likelihood:,.4f}")
+        yield line(f"log evidence = {belief.log_evidence:,.4f}")
+    for table in _tables(belief, outcomes, limit):
+        yield line("")
+        yield table
+
+
+def _tables(belief: "Belief", outcomes: Sequence[str], limit: int) -> Iterator[RenderableType]:
+    if hdi := belief.hdi:
+        heading = f"highest-density {output.interval_heading(belief.level)}"
+        rows = ([o, interval(ends) if (ends := hdi[o]) else "no single peak"] for o in outcomes)
+        yield output.table(["outcome", heading], rows)
+    if belief.next:
+        yield _next(belief.next, limit)
+    if belief.density:
+        yield _density(belief.density)
+    if belief.draws:
+        draws = zip(*(belief.draws[outcome] for outcome in outcomes), strict=True)
+        numbered = ([str(i), *map(probability, draw)] for i, draw in enumerate(draws, 1))
+        yield output.table(["draw", *outcomes], numbered)
+
+
+def _next(forecast: "Next", limit: int) -> RenderableType:
+    """The `limit` likeliest numbers, in order."""
+    chances = forecast.probabilities
+    at_least = list(accumulate(reversed(chances)))[::-1]
+    shown = sorted(sorted(range(len(chances)), key=lambda k: -chances[k])[:limit])
+    rows = ([f"{k:,}", probability(chances[k]), probability(round(at_least[k], 10))] for k in shown)
+    heading = f"{forecast.outcome} in the next {plural(forecast.trials, 'trial')}"
+    return output.table([heading, "exactly", "at least"], rows, left=0)
+
+
+def _density(curves: "Density") -> RenderableType:
+    points = zip(curves.x, curves.prior, curves.likelihood, curves.posterior, strict=True)
+    rows = ([f"{x:.8g}", *(f"{height:.4g}" for height in heights)] for x, *heights in points)
+    return output.table([f"rate of {curves.outcome}", "prior", "likelihood", "posterior"], rows)

@@ -1,0 +1,268 @@
+"""The Python door."""
+
+import threading
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import closing
+from datetime import datetime
+from os import PathLike
+from time import sleep
+from time import time as now
+from typing import TYPE_CHECKING, Any, Self, cast
+
+import msgspec
+
+from streamer.client.buffer import Buffer
+from streamer.client.questions import Questions
+from streamer.client.spool import OnBad, Spool
+from streamer.client.status import Status, status
+from streamer.client.validation import Validator
+from streamer.client.writers import DirectWriter, Wait, Writer
+from streamer.core.failed_writes import FailedWrites
+from streamer.core.models import Catalog
+from streamer.core.observations import DEFAULT_KEY, Observation
+from streamer.counting.tally import Tally
+from streamer.errors import BadRequest, Conflict, StreamerError
+from streamer.queries import registry
+from streamer.queries.models import ModelInfo
+from streamer.settings import Settings, load_settings
+from streamer.store.opening import open_store
+from streamer.store.protocol import Store
+
+if TYPE_CHECKING:  # these import SciPy, which a producer never needs
+    from streamer.files.feeding import Fed
+    from streamer.queries.fit_prior import FittedPrior
+
+PATIENCE = 30.0
+"""Seconds for which waiting goes on while the workers make no progress."""
+
+
+class Written(msgspec.Struct, frozen=True):
+    observations: int
+
+
+def connect(**settings: object) -> "Beliefs":
+    """Open a client. Settings that are not given come from the environment.
+
+    >>> with connect(store=getfixture("tmp_path") / "example.db") as beliefs:
+    ...     beliefs.observe("signup", "b", success=True)
+    ...     round(beliefs.belief("signup", "b").predictive["success"], 3)
+    0.667
+    """
+    return Beliefs(load_settings(**settings))
+
+
+class Beliefs(Questions):
+    """Observe, define and ask. Safe to share between threads; close it when done."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self._store = open_store(settings)
+        self._failed = FailedWrites()
+        self._opened: Writer | None = None
+        self._opening = threading.Lock()
+        self._buffer = Buffer(self._send, self.flush)
+        self._validator = Validator(self._read_catalog)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def observe(
+        self,
+        model: str,
+        key: str | int = DEFAULT_KEY,
+        *,
+        success: bool | int | str | None = None,
+        category: str | int | None = None,
+        successes: int | None = None,
+        trials: int | None = None,
+        counts: Mapping[str, int] | None = None,
+        time: datetime | float | str | None = None,
+        id: str | int | None = None,
+    ) -> None:
+        """Record what happened. It is checked now, and sent with others within 20 ms.
+
+        If sending fails, a later `observe`, `flush` or `close` raises, and says how many were hit.
+        """
+        if self._failed.first:
+            self._failed.check()
+        observation = self._validator.observation(
+            model, key, success, category, successes, trials, counts, time, id
+        )
+        self._buffer.add(observation)
+
+    def flush(self, wait: bool = False) -> None:
+        """Return once Kafka or the store has all that was observed; with `wait`, once it counts."""
+        with self._buffer.lock:
+            self._buffer.drain()
+            counting = self._opened.flush(PATIENCE) if self._opened else iter(())
+        self._failed.check()
+        if wait:
+            _sit_out(counting)
+
+    def write(
+        self,
+        chunks: Iterable[Sequence[Observation]],
+        *,
+        wait: bool = False,
+        dry_run: bool = False,
+        on_bad: OnBad | None = None,
+        committing: Callable[[], object] = lambda: None,
+    ) -> Written:
+        """Count all of the observations or none, in memory that follows the number of keys.
+
+        A bad one refuses them all, unless `on_bad`, given its index in its chunk, returns.
+        `committing` is called at the last moment at which an interruption leaves nothing counted.
+        """
+        written, counting = self.submit(chunks, wait, dry_run, on_bad, committing)
+        _sit_out(counting)
+        return written
+
+    def submit(
+        self,
+        chunks: Iterable[Sequence[Observation]],
+        wait: bool,
+        dry_run: bool = False,
+        on_bad: OnBad | None = None,
+        committing: Callable[[], object] = lambda: None,
+    ) -> tuple[Written, Wait]:
+        """`write`, with the waiting left to the caller. Not part of the public API."""
+        self._buffer.drain()
+        counting: Wait = iter(())
+        with closing(Spool(Tally(self._read_catalog(), now()))) as spool:
+            spool.fill(chunks, on_bad)
+            if spool.observations and not dry_run:
+                if wait:
+                    _ = self.store  # refuse now, not after the write
+                counting = self._writer.write(spool, PATIENCE, committing)
+            return Written(spool.observations), counting if wait else iter(())
+
+    def feed(
+        self,
+        data: object = None,
+        model: str | None = None,
+        *,
+        skip_bad: bool = False,
+        dry_run: bool = False,
+        wait: bool = False,
+        **mapping: object,
+    ) -> "Fed":
+        """Count all of `data` or none of it: a path, an iterable, or a data frame or other columns.
+
+        With a `model`, the other keywords are the flags of `streamer feed`, and name fields:
+        `key="carrier", success="arr_delay >= 15"`. With no `data`, they are the columns themselves.
+        Without a `model`, `data` holds observations in the wire format, or is an export.
+        """
+        from streamer.files import feeding
+
+        if wait:
+            self.store.check()  # refuse now, not after the write
+        with feeding.open_input(data, model, mapping) as source:
+            fed = feeding.feed(self, source, skip_bad, dry_run, feeding.Watcher())
+        self.flush(wait)
+        return fed
+
+    def export(self, path: str | PathLike[str], model: str | None = None) -> None:
+        """Write the definitions and counts of one model, or all, to a file that `feed` reads."""
+        from streamer.files import export_writer
+
+        self._buffer.drain()
+        export_writer.save(export_writer.export(self.store, model), path)
+
+    def define(self, model: str, **definition: object) -> ModelInfo:
+        """Create or change a model. What is left out stays as it is.
+
+        Takes `kind`, `prior` (or `mean` and `strength`), `categories`, `step`, `keep`, `remember`
+        and `source`.
+        """
+        return self.define_all({model: definition})[0]
+
+    def define_all(self, definitions: Mapping[str, Mapping[str, object]]) -> list[ModelInfo]:
+        """Apply several definitions: all of them, or none."""
+        self._buffer.drain()
+        self._writer.define(definitions)
+        self._validator.forget()
+        return [self.model(name) for name in definitions]
+
+    def delete(self, model: str) -> None:
+        """Delete a model, with everything that has been observed for it."""
+        self.flush()
+        self._writer.delete(model)
+        self._validator.forget()
+
+    def ask(self, question: str, /, **fields: object) -> Any:
+        """Ask any question by its name, as the query agent would."""
+        self._buffer.drain()
+        return registry.ask(self.store, question, fields)
+
+    def status(self) -> Status:
+        """Lag, workers, their rate and the number of dead letters."""
+        return status(self.store, self._writer.cluster)
+
+    def fit_prior(self, model: str, *, apply: bool = False, **options: object) -> "FittedPrior":
+        """The maximum-likelihood prior across keys. With `apply`, it becomes the model's prior."""
+        fit = cast("FittedPrior", self.ask("fit-prior", model=model, **options))
+        if apply:
+            if fit.prior is None:
+                raise Conflict(f'{fit.verdict} The prior of "{model}" stays as it was.')
+            self.define(model, prior=fit.prior)
+        return fit
+
+    def check(self) -> None:
+        """Raise unless the store, and Kafka if it is set, can be used."""
+        self.store.check()
+        if self._writer.cluster:
+            self._writer.cluster.check()
+
+    def close(self) -> None:
+        """Flush, and let go of every connection."""
+        self._buffer.stop_clock()
+        try:
+            self.flush()
+        finally:
+            if self._opened:
+                self._opened.close()
+            self._store.close()
+
+    @property
+    def store(self) -> Store:
+        """For streamer's own doors; not part of the public API."""
+        if self._publishes_blind:
+            raise BadRequest(
+                "Kafka is set, so the counts are in the workers' Redis: "
+                "set STREAMER_STORE, or --store, to its redis:// URL"
+            )
+        return self._store
+
+    @property
+    def _publishes_blind(self) -> bool:
+        return bool(self.settings.kafka) and not self.settings.store_is_redis
+
+    def _send(self, batch: Sequence[Observation]) -> None:
+        try:
+            self._writer.send(batch)
+        except StreamerError as error:  # it could not be opened, and there may be no caller to tell
+            self._failed.add(len(batch), error)
+
+    @property
+    def _writer(self) -> Writer:
+        with self._opening:  # with two, a flush would miss what the other has in flight
+            writer = self._opened = self._opened or self._open_writer()
+        return writer
+
+    def _open_writer(self) -> Writer:
+        if not self.settings.kafka:
+            return DirectWriter(self._store, self._failed)
+        from streamer.client.kafka_writer import KafkaWriter  # slow to import, and often not needed
+
+        return KafkaWriter(self.settings, lambda: self.store, self._failed)
+
+    def _read_catalog(self) -> Catalog:
+        return Catalog() if self._publishes_blind else self._store.catalog()
+
+
+def _sit_out(wait: Wait) -> None:
+    for pause in wait:
+        sleep(pause)

@@ -1,0 +1,71 @@
+"""Writes that go through Kafka, to be counted by the workers."""
+
+from collections.abc import Callable, Mapping, Sequence
+
+from streamer.client.spool import Spool
+from streamer.client.waiting import Uncounted
+from streamer.client.writers import Wait
+from streamer.core.failed_writes import FailedWrites
+from streamer.core.observations import Observation
+from streamer.counting import defining
+from streamer.errors import StreamerError
+from streamer.kafka.cluster import Cluster
+from streamer.kafka.models_topic import ModelsTopic
+from streamer.kafka.packing import pack
+from streamer.kafka.positions import Positions
+from streamer.kafka.publisher import InFlight, Publisher
+from streamer.settings import Settings
+from streamer.store.protocol import Store
+
+
+class KafkaWriter:
+    """The Writer protocol. `store` gives the workers' store, which only some calls need."""
+
+    def __init__(
+        self, settings: Settings, store: Callable[[], Store], failed: FailedWrites
+    ) -> None:
+        self.cluster = Cluster(settings)
+        self._store, self._failed = store, failed
+        self._publisher = Publisher(self.cluster)
+        self._uncounted = Uncounted(store, self._publisher.partitions)
+        self._flight = InFlight(self._publisher, failed, self._uncounted.add)
+        self._catalog = ModelsTopic(self.cluster, self._publisher)
+
+    def send(self, observations: Sequence[Observation]) -> None:
+        unsent = len(observations)
+        try:
+            for record in pack(observations, self.cluster.topics):
+                self._flight.add(self._publisher.send(record))
+                unsent -= record.observations
+        except StreamerError as error:
+            self._failed.add(max(unsent, 1), error)
+
+    def flush(self, patience: float) -> Wait:
+        self._flight.land()
+        return self._uncounted.wait(self._uncounted.ends(), patience)
+
+    def write(self, spool: Spool, patience: float, committing: Callable[[], object]) -> Wait:
+        records = (record for chunk in spool for record in pack(chunk, self.cluster.topics))
+        ends = self._publisher.publish(records, spool.size, committing)
+        for partition, end in ends.items():
+            self._uncounted.add(partition, end)
+        return self._uncounted.wait(ends, patience)
+
+    def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None:
+        store = self._store()
+        self._catalog.reconcile(store)
+        defining.define(store, definitions, self.cluster.topics)
+        self._catalog.reconcile(store, required=definitions)
+
+    def delete(self, name: str) -> None:
+        store = self._store()
+        self._catalog.reconcile(store)
+        topics = self.cluster.partitions(self.cluster.topics.observations)
+        ends = self.cluster.end_offsets(p for partitions in topics.values() for p in partitions)
+        as_stored = Positions(self.cluster.topics, store.catalog(), store.offsets()).as_stored
+        defining.delete(store, name, {as_stored(p).name: end for p, end in ends.items()})
+        self._catalog.reconcile(store, required=[name])
+
+    def close(self) -> None:
+        self._publisher.close()
+        self.cluster.close()

@@ -1,0 +1,68 @@
+"""The state of the whole pipeline: lag, workers, rate and dead letters."""
+
+from typing import TYPE_CHECKING
+
+from streamer.queries.operations import Report, live_workers
+from streamer.queries.question import Answer
+from streamer.store.protocol import Store
+
+if TYPE_CHECKING:
+    from streamer.kafka.cluster import Cluster
+
+
+class PartitionStatus(Answer, frozen=True, kw_only=True):
+    topic: str
+    partition: int
+    offset: int
+    """Of the next record to count."""
+    end: int
+    lag: int
+    """In records, each of which may hold many observations."""
+    worker: str | None
+
+
+class Status(Answer, frozen=True, kw_only=True):
+    store: str
+    kafka: str | None
+    lag: int | None
+    """None when Kafka is not set."""
+    rate: float
+    """Observations that the workers count each second."""
+    dead_letters: int
+    workers: list[Report]
+    partitions: list[PartitionStatus]
+
+
+def status(store: Store, cluster: "Cluster | None") -> Status:
+    workers = live_workers(store)
+    partitions = _partitions(store, cluster, workers) if cluster else []
+    return Status(
+        store=store.address,
+        kafka=cluster.settings.kafka if cluster else None,
+        lag=sum(partition.lag for partition in partitions) if cluster else None,
+        rate=sum(worker.rate for worker in workers),
+        dead_letters=sum(store.dead_letter_totals().values()),
+        workers=workers,
+        partitions=partitions,
+    )
+
+
+def _partitions(store: Store, cluster: "Cluster", workers: list[Report]) -> list[PartitionStatus]:
+    from streamer.kafka.positions import Positions  # imports kafka-python
+
+    positions = Positions(cluster.topics, store.catalog(), store.offsets())
+    partitions = sorted(p for each in cluster.partitions(positions.readers).values() for p in each)
+    ends = cluster.end_offsets(partitions)
+    newest_last = sorted(workers, key=lambda worker: worker.time)
+    owners = {owned: worker.name for worker in newest_last for owned in worker.partitions}
+    return [
+        PartitionStatus(
+            topic=partition.topic,
+            partition=partition.number,
+            offset=(offset := positions.earliest(partition) or 0),
+            end=ends[partition],
+            lag=max(ends[partition] - offset, 0),
+            worker=owners.get((partition.topic, partition.number)),
+        )
+        for partition in partitions
+    ]

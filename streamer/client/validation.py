@@ -1,0 +1,89 @@
+"""Checking the arguments of `observe` while the caller is still there to be told."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import datetime
+from functools import lru_cache
+from time import time as now
+from typing import Any
+
+from streamer.core.models import Catalog
+from streamer.core.observations import (
+    Observation,
+    check_model_name,
+    convert,
+    event_time,
+    outcomes_of,
+    text,
+)
+from streamer.errors import BadObservation, Unavailable
+
+
+class Validator:
+    """Makes valid observations. A flip or roll that it has seen before costs one look-up."""
+
+    def __init__(self, read_catalog: Callable[[], Catalog]) -> None:
+        self._read_catalog = read_catalog
+        self._catalog: Catalog | None = None
+        self._single = lru_cache(100_000, typed=True)(self._checked)
+
+    def observation(
+        self,
+        model: Any,
+        key: Any,
+        success: Any,
+        category: Any,
+        successes: Any,
+        trials: Any,
+        counts: Any,
+        time: Any,
+        id_: Any,
+    ) -> Observation:
+        if successes is None and trials is None and counts is None:
+            try:
+                o = self._single(model, key, success, category)
+            except TypeError:  # not hashable, so not valid: the full check says why
+                return self._checked(model, key, success, category)
+            if time is None and id_ is None:
+                return o
+            is_time = type(time) in (float, int) or (type(time) is datetime and time.tzinfo)
+            if (time is None or is_time) and (id_ is None or type(id_) in (str, int)):
+                o = Observation(o.model, o.key, o.success, o.category, time=time, id=id_)
+                _check_time_and_id(o)
+                return o
+        return self._checked(model, key, success, category, successes, trials, counts, time, id_)
+
+    def forget(self) -> None:
+        """The definitions have changed."""
+        self._catalog = None
+        self._single.cache_clear()
+
+    def _checked(self, *fields: object) -> Observation:
+        o = convert(dict(zip(Observation.__struct_fields__, fields, strict=False)))
+        check_model_name(o.model)
+        text("key", o.key)
+        _check_time_and_id(o)
+        outcomes = outcomes_of(o)
+        try:
+            self._admit(o, outcomes)
+        except BadObservation:
+            self._catalog = None  # the definition may have changed since it was read
+            self._admit(o, outcomes)
+        return o
+
+    def _admit(self, o: Observation, outcomes: dict[str, int]) -> None:
+        catalog = self._catalog
+        if catalog is None:
+            catalog = Catalog()
+            with suppress(Unavailable):  # whoever counts it will check it again
+                catalog = self._read_catalog()
+            self._catalog = catalog
+        if (entry := catalog.entries.get(o.model)) and entry.model:
+            entry.model.admit(o.kind, outcomes)
+
+
+def _check_time_and_id(o: Observation) -> None:
+    if o.time is not None:
+        event_time(o.time, now())
+    if o.id is not None:
+        text("id", o.id)

@@ -1,0 +1,85 @@
+"""The two ways that a write can go. This file has the protocol, and the way straight to a store."""
+
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol, TypeAlias
+
+from streamer.client.spool import Spool
+from streamer.core.failed_writes import FailedWrites
+from streamer.core.observations import Observation
+from streamer.counting import defining
+from streamer.counting.committing import count_directly
+from streamer.counting.tally import Tally
+from streamer.errors import BadObservation, StreamerError
+from streamer.store.protocol import Store
+
+if TYPE_CHECKING:
+    from streamer.kafka.cluster import Cluster
+
+Wait: TypeAlias = Iterator[float]
+"""Ends once a write is counted. Each step looks, and gives the seconds to pause before the next.
+
+So the caller chooses whether to wait and how, and no thread or lock need be held meanwhile.
+"""
+
+
+class Writer(Protocol):
+    @property
+    def cluster(self) -> "Cluster | None": ...
+
+    def send(self, observations: Sequence[Observation]) -> None:
+        """Start writing these, each for itself. A failure goes to the writer's losses."""
+
+    def flush(self, patience: float) -> Wait:
+        """Finish what `send` started. The wait, for all writes so far, fails when workers stall."""
+
+    def write(self, spool: Spool, patience: float, committing: Callable[[], object]) -> Wait:
+        """Write all or nothing. `committing` is called at the last moment for giving up."""
+
+    def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None: ...
+
+    def delete(self, name: str) -> None: ...
+
+    def close(self) -> None: ...
+
+
+class DirectWriter:
+    """Counts in this process."""
+
+    cluster = None
+
+    def __init__(self, store: Store, failed: FailedWrites) -> None:
+        self._store, self._failed = store, failed
+
+    def send(self, observations: Sequence[Observation]) -> None:
+        refused: list[tuple[int, BadObservation]] = []
+
+        def fill(tally: Tally) -> None:
+            refused[:] = tally.add(observations)
+
+        try:
+            tally = Tally(self._store.catalog(), time.time())
+            fill(tally)
+            count_directly(self._store, tally, fill)
+        except StreamerError as error:
+            self._failed.add(len(observations), error)
+        else:
+            if refused:
+                self._failed.add(len(refused), refused[0][1])
+
+    def flush(self, patience: float) -> Wait:
+        return iter(())
+
+    def write(self, spool: Spool, patience: float, committing: Callable[[], object]) -> Wait:
+        committing()
+        count_directly(self._store, spool.tally, spool.refill)
+        return iter(())
+
+    def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None:
+        defining.define(self._store, definitions)
+
+    def delete(self, name: str) -> None:
+        defining.delete(self._store, name)
+
+    def close(self) -> None:
+        pass

@@ -1,0 +1,1 @@
+"""What observations, models, definitions and mappings are. Nothing here reads or writes."""

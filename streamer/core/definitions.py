@@ -1,0 +1,138 @@
+"""A definition as people give it, and the model that results."""
+
+from collections.abc import Collection, Mapping
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import UNSET, Meta, UnsetType
+
+from streamer.core.mappings import Source
+from streamer.core.models import MAX_CATEGORIES, MAX_DEFINITION_BYTES, MAX_STEPS, Model
+from streamer.core.observations import Kind, check_model_name, text
+from streamer.core.parsing import parse
+from streamer.core.priors import from_mean, parse_prior
+from streamer.core.times import format_duration, parse_duration
+from streamer.errors import BadObservation, BadRequest, Conflict, quoted
+
+DEFAULT_STEPS = 1_000
+
+
+class Definition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    """What to create or change. A field that is left out stays as it is; null clears it."""
+
+    kind: Kind | UnsetType = UNSET
+    prior: Annotated[
+        float | str | list[float] | dict[str, float] | UnsetType,
+        Meta(description="uniform, laplace, jeffreys, one pseudo-count, or one for each outcome"),
+    ] = UNSET
+    mean: Annotated[float | UnsetType, Meta(description="A coin's prior, with strength")] = UNSET
+    strength: float | UnsetType = UNSET
+    categories: Annotated[
+        list[str | int] | UnsetType | None, Meta(description="The only categories; null: open")
+    ] = UNSET
+    step: Annotated[str | int | UnsetType | None, Meta(description="Turns history on: 1h")] = UNSET
+    keep: Annotated[str | int | UnsetType | None, Meta(description="Of history: 30d")] = UNSET
+    remember: Annotated[str | int | UnsetType, Meta(description="Of ids: 24h")] = UNSET
+    source: Annotated[
+        Source | UnsetType | None, Meta(description="An existing topic to learn from")
+    ] = UNSET
+
+
+def revise(name: str, current: Model | None, given: Mapping[str, object]) -> Model:
+    """The model after `given`, the fields of a Definition, is applied to it."""
+    try:
+        check_model_name(name)
+        model = _revise(name, current, parse(given, Definition))
+        if (size := len(msgspec.json.encode(model))) > MAX_DEFINITION_BYTES:
+            raise BadRequest(f"the definition takes {size:,} bytes; the limit is 48 MiB")
+        return model
+    except (BadObservation, BadRequest) as error:
+        raise BadRequest(f"cannot define {quoted(name)}: {error}") from None
+
+
+def check_strands_nothing(old: Model, new: Model, seen: Collection[str], has_steps: bool) -> None:
+    """Refuse a change that leaves no place for what is counted. `seen` is the outcomes counted."""
+    way_out = "delete the model first, or use another name"
+    if seen and new.kind != old.kind:
+        raise Conflict(f'"{old.name}" has {old.kind} counts, so it stays a {old.kind}; {way_out}')
+    if new.categories is not None and (stranded := sorted(set(seen) - set(new.categories))):
+        listed = ", ".join(map(quoted, stranded[:5])) + (", …" if len(stranded) > 5 else "")
+        raise Conflict(f'"{old.name}" has counts for {listed}; keep them in its categories')
+    if has_steps and old.step and new.step != old.step:
+        raise Conflict(
+            f'"{old.name}" has history in steps of {format_duration(old.step)}, '
+            f"which a change of step would strand; {way_out}"
+        )
+
+
+def _revise(name: str, current: Model | None, given: Definition) -> Model:
+    kind = given.kind or _implied_kind(given) or (current and current.kind)
+    if not kind:
+        raise BadRequest("say which kind of model it is: coin or category")
+    model = current or Model(name, kind)
+    changes: dict[str, Any] = {"kind": kind, **_history(model, given)}
+    if kind != model.kind:
+        changes |= {"prior": 1.0, "categories": None}
+    if given.categories is not UNSET:
+        changes["categories"] = None if given.categories is None else _declared(given.categories)
+    if given.remember is not UNSET:
+        changes["remember"] = parse_duration(given.remember)
+    if given.source is not UNSET:
+        changes["source"] = given.source
+    model = msgspec.structs.replace(model, **changes)
+    if model.kind == "coin" and model.categories is not None:
+        raise BadRequest("a coin has no categories")
+    if model.source:
+        model.source.check()
+        if model.source.kind != model.kind:
+            raise BadRequest(f"its mapping gives {model.source.kind} observations, not {kind} ones")
+    return _with_prior(model, given)
+
+
+def _implied_kind(given: Definition) -> Kind | None:
+    if given.categories:
+        return "category"
+    if given.source:
+        return given.source.kind
+    return None if given.mean is UNSET else "coin"
+
+
+def _declared(categories: list[str | int]) -> tuple[str, ...]:
+    if not 1 <= len(categories) <= MAX_CATEGORIES:
+        raise BadRequest(f"declare from 1 to {MAX_CATEGORIES:,} categories")
+    declared = tuple(text("category", category) for category in categories)
+    if len(set(declared)) < len(declared):
+        raise BadRequest("a category is declared twice")
+    return declared
+
+
+def _history(model: Model, given: Definition) -> dict[str, int | None]:
+    step = model.step if given.step is UNSET else _duration(given.step)
+    if step is None:
+        if given.keep:
+            raise BadRequest("keep needs a step, like 1h, which turns history on")
+        return {"step": None, "keep": None}
+    keep = (model.keep if given.keep is UNSET else _duration(given.keep)) or DEFAULT_STEPS * step
+    steps = -(-keep // step)
+    if steps > MAX_STEPS:
+        raise BadRequest(
+            f"keeping {format_duration(keep)} in steps of {format_duration(step)} takes "
+            f"{steps:,} steps; the limit is {MAX_STEPS:,}"
+        )
+    return {"step": step, "keep": steps * step}
+
+
+def _duration(given: str | int | None) -> int | None:
+    return None if given is None else parse_duration(given)
+
+
+def _with_prior(model: Model, given: Definition) -> Model:
+    if given.mean is UNSET and given.strength is UNSET:
+        prior = parse_prior(model.prior if given.prior is UNSET else given.prior, model.outcomes)
+    elif given.mean is UNSET or given.strength is UNSET or given.prior is not UNSET:
+        raise BadRequest("give either a prior, or a mean with a strength")
+    elif model.kind != "coin":
+        raise BadRequest("a mean and a strength make a prior for a coin, not for categories")
+    else:
+        prior = from_mean(given.mean, given.strength)
+    return msgspec.structs.replace(model, prior=prior)

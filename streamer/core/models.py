@@ -1,0 +1,101 @@
+"""A model's definition, and the catalog that holds them all."""
+
+from collections.abc import Iterable
+from functools import cached_property, lru_cache
+
+import msgspec
+
+from streamer.core.mappings import Source
+from streamer.core.observations import COIN_OUTCOMES, Kind
+from streamer.core.priors import Prior
+from streamer.errors import BadObservation, UnknownModel, quoted, suggestion
+
+MAX_MODELS = 10_000
+MAX_CATEGORIES = 1_000_000
+MAX_TOTAL = 2**53
+MAX_STEPS = 10_000
+MAX_DEFINITION_BYTES = 48 << 20
+"""As JSON. It must fit one record of the models topic."""
+
+
+class Model(msgspec.Struct, frozen=True, dict=True):
+    """What a model is. Durations are seconds; history is on when there is a `step`."""
+
+    name: str
+    kind: Kind
+    prior: Prior = 1.0
+    categories: tuple[str, ...] | None = None
+    step: int | None = None
+    keep: int | None = None
+    remember: int = 86_400
+    source: Source | None = None
+
+    @property
+    def outcomes(self) -> tuple[str, ...] | None:
+        """Every possible outcome, or None for an open model, which has those that it has seen."""
+        return COIN_OUTCOMES if self.kind == "coin" else self.categories
+
+    @cached_property
+    def _allowed(self) -> frozenset[str] | None:
+        return None if self.outcomes is None else frozenset(self.outcomes)
+
+    def admit(self, kind: Kind, outcomes: Iterable[str]) -> None:
+        """Refuse an observation that this model has no place for."""
+        if kind != self.kind:
+            raise BadObservation(
+                f'"{self.name}" is a {self.kind} model, and this is a {kind} observation',
+                "wrong_kind",
+            )
+        if self._allowed is not None:
+            for outcome in outcomes:
+                if outcome not in self._allowed:
+                    raise BadObservation(
+                        f'"{self.name}" does not declare the category {quoted(outcome)}',
+                        "unknown_category",
+                    )
+
+    def horizon(self, newest: int, now: float) -> int:
+        """The oldest step to keep: `keep` back from the earlier of the newest step and now."""
+        assert self.step and self.keep
+        return min(newest, int(now // self.step)) - self.keep // self.step + 1
+
+
+class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A name's line in the catalog, as the store and the models topic hold it.
+
+    It outlives a deleted model, to stop a rebuild from bringing the model back.
+    """
+
+    name: str
+    model: Model | None
+    revision: int
+    """Of two entries for one name, the higher revision wins."""
+    generation: int = 0
+    """How often the name has been deleted. Counts are filed under it."""
+    starts: dict[str, int] = {}
+    """By partition, the offset before which no record counts toward this model."""
+    past: tuple[str, ...] = ()
+    """Notes of the latest definitions that it has had and lost. See revisions.py."""
+    tables: tuple[str, ...] = ()
+    """Notes of its table in the latest models files that workers have started with."""
+
+
+class Catalog(msgspec.Struct, frozen=True):
+    """Every entry at one moment. The store replaces the random `stamp` whenever one changes."""
+
+    stamp: str = ""
+    entries: dict[str, Entry] = {}
+
+    @property
+    def models(self) -> dict[str, Model]:
+        return {name: entry.model for name, entry in self.entries.items() if entry.model}
+
+    def unknown(self, name: str) -> UnknownModel:
+        hint = suggestion(str(name), self.models) if self.models else "; there are no models yet"
+        return UnknownModel(f"no model {quoted(name)}{hint}")
+
+
+@lru_cache(maxsize=256)
+def decode_entry(stored: str) -> Entry:
+    """Cached, because every question starts here and an entry may list many categories."""
+    return msgspec.json.decode(stored, type=Entry)

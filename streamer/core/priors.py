@@ -1,0 +1,87 @@
+"""Priors as people give them, and as a model holds them."""
+
+from collections.abc import Mapping, Sequence
+from typing import TypeAlias
+
+from streamer.core.observations import COIN_OUTCOMES
+from streamer.errors import BadRequest, quoted, suggestion
+
+Prior: TypeAlias = float | dict[str, float]
+"""One pseudo-count for every outcome, or each outcome's own."""
+
+GivenPrior: TypeAlias = float | str | Sequence[float] | Mapping[str, float]
+
+NAMED = {"uniform": 1.0, "laplace": 1.0, "jeffreys": 0.5}
+SMALLEST, LARGEST = 1e-9, 1e12
+
+
+def parse_prior(given: GivenPrior, outcomes: Sequence[str] | None) -> Prior:
+    """A prior for these outcomes (None: an open model) from a name, a number, a list or a table.
+
+    >>> parse_prior("jeffreys", None), parse_prior("2,8", COIN_OUTCOMES), parse_prior("a=3", None)
+    (0.5, {'success': 2.0, 'failure': 8.0}, {'a': 3.0})
+    """
+    if isinstance(given, str):
+        given = _from_text(given)
+    if isinstance(given, int | float):
+        return _pseudo_count(given)
+    if not isinstance(given, Mapping):
+        if len(given) == 1:
+            return _pseudo_count(given[0])
+        if outcomes is None:
+            raise BadRequest("an open model's prior is one number, or names categories: a=2,b=1")
+        if len(given) != len(outcomes):
+            raise BadRequest(f"the prior has {len(given)} numbers for {len(outcomes)} outcomes")
+        given = dict(zip(outcomes, given, strict=True))
+    if not given:
+        raise BadRequest("the prior is empty")
+    if outcomes is not None:
+        for name in given.keys() - set(outcomes):
+            raise BadRequest(f"the prior names {quoted(name)}, which is not one of the outcomes")
+        for name in set(outcomes) - given.keys():
+            raise BadRequest(f"the prior has no pseudo-count for {quoted(name)}")
+    return {name: _pseudo_count(given[name]) for name in outcomes or given}
+
+
+def from_mean(mean: float, strength: float) -> Prior:
+    """The Beta prior with this mean that weighs as much as `strength` observations.
+
+    >>> from_mean(0.25, 8)
+    {'success': 2.0, 'failure': 6.0}
+    """
+    if not 0 < mean < 1:
+        raise BadRequest(f"a prior's mean lies between 0 and 1, and {mean} does not")
+    return parse_prior([mean * strength, (1 - mean) * strength], COIN_OUTCOMES)
+
+
+def pseudo_counts(prior: Prior, outcomes: Sequence[str]) -> list[float]:
+    """The prior of each outcome. A category that it does not name gets its smallest value."""
+    if not isinstance(prior, dict):
+        return [prior] * len(outcomes)
+    smallest = min(prior.values())
+    return [prior.get(outcome, smallest) for outcome in outcomes]
+
+
+def _from_text(text: str) -> float | list[float] | dict[str, float]:
+    if (name := text.strip().lower()) in NAMED:
+        return NAMED[name]
+    parts = [part.rpartition("=") for part in text.split(",")]
+    try:
+        numbers = [float(number) for _, _, number in parts]
+    except ValueError:
+        raise BadRequest(
+            f"{quoted(text)} is not a prior: give uniform, laplace, jeffreys, one number, "
+            f"or one for each outcome, like 10,90{suggestion(text, NAMED)}"
+        ) from None
+    if not any(sign for _, sign, _ in parts):
+        return numbers
+    named = dict(zip((name.strip() for name, _, _ in parts), numbers, strict=True))
+    if len(named) < len(parts) or not all(sign for _, sign, _ in parts):
+        raise BadRequest(f"in the prior {quoted(text)}, name each outcome once")
+    return named
+
+
+def _pseudo_count(value: float) -> float:
+    if not SMALLEST <= value <= LARGEST:
+        raise BadRequest(f"a prior's pseudo-counts lie from 1e-9 to 1e12, not {quoted(value)}")
+    return float(value)

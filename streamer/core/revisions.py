@@ -1,0 +1,98 @@
+"""What a model used to be: short notes that recognise an old definition, and the log of changes."""
+
+import hashlib
+import logging
+from collections.abc import Iterable, Mapping
+
+import msgspec
+
+from streamer.core.definitions import revise
+from streamer.core.mappings import Source
+from streamer.core.models import Entry, Model
+from streamer.core.times import format_duration
+from streamer.errors import BadRequest, printable
+
+log = logging.getLogger(__name__)
+
+MAX_NOTES = 50
+
+_FIELDS = ("kind", "prior", "categories", "step", "keep", "remember", "source")
+_DIGITS = 10
+_SHOWN = 300
+
+
+def note_of(model: Model) -> str:
+    """A digest of each field in turn, since a table that names only some of them must match it."""
+    return "".join(digest(getattr(model, field)) for field in _FIELDS)
+
+
+def digest(value: object) -> str:
+    if isinstance(value, Source):  # the order of these two means nothing
+        where, missing = tuple(sorted(value.where)), tuple(sorted(value.missing))
+        value = msgspec.structs.replace(value, where=where, missing=missing)
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()[:_DIGITS]
+
+
+def with_note(notes: tuple[str, ...], note: str) -> tuple[str, ...]:
+    return (*(each for each in notes if each != note), note)[-MAX_NOTES:]
+
+
+def fits_any(entry: Entry, table: Mapping[str, object], notes: Iterable[str]) -> bool:
+    """Whether all that `table` says was true of one of the definitions that `notes` stand for."""
+    named = {"prior" if field in ("mean", "strength") else field for field in table}
+    for base in (None, entry.model):  # the table may clash with today's model, or need it
+        try:
+            wanted = note_of(revise(entry.name, base, table))
+        except BadRequest:
+            continue
+        parts = [slice(i * _DIGITS, (i + 1) * _DIGITS) for i, f in enumerate(_FIELDS) if f in named]
+        if any(all(note[part] == wanted[part] for part in parts) for note in notes):
+            return True
+    return False
+
+
+def log_changes(before: Mapping[str, Entry], after: Iterable[Entry]) -> None:
+    for entry in after:
+        old = before.get(entry.name) or Entry(entry.name, None, 0)
+        if old is entry:
+            continue
+        model = old.model
+        if model and (not entry.model or entry.generation != old.generation):
+            log.info('deleted the model "%s", which had %s', entry.name, _described(model))
+            model = None
+        if entry.model and not model:
+            log.info('created the model "%s" with %s', entry.name, _described(entry.model))
+        elif entry.model and model and entry.model != model:
+            log.info('changed the model "%s": %s', entry.name, differences(model, entry.model))
+
+
+def differences(old: Model, new: Model) -> str:
+    """
+    >>> differences(Model("m", "coin"), Model("m", "coin", prior=0.5, remember=60))
+    'prior from 1.0 to 0.5; remember from "1d" to "1m"'
+    """
+    before, after = _settings(old), _settings(new)
+    return "; ".join(
+        f"{field} from {_shown(before.get(field))} to {_shown(after.get(field))}"
+        for field in before | after
+        if before.get(field) != after.get(field)
+    )
+
+
+def _described(model: Model) -> str:
+    return "; ".join(f"{field} {_shown(value)}" for field, value in _settings(model).items())
+
+
+def _settings(model: Model) -> dict[str, object]:
+    """Those that are set, by their names in a models file."""
+    fields = {field: getattr(model, field) for field in _FIELDS if field != "source"}
+    fields |= {f: format_duration(fields[f]) for f in ("step", "keep", "remember") if fields[f]}
+    fields |= msgspec.to_builtins(model.source) or {}
+    return {field: value for field, value in fields.items() if value is not None}
+
+
+def _shown(value: object) -> str:
+    text = "none" if value is None else msgspec.json.encode(value).decode()
+    if len(text) > _SHOWN and isinstance(value, tuple | list | dict):
+        return f"{printable(text[:_SHOWN])}… ({len(value):,} in all)"
+    return printable(text[:_SHOWN]) + "…" * (len(text) > _SHOWN)

@@ -1,0 +1,101 @@
+"""Changing the catalog in a store, through whatever other writers do meanwhile."""
+
+import time
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+
+import msgspec
+
+from streamer.core.definitions import check_strands_nothing, revise
+from streamer.core.models import MAX_MODELS, Catalog, Entry, Model
+from streamer.core.revisions import log_changes, note_of, with_note
+from streamer.counting.committing import free_expired
+from streamer.errors import BadRequest, Conflict, UnknownModel
+from streamer.store import lanes
+from streamer.store.protocol import Reading, Stale, Store
+
+
+def define(
+    store: Store, definitions: Mapping[str, Mapping[str, object]], own_topics: Collection[str] = ()
+) -> None:
+    """Create or change these models: all of them, or none."""
+    while True:
+        with suppress(Stale, UnknownModel):
+            catalog = store.catalog()
+            put(store, catalog, *plan(store, catalog, definitions, own_topics))
+            return
+
+
+def delete(store: Store, name: str, ends: Mapping[str, int] | None = None) -> None:
+    """Delete a model, and with it whatever was observed for it before these partitions' `ends`.
+
+    Its entry records that point, or the one that workers have reached if that is later, so that a
+    rebuild from Kafka leaves out exactly what the deletion removed.
+    """
+    while True:
+        catalog, offsets = store.catalog(), store.offsets()
+        if name not in catalog.models:
+            raise catalog.unknown(name)
+        old = catalog.entries[name]
+        starts = {lane: offset for lane, offset in offsets.items() if not lanes.is_mapped(lane)}
+        for partition, offset in (ends or {}).items():
+            starts[partition] = max(offset, starts.get(partition, 0))
+        entry = msgspec.structs.replace(
+            _successor(old, None), generation=old.generation + 1, starts=starts
+        )
+        with suppress(Stale):
+            store.put([entry], catalog.stamp, offsets=offsets)
+            log_changes(catalog.entries, [entry])
+            return
+
+
+def plan(
+    store: Store,
+    catalog: Catalog,
+    definitions: Mapping[str, Mapping[str, object]],
+    own_topics: Collection[str],
+) -> tuple[list[Entry], list[Reading]]:
+    """The entries that these definitions change, and what must stay as it is until they are put."""
+    if len(catalog.models.keys() | definitions.keys()) > MAX_MODELS:
+        raise Conflict(f"there can be at most {MAX_MODELS:,} models")
+    entries, unchanged = [], []
+    for name, given in definitions.items():
+        old = catalog.entries.get(name) or Entry(name, None, 0)
+        model = revise(name, old.model, given)
+        if model == old.model:
+            continue
+        if model.source and model.source.topic in own_topics:
+            raise BadRequest(
+                f'cannot define "{name}": {model.source.topic} is one of streamer\'s own '
+                "topics, and a source must be another"
+            )
+        if old.model and _shape(old.model) != _shape(model):
+            reading = store.read(name)
+            seen = store.outcomes(old)
+            check_strands_nothing(old.model, model, seen, has_steps=reading.newest is not None)
+            unchanged.append(reading)
+        entries.append(_successor(old, model))
+    return entries, unchanged
+
+
+def put(
+    store: Store, catalog: Catalog, entries: Sequence[Entry], unchanged: Sequence[Reading]
+) -> None:
+    """Carry out a plan. Raises Stale as the store does."""
+    if entries:
+        store.put(entries, catalog.stamp, unchanged)
+        log_changes(catalog.entries, entries)
+    for entry in entries:
+        with suppress(UnknownModel):
+            free_expired(store, entry.name, time.time())
+
+
+def _successor(old: Entry, model: Model | None) -> Entry:
+    # From the clock, so that a change made after the store lost its past still outranks it.
+    revision = max(old.revision + 1, time.time_ns() // 1_000_000)
+    past = with_note(old.past, note_of(old.model)) if old.model else old.past
+    return msgspec.structs.replace(old, model=model, revision=revision, past=past)
+
+
+def _shape(model: Model) -> tuple[object, ...]:
+    return model.kind, model.categories, model.step

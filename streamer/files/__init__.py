@@ -1,0 +1,1 @@
+"""Feeding files and pipes, the models file, and exports."""

@@ -1,0 +1,154 @@
+"""Models as an export: their definitions, and observations that add up to their counts."""
+
+import time
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from itertools import chain, islice
+from os import PathLike, fspath
+from pathlib import Path
+from typing import NamedTuple
+
+import msgspec
+
+from streamer.core.models import Model
+from streamer.core.observations import FAILURE, MAX_COUNT, SUCCESS, Observation
+from streamer.core.times import LONG_AGO
+from streamer.errors import Unavailable, printable
+from streamer.files.export_reader import VERSION, Closing, Defined, Opening
+from streamer.store import lanes
+from streamer.store.changes import Cell
+from streamer.store.protocol import Reading, Row, Store
+
+_CATEGORIES_A_LINE = 100
+
+
+class Export(NamedTuple):
+    lines: Iterator[bytes]
+    notes: list[str]
+    """What its user should know."""
+
+
+def export(store: Store, model: str | None = None) -> Export:
+    """One model, or all of them."""
+    readings = [store.read(name) for name in chosen(store, model)]
+    read_lanes = list(store.offsets())
+    detached = [
+        reading.model.name
+        for reading in readings
+        if reading.model.source
+        and any(lane.endswith(lanes.mapped("", reading.entry)) for lane in read_lanes)
+    ]
+
+    def lines() -> Iterator[bytes]:
+        number = 0
+        for item in chain(
+            [Opening("export", VERSION)],
+            (_defined(r.model, with_source=r.model.name not in detached) for r in readings),
+            (o for reading in readings for o in _observations(store, reading, time.time())),
+        ):
+            number += 1
+            yield msgspec.json.encode(item) + b"\n"
+        yield msgspec.json.encode(Closing("end", number)) + b"\n"
+
+    notes = [
+        f'The export leaves out the topic of "{name}": its counts hold that topic\'s past, '
+        "which a new store would count again."
+        for name in detached
+    ]
+    return Export(lines(), notes)
+
+
+def save(exported: Export, path: str | PathLike[str]) -> None:
+    """Write it to a file. An older one of that name stays until the new one is whole."""
+    partial = Path(f"{fspath(path)}.partial")
+    try:
+        with partial.open("wb") as file:
+            file.writelines(exported.lines)
+        partial.replace(path)
+    except OSError as error:
+        raise Unavailable(f"cannot write {printable(fspath(path))}: {error.strerror}") from None
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+    for note in exported.notes:
+        warnings.warn(note, stacklevel=3)
+
+
+def chosen(store: Store, model: str | None) -> list[str]:
+    return sorted(store.catalog().models) if model is None else [store.read(model).model.name]
+
+
+def _defined(model: Model, with_source: bool) -> Defined:
+    definition = msgspec.structs.asdict(model)
+    del definition["name"]
+    if not (with_source and model.source):
+        del definition["source"]
+    return Defined("model", model.name, definition)
+
+
+def _observations(store: Store, reading: Reading, now: float) -> Iterator[Observation]:
+    """Ids are read first and lifetime counts last, so that each holds all that came before it."""
+    model, entry = reading.model, reading.entry
+    flips: defaultdict[int | None, list[tuple[str, str, bool]]] = defaultdict(list)
+    for key, id_, seen in store.ids(entry):
+        if now - seen.arrived > model.remember:
+            continue
+        if seen.success is None:
+            yield _counted(model, key, {}, LONG_AGO, id_)
+        else:
+            flips[seen.step].append((key, id_, seen.success))
+
+    in_steps: Counter[Cell] = Counter()
+    reading = store.read(model.name)
+    if model.step and reading.newest is not None:
+        horizon = model.horizon(reading.newest, now)
+        for step in store.steps(entry):
+            if step >= horizon:
+                rows = store.rows(entry, step)
+                in_steps.update({(k, o): n for k, row in rows.items() for o, n in row.items()})
+                yield from _spread(model, rows, flips.pop(step, []), step * model.step)
+        yield _counted(model, "default", {}, reading.newest * model.step)
+
+    rest = store.rows(entry)
+    for (key, outcome), n in in_steps.items():
+        if outcome in rest.get(key, ()):
+            rest[key][outcome] -= n
+    yield from _spread(model, rest, list(chain.from_iterable(flips.values())), LONG_AGO)
+
+
+def _spread(
+    model: Model, rows: dict[str, Row], flips: list[tuple[str, str, bool]], when: int
+) -> Iterator[Observation]:
+    """Observations at one time that add up to `rows`, among them these flips with their ids."""
+    for key, id_, success in sorted(flips):
+        row, outcome = rows.get(key, {}), SUCCESS if success else FAILURE
+        if row.get(outcome, 0) > 0:
+            row[outcome] -= 1
+            yield Observation(model.name, key, success, time=when, id=id_)
+        else:  # a live stream has changed it since it was read
+            yield _counted(model, key, {}, when, id_)
+    for key in sorted(rows):
+        for part in _within_limits(rows[key]):
+            yield _counted(model, key, part, when)
+
+
+def _within_limits(row: Row) -> Iterator[Row]:
+    left = {outcome: n for outcome, n in sorted(row.items()) if n > 0}
+    if sum(left.values()) > MAX_COUNT:
+        for outcome, n in left.items():
+            whole, part = divmod(n, MAX_COUNT)
+            yield from ({outcome: size} for size in [MAX_COUNT] * whole + [part] if size)
+    else:
+        cells = iter(left.items())
+        yield from iter(lambda: dict(islice(cells, _CATEGORIES_A_LINE)), {})
+
+
+def _counted(
+    model: Model, key: str, counts: Mapping[str, int], when: int, id_: str | None = None
+) -> Observation:
+    if model.kind == "category":
+        return Observation(model.name, key, counts=dict(counts), time=when, id=id_)
+    successes, trials = counts.get(SUCCESS, 0), sum(counts.values())
+    return Observation(model.name, key, successes=successes, trials=trials, time=when, id=id_)

@@ -1,0 +1,1 @@
+"""Bytes and Python's data into columns. Each format has a file."""

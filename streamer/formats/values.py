@@ -1,0 +1,139 @@
+"""One value of a user's record, read as text, a yes or no, a number or a count."""
+
+import re
+from datetime import date, datetime
+from decimal import Decimal
+from enum import Enum
+from typing import Any, TypeAlias
+from uuid import UUID
+
+import msgspec
+
+from streamer.core.observations import MAX_COUNT
+from streamer.core.parsing import number
+from streamer.errors import BadObservation, quoted
+
+
+class Compound(msgspec.Struct, frozen=True):
+    """Stands for a list or an object, found where one value should be."""
+
+    what: str
+
+
+Value: TypeAlias = str | int | float | datetime | Compound | None
+
+PLAIN = frozenset({str, int, float, bool, datetime, type(None)})
+"""The types that are a Value as they stand."""
+
+_NOT_AVAILABLE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", r"\n"})
+_YES_NO = {
+    **dict.fromkeys(["true", "yes", "heads"], True),
+    **dict.fromkeys(["false", "no", "tails"], False),
+}
+_GROUPED = {
+    ".": re.compile(r"[+-]?[1-9]\d{0,2}([, '’\xa0\u202f])(\d{2,3}\1)*\d{3}(\.\d*)?"),
+    ",": re.compile(r"[+-]?[1-9]\d{0,2}([. '’\xa0\u202f])(\d{3}\1)*\d{3}(,\d*)?"),
+}
+
+
+def to_value(thing: Any) -> Value:
+    """A Value from whatever a Python record or a column holds."""
+    if type(thing) in PLAIN:
+        return thing  # type: ignore[no-any-return]
+    if isinstance(thing, Enum):
+        return to_value(thing.value)
+    if type(thing).__name__ in ("NAType", "NaTType", "MaskedConstant"):  # pandas' and NumPy's
+        return None
+    if isinstance(thing, datetime):
+        return datetime.combine(thing.date(), thing.timetz())
+    if isinstance(thing, date | Decimal | UUID | str):
+        return str(thing)
+    if getattr(thing, "ndim", None) == 0 and thing.dtype.kind in "biufM":  # a NumPy scalar
+        if thing.dtype.kind == "f":
+            return float(str(thing))  # so that a float32's 0.1 is 0.1
+        return to_value((thing.astype("M8[us]") if thing.dtype.kind == "M" else thing).item())
+    return Compound("an object" if isinstance(thing, dict) else f"a {type(thing).__name__}")
+
+
+def as_text(value: Value) -> str:
+    """The value as a CSV file would spell it. Null is empty, and 500.0 is 500."""
+    match value:
+        case str():
+            return value
+        case bool():
+            return "true" if value else "false"
+        case float() if value.is_integer() and abs(value) <= 2**53:
+            return str(int(value))
+        case datetime():
+            return value.isoformat()
+        case Compound():
+            raise BadObservation(f"is {value.what}, not one value")
+    return "" if value is None or value != value else str(value)
+
+
+def not_available(value: Value) -> bool:
+    """Whether this stands for "no value" where a number, a time or a yes/no is due."""
+    if isinstance(value, str):
+        return value.strip().lower() in _NOT_AVAILABLE
+    return value is None or value != value
+
+
+def yes_or_no(value: Value) -> bool | None:
+    """What a value says, if it is one of the spellings of yes and no."""
+    if isinstance(value, str):
+        word = value.strip().lower()
+        if word in _YES_NO:
+            return _YES_NO[word]
+        value = number(word.replace(",0", ".0", 1) if word[1:] in (",0", ",00") else word)
+    return value == 1 if value in (0, 1) else None
+
+
+def readings(value: Value, decimal: str | None, doubt_point: bool = False) -> list[float]:
+    """Every number that a value may mean, given the decimal mark if that is known.
+
+    >>> readings("1,5", None), readings("1.234,5", None), readings("1,234", None)
+    ([1.5], [1234.5], [1234, 1.234])
+    >>> readings("1.234", None), readings("1.234", None, doubt_point=True), readings("1,5", ".")
+    ([1.234], [1.234, 1234], [])
+    """
+    if not isinstance(value, str):
+        return [value] if isinstance(value, int | float) else []
+    text = value.strip().replace("−", "-")
+    if not doubt_point and decimal != "," and (plain := number(text)) is not None:
+        return [plain]
+    found = (_with_mark(text, mark) for mark in decimal or ".,")
+    return list(dict.fromkeys(n for n in found if n is not None))
+
+
+def _with_mark(text: str, mark: str) -> float | None:
+    if grouped := _GROUPED[mark].fullmatch(text):
+        text = text.replace(grouped[1], "")
+    elif mark == "," and "." in text:
+        return None
+    return number(text.replace(mark, "."))
+
+
+def unclear(numbers: list[float]) -> BadObservation:
+    return BadObservation(
+        f"may be {numbers[0]} or {numbers[1]}; give the decimal mark: --decimal . or --decimal ,",
+        "ambiguous",
+    )
+
+
+def not_a_number(decimal: str | None) -> BadObservation:
+    mark = f" with the decimal mark {quoted(decimal)}" if decimal else ""
+    return BadObservation(f"is not a number{mark}")
+
+
+def count(value: Value, decimal: str | None) -> int:
+    """A number of times."""
+    numbers = readings(value, decimal, doubt_point=True)
+    if not numbers:
+        raise not_a_number(decimal)
+    if len(numbers) > 1:
+        raise unclear(numbers)
+    if numbers[0] > MAX_COUNT:
+        raise BadObservation("is past the limit of 10^12", "limit")
+    if numbers[0] < 0 or numbers[0] % 1:
+        raise BadObservation("is not a whole number, 0 or more")
+    return int(numbers[0])

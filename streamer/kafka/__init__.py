@@ -1,0 +1,1 @@
+"""The cluster: topics, publishing, fetching, and the copy of the catalog."""

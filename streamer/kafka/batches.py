@@ -1,0 +1,82 @@
+"""A batch: what one fetch brought from one partition, kept as Kafka sent it."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from streamer.errors import Unavailable
+from streamer.kafka.cluster import Partition
+from streamer.kafka.records import RUN, Record, RecordBatch, Refusal, record_batches
+
+MAX_VALUE_BYTES = 16 << 20
+
+_SLICE_BYTES = 512 << 10
+
+
+class Slice(NamedTuple):
+    """Committed records, and the offset at which reading goes on after them.
+
+    It is large enough to spread a fixed cost, and small enough to stay in the processor's cache.
+    """
+
+    records: list[Record]
+    refusals: list[Refusal]
+    end: int
+
+    def since(self, offset: int) -> "Slice":
+        records = [record for record in self.records if record.offset >= offset]
+        return Slice(records, [r for r in self.refusals if r.offset >= offset], self.end)
+
+
+class Batch(NamedTuple):
+    """Everything in the offsets [start, end), which have gaps. It can be read any number of times.
+
+    `start` is the offset that was asked for, not that of the first record.
+    """
+
+    partition: Partition
+    start: int
+    end: int
+    data: bytes
+    aborted: Sequence[tuple[int, int]]
+    """The producer and first offset of each aborted transaction that reaches into it."""
+
+    def slices(self, start: int, longest: int = MAX_VALUE_BYTES) -> Iterator[Slice]:
+        """What is to be read from `start` on. The last slice ends at `end`, and may be empty."""
+        records: list[Record] = []
+        refusals: list[Refusal] = []
+        size = 0
+        for batch in self._committed(start):
+            is_partly_read = batch.first < start or batch.version < 2
+            for run in batch.runs(longest):
+                if isinstance(run, Refusal):
+                    refusals += [run] * (run.offset >= start)
+                    continue
+                more = run.records
+                records += [r for r in more if r.offset >= start] if is_partly_read else more
+                size += run.size
+                is_full = size >= _SLICE_BYTES or len(records) >= RUN
+                if is_full and more and start < (end := more[-1].offset + 1) <= batch.end:
+                    yield Slice(records, refusals, end)
+                    records, refusals, size, start = [], [], 0, end
+        if records or refusals or start < self.end:
+            yield Slice(records, refusals, self.end)
+
+    def _committed(self, start: int) -> Iterator[RecordBatch]:
+        aborts = sorted(self.aborted, key=lambda abort: abort[1], reverse=True)
+        aborting: set[int] = set()
+        for batch in record_batches(self.data):
+            while aborts and aborts[-1][1] <= batch.first:
+                aborting.add(aborts.pop()[0])
+            if batch.is_marker and batch.is_abort:
+                aborting.discard(batch.producer)
+            if batch.end <= start:
+                continue
+            if not batch.is_intact:
+                raise Unavailable(f"{self.partition} is corrupt before offset {batch.end}")
+            if not batch.is_marker and not (batch.is_transactional and batch.producer in aborting):
+                yield batch
+
+
+def end_of(data: bytes, start: int) -> int:
+    """The offset after the last whole record batch."""
+    return max([start, *(batch.end for batch in record_batches(data))])

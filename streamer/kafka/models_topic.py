@@ -1,0 +1,146 @@
+"""The catalog's copy in a compacted topic, from which a store that lost it gets it back."""
+
+import asyncio
+import logging
+import threading
+from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import msgspec
+
+from streamer.core.definitions import revise
+from streamer.core.models import Catalog, Entry
+from streamer.core.observations import check_model_name
+from streamer.kafka.cluster import Cluster, Partition, client_options
+from streamer.kafka.mirror import Mirror
+from streamer.kafka.publisher import Publisher
+from streamer.store import lanes
+from streamer.store.protocol import Stale, Store, check_format
+
+log = logging.getLogger(__name__)
+
+_LONGEST = 64 << 20
+
+
+class _Envelope(msgspec.Struct):
+    format: int
+    entry: msgspec.Raw
+
+
+class ModelsTopic:
+    """Safe to share between threads."""
+
+    def __init__(
+        self, cluster: Cluster, publisher: Publisher, seen: Callable[[Entry], None] = lambda _: None
+    ) -> None:
+        """`seen` is given every entry that is read from the topic, outdated ones too."""
+        self._cluster, self._seen = cluster, seen
+        self._mirror = Mirror(cluster.topics.models, publisher)
+        self._lock = threading.Lock()
+        self._partition: Partition | None = None
+        self._position = 0
+        self._best: dict[str, Entry] = {}
+        self._last: dict[str, Entry] = {}  # which is what compaction will keep
+
+    def reconcile(self, store: Store, required: Collection[str] = ()) -> Catalog:
+        """Give the store and the topic each other's newer entries, and return the result.
+
+        An entry that Kafka refuses is an error only if its name is `required`.
+        """
+        with self._lock:
+            self._read_to_end()
+            catalog = self._restore(store)
+            changed = [e for name, e in catalog.entries.items() if self._last.get(name) != e]
+            self._mirror.send(changed, required)
+            return catalog
+
+    def has_news(self) -> bool:
+        """Whether the topic has been written to since `reconcile` last read it."""
+        with self._lock:
+            if self._partition is None:
+                return True
+            return self._cluster.end_offsets([self._partition])[self._partition] != self._position
+
+    def _restore(self, store: Store) -> Catalog:
+        while True:
+            catalog = store.catalog()
+            newer = {
+                name: entry
+                for name, entry in self._best.items()
+                if _outranks(entry, catalog.entries.get(name))
+            }
+            # Even an empty catalog gets a stamp, so that losing it can be noticed.
+            if catalog.stamp and not newer:
+                return catalog
+            with suppress(Stale):
+                stamp = store.put(list(newer.values()), catalog.stamp)
+                if newer:
+                    log.info("restored %d definitions from Kafka to %s", len(newer), store.address)
+                return Catalog(stamp, catalog.entries | newer)
+
+    def _read_to_end(self) -> None:
+        topic = self._cluster.topics.models
+        partition = self._cluster.ensure([topic])[topic][0]
+        if partition != self._partition:
+            self._partition, self._position, self._last = partition, 0, {}
+        end = self._cluster.end_offsets([partition])[partition]
+        if self._position < end:
+            start = max(self._position, self._cluster.first_offsets([partition])[partition])
+            with ThreadPoolExecutor(1) as thread:  # this one may run an event loop already
+                thread.submit(asyncio.run, self._read(partition, start, end)).result()
+
+    async def _read(self, partition: Partition, start: int, end: int) -> None:
+        from streamer.kafka.fetcher import read_between  # slow to import, and seldom needed
+
+        self._position = start
+        options = client_options(self._cluster.settings)
+        async for batch in read_between(options, partition, start, end):
+            for records, refusals, self._position in batch.slices(batch.start, _LONGEST):
+                unread = [refusal.offset for refusal in refusals]
+                unread += [r.offset for r in records if not self._take(r.value)]
+                if unread:
+                    log.warning(
+                        "%s has %d records that are not definitions, the first at offset %d; "
+                        "passing over them",
+                        *(partition.topic, len(unread), min(unread)),
+                    )
+
+    def _take(self, value: bytes | None) -> bool:
+        """Whether it is a definition or a tombstone."""
+        if value is None:
+            return True
+        try:
+            envelope = msgspec.json.decode(value, type=_Envelope)
+            check_format(envelope.format, f"the topic {self._cluster.topics.models}")
+            entry = msgspec.json.decode(envelope.entry, type=Entry)
+            _check(entry)
+        except (ValueError, msgspec.DecodeError, RecursionError):
+            return False
+        self._seen(entry)
+        self._last[entry.name] = entry
+        if _outranks(entry, self._best.get(entry.name)):
+            self._best[entry.name] = entry
+        return True
+
+
+def _outranks(entry: Entry, other: Entry | None) -> bool:
+    if other is None or entry.revision != other.revision:
+        return other is None or entry.revision > other.revision
+    if bool(entry.past or entry.tables) != bool(other.past or other.tables):
+        return bool(entry.past or entry.tables)  # an older version copies an entry without notes
+    return entry != other and msgspec.json.encode(entry) > msgspec.json.encode(other)
+
+
+def _check(entry: Entry) -> None:
+    """Raise ValueError unless streamer could have written it. Workers rely on that."""
+    check_model_name(entry.name)
+    numbers = entry.revision, entry.generation, *entry.starts.values()
+    if not all(0 <= number < 2**63 for number in numbers):
+        raise ValueError("a number is out of range")
+    for partition in entry.starts:
+        lanes.topic_of(partition)
+    if model := entry.model:
+        fields = msgspec.structs.asdict(model)
+        if fields.pop("name") != entry.name or revise(entry.name, None, fields) != model:
+            raise ValueError("no definition gives this model")

@@ -1,0 +1,254 @@
+"""Records to Kafka through kafka-python: idempotent, bounded in memory, no failure unreported."""
+
+import itertools
+import random
+import secrets
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future
+from contextlib import contextmanager, suppress
+from typing import Any, NamedTuple
+
+from kafka import KafkaProducer
+from kafka.errors import BrokerResponseError, KafkaError, RetriableError
+
+from streamer.core.failed_writes import FailedWrites, RecordRefused
+from streamer.errors import Unavailable
+from streamer.kafka.cluster import Cluster, Partition
+from streamer.kafka.connecting import connect
+from streamer.kafka.producing import discard, is_dead, known_partitions, survive_refusals
+
+_MAX_BYTES_IN_FLIGHT = 32 << 20
+_TRANSACTION_SECONDS = 20
+_TRUST_TOPICS_FOR = 0.5
+_BYTES_PER_SECOND = 1 << 20  # what even a slow link manages, for sizing a transaction's timeout
+
+
+class Outgoing(NamedTuple):
+    topic: str
+    value: bytes
+    key: bytes | None = None
+    observations: int = 0
+
+
+class Sent(NamedTuple):
+    """A record on its way."""
+
+    partition: Partition
+    size: int
+    observations: int
+    future: Any
+
+
+class Publisher:
+    """Safe to share between threads."""
+
+    def __init__(self, cluster: Cluster, compress: bool = True) -> None:
+        self._cluster = cluster
+        self._compress = compress
+        self._timeout = cluster.settings.kafka_timeout
+        self._producer: Any = None
+        self._transactional: Any = None
+        self._partitions: dict[str, list[Partition]] = {}
+        self._seen_at: dict[str, float] = {}
+        self._looking = threading.Lock()
+        self._turn = itertools.count(random.randrange(1 << 16))
+        self._connecting = threading.Lock()
+        self._transacting = threading.Lock()
+
+    def send(self, record: Outgoing) -> Sent:
+        """Start sending. Only `confirm` says whether Kafka took the record."""
+        with self._exclusive(self._connecting), self._cluster.failures():
+            if self._producer is None or is_dead(self._producer):
+                discard(self._producer)
+                self._producer = self._connect()
+                survive_refusals(self._producer)
+            producer = self._producer
+        with self._cluster.failures():
+            return self._send(producer, record)
+
+    def confirm(self, sent: Sent) -> tuple[Partition, int]:
+        """Wait for Kafka to acknowledge a record, and return the offset after it."""
+        try:
+            with self._cluster.failures():
+                return sent.partition, sent.future.get(self._timeout + 1).offset + 1
+        except Unavailable as error:
+            cause = error.__cause__
+            if isinstance(cause, BrokerResponseError) and not isinstance(cause, RetriableError):
+                where = f"a record of {sent.size:,} bytes for {sent.partition.topic}"
+                raise RecordRefused(f"{self._cluster.address} refused {where}: {cause}") from cause
+            raise
+
+    def publish(
+        self, records: Iterable[Outgoing], size: int, committing: Callable[[], object]
+    ) -> dict[Partition, int]:
+        """Send records, of about `size` bytes in all, so that readers see all of them or none.
+
+        `committing` is called at the last moment at which giving up leaves none.
+        """
+        records = iter(records)
+        head = list(itertools.islice(records, 2))
+        if len(head) < 2:
+            committing()
+            return dict(self.confirm(self.send(record)) for record in head)
+        ends: dict[Partition, int] = {}
+        with self._transaction(size, committing) as producer:
+            flight = InFlight(self, FailedWrites(), ends.__setitem__)
+            for record in itertools.chain(head, records):
+                try:
+                    flight.add(self._send(producer, record))
+                except KafkaError:
+                    flight.land()  # the record that spoiled the transaction knows why
+                    flight.failed.check(whole=True)
+                    raise
+                flight.failed.check(whole=True)
+            flight.land()
+            flight.failed.check(whole=True)
+        return ends
+
+    def partitions(self, topic: str) -> list[Partition]:
+        """Of one of our own topics, as of a moment ago. A reply to a write names no topic id."""
+        if topic not in self._partitions:
+            return self._look_up(topic)
+        with self._looking:
+            if time.monotonic() - self._seen_at[topic] > _TRUST_TOPICS_FOR:
+                # While Kafka is away, sending goes on: the producer retries for longer than this.
+                with suppress(Unavailable):
+                    self._within(1, lambda: self._look_up(topic))
+                self._seen_at[topic] = time.monotonic()
+        return self._partitions[topic]
+
+    def close(self) -> None:
+        for producer in (self._producer, self._transactional):
+            discard(producer)
+        self._producer = self._transactional = None
+
+    @contextmanager
+    def _transaction(self, size: int, committing: Callable[[], object]) -> Iterator[Any]:
+        # An open transaction holds up its partitions' readers, so one that a killed process leaves
+        # behind should time out soon. Only a large one gets longer, and a producer of its own.
+        extra_seconds = min(size // _BYTES_PER_SECOND, 14 * 60)
+        with self._exclusive(self._transacting), self._cluster.failures():
+            producer, self._transactional = self._transactional, None
+            if producer is None or extra_seconds:
+                discard(producer)
+                producer = self._connect(
+                    transactional_id=f"{self._cluster.settings.namespace}.{secrets.token_hex(8)}",
+                    transaction_timeout_ms=(_TRANSACTION_SECONDS + extra_seconds) * 1000,
+                )
+            try:
+                producer.init_transactions()
+                producer.begin_transaction()
+                try:
+                    yield producer
+                except BaseException:
+                    with suppress(KafkaError, Unavailable):
+                        self._within(2, producer.abort_transaction)
+                    raise
+                committing()
+                self._within(self._timeout, producer.commit_transaction)
+            except BaseException:
+                discard(producer)
+                raise
+            self._transactional = producer
+
+    def _within(self, seconds: float, call: Callable[[], object]) -> None:
+        """For calls that wait too long: for the end of a transaction, kafka-python has no limit."""
+        ended: Future[None] = Future()
+
+        def end() -> None:
+            try:
+                call()
+                ended.set_result(None)
+            except Exception as error:
+                ended.set_exception(error)
+
+        threading.Thread(target=end, daemon=True).start()
+        try:
+            ended.result(seconds)
+        except TimeoutError:
+            raise Unavailable(
+                f"{self._cluster.address} did not confirm the write: it counts whole or not at all"
+            ) from None
+
+    @contextmanager
+    def _exclusive(self, lock: threading.Lock) -> Iterator[None]:
+        if not lock.acquire(timeout=self._timeout):
+            raise Unavailable(f"{self._cluster.address} is not taking writes")
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def _look_up(self, topic: str) -> list[Partition]:
+        partitions = self._cluster.ensure([topic])[topic]
+        self._seen_at[topic] = time.monotonic()
+        self._partitions[topic] = partitions
+        return partitions
+
+    def _connect(self, **transaction: object) -> Any:
+        milliseconds = int(self._timeout * 1000)
+        return connect(
+            KafkaProducer,
+            **self._cluster.options,
+            **transaction,
+            enable_idempotence=True,
+            acks="all",
+            compression_type="zstd" if self._compress else None,
+            allow_auto_create_topics=False,
+            batch_size=256 << 10,
+            max_request_size=64 << 20,
+            max_block_ms=milliseconds,
+            request_timeout_ms=milliseconds // 2,
+            delivery_timeout_ms=milliseconds,
+            metrics_enabled=False,
+        )
+
+    def _send(self, producer: Any, record: Outgoing) -> Sent:
+        topic, partitions = record.topic, self.partitions(record.topic)
+        usable = known_partitions(producer, topic, len(partitions))
+        # Keyed records are the catalog's, whose order matters; the rest spread evenly.
+        partition = partitions[0 if record.key else next(self._turn) % usable]
+        try:
+            future = producer.send(topic, record.value, record.key, partition=partition.number)
+        except ValueError as error:  # the topic has changed this very moment
+            raise Unavailable(f"{self._cluster.address} has no partition {partition}") from error
+        return Sent(partition, len(record.value), record.observations, future)
+
+
+class InFlight:
+    """Records that Kafka has yet to acknowledge. Adding waits while there are too many."""
+
+    def __init__(
+        self, publisher: Publisher, failed: FailedWrites, landed: Callable[[Partition, int], None]
+    ) -> None:
+        """`landed` is given the offset after each record that Kafka takes."""
+        self.failed = failed
+        self._publisher, self._landed = publisher, landed
+        self._waiting: deque[Sent] = deque()
+        self._bytes = 0
+
+    def add(self, sent: Sent) -> None:
+        self._waiting.append(sent)
+        self._bytes += sent.size
+        while self._waiting and (
+            self._bytes > _MAX_BYTES_IN_FLIGHT or self._waiting[0].future.is_done
+        ):
+            self._confirm_oldest()
+
+    def land(self) -> None:
+        """Wait for all."""
+        while self._waiting:
+            self._confirm_oldest()
+
+    def _confirm_oldest(self) -> None:
+        sent = self._waiting.popleft()
+        self._bytes -= sent.size
+        try:
+            partition, end = self._publisher.confirm(sent)
+        except Unavailable as error:
+            self.failed.add(sent.observations, error)
+        else:
+            self._landed(partition, end)

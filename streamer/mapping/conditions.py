@@ -1,0 +1,92 @@
+"""Whether a value meets a condition."""
+
+import operator
+from collections.abc import Callable
+from datetime import datetime
+from typing import Any, TypeAlias
+from unicodedata import normalize
+
+from streamer.core.mappings import Condition, FieldMapping, bound_of, parse_zone
+from streamer.core.parsing import number
+from streamer.errors import BadObservation
+from streamer.formats import values
+from streamer.formats.values import Value
+from streamer.mapping.dates import seconds_of
+
+Test: TypeAlias = Callable[[Value], bool | None]
+"""None means that the value is missing. A value that cannot be judged raises BadObservation."""
+
+_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+_ABSENCE = {"", "null"}
+_BOOLEANS = {"true": True, "false": False}
+
+
+def tester(condition: Condition, mapping: FieldMapping, doubt_point: bool) -> Test:
+    """The test of one value. With `doubt_point`, the text 1.234 may also mean 1234."""
+
+    def numerically(value: Value, holds: Callable[[float], bool]) -> bool | None:
+        numbers = values.readings(value, mapping.decimal, doubt_point)
+        if len(numbers) > 1 and holds(numbers[0]) != holds(numbers[1]):
+            raise values.unclear(numbers)
+        return holds(numbers[0]) if numbers else None
+
+    if condition.operator is None:
+        return _is_yes
+    if condition.operator not in _ORDERINGS:
+        return _equality(condition, numerically)
+    compare = _ORDERINGS[condition.operator]
+    bound: Any = bound_of(condition, parse_zone(mapping.timezone))
+    if isinstance(bound, int | float):
+
+        def beyond(value: Value) -> bool | None:
+            if values.not_available(value):
+                return None
+            if (verdict := numerically(value, lambda n: compare(n, bound))) is None:
+                raise values.not_a_number(mapping.decimal)
+            return verdict
+
+        return beyond
+    if isinstance(bound, datetime):
+        bound = bound.timestamp()
+        return lambda v: None if values.not_available(v) else compare(seconds_of(v, mapping), bound)
+    return lambda v: compare(text, bound) if (text := values.as_text(v)) else None
+
+
+def tests_absence(condition: Condition) -> bool:
+    """Whether it compares with "" or null, so that an absent value has an answer."""
+    return not _ABSENCE.isdisjoint(condition.values)
+
+
+def _is_yes(value: Value) -> bool | None:
+    verdict = values.yes_or_no(value)
+    if verdict is None and not values.not_available(value):
+        raise BadObservation(
+            "is not true/false, 1/0, yes/no or heads/tails; "
+            "for other values write a condition, like 'verdict == passed'"
+        )
+    return verdict
+
+
+def _equality(
+    condition: Condition, numerically: Callable[[Value, Callable[[float], bool]], bool | None]
+) -> Test:
+    texts = {normalize("NFC", text) for text in condition.values}
+    numbers = {n for text in texts if (n := number(text)) is not None}
+    booleans = {_BOOLEANS[text.lower()] for text in texts if text.lower() in _BOOLEANS}
+    negated, absence = condition.operator == "!=", tests_absence(condition)
+
+    def equals(value: Value) -> bool | None:
+        if numbers and (verdict := numerically(value, numbers.__contains__)) and value == value:
+            return verdict
+        text = normalize("NFC", values.as_text(value))
+        if text in texts or (booleans and values.yes_or_no(value) in booleans):
+            return True
+        if not text:
+            return absence or None
+        return None if (numbers or booleans) and values.not_available(value) else False
+
+    def differs(value: Value) -> bool | None:
+        verdict = equals(value)
+        return None if verdict is None else not verdict
+
+    return differs if negated else equals

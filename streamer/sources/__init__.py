@@ -1,1 +1,0 @@
-"""Users' own files and events, turned into observations."""

@@ -1,1 +1,0 @@
-"""Kafka: the publisher, the Faust agents and the batch driver that feeds them."""

@@ -1,0 +1,1 @@
+"""The Faust agents, the batch driver that feeds them, and the fenced commit."""
