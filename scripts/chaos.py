@@ -1,5 +1,7 @@
 """The soak: every kind of fault, in a seeded order, under a stream of millions of events.
 
+It runs on three brokers, and on a Redis with a standby behind one address.
+
 A wipe or an older snapshot would erase the evidence of a wrong count. So the run goes in rounds:
 each ends by comparing every count, and only the start of a round takes Redis back in time.
 """
@@ -15,7 +17,9 @@ from collections.abc import Callable
 from contextlib import redirect_stdout
 from random import Random
 
-from scripts.servers import Kafka, Redis
+from scripts.servers import KafkaCluster, Redis
+from tests.faults.failover import Failover
+from tests.faults.leaders import Leaders
 from tests.faults.proxy import Proxy
 from tests.faults.rig import PATIENCE, Rig
 from tests.faults.workload import Workload
@@ -30,23 +34,27 @@ Fault = Callable[["Soak"], None]
 class Soak:
     """Each fault is a method, named as the report shows it."""
 
-    def __init__(self, rig: Rig, broker: Kafka, proxy: Proxy, seed: int) -> None:
-        self.rig, self.broker, self.proxy = rig, broker, proxy
+    def __init__(
+        self, rig: Rig, cluster: KafkaCluster, proxy: Proxy, standby: Redis, seed: int
+    ) -> None:
+        self.rig, self.proxy = rig, proxy
         self.random = Random(seed)
+        self.leaders = Leaders(rig, cluster, self.random)
+        self.failover = Failover(rig, proxy, standby)
         self.slowest_stop = 0.0
         self.thaws: list[threading.Timer] = []
-        self.pool = [self._start() for _ in range(WORKERS)]
+        self.pool = [rig.start_worker() for _ in range(WORKERS)]
 
     def worker_killed(self) -> None:
         self._take().kill()
-        self.pool.append(self._start())
+        self.pool.append(self.rig.start_worker())
 
     def worker_stopped(self) -> None:
         self._stop(self._take())
-        self.pool.append(self._start())
+        self.pool.append(self.rig.start_worker())
 
     def worker_joins_and_another_leaves(self) -> None:
-        newcomer = self._start()
+        newcomer = self.rig.start_worker()
         newcomer.wait_for_log("counting from", PATIENCE)
         time.sleep(2)
         self._stop(self._take())
@@ -110,15 +118,29 @@ class Soak:
     def redis_back_from_a_snapshot(self) -> None:
         self.rig.restore_snapshot()
 
-    def broker_restarted(self) -> None:
-        self.broker.restart()
+    def redis_failed_over(self) -> None:
+        self.failover.after_a_crash()
 
-    def broker_killed(self) -> None:
-        self.broker.kill()
-        self.broker.start()
+    def redis_failed_over_to_a_replica_behind(self) -> None:
+        self.failover.to_a_replica_that_is_behind()
 
-    def _start(self) -> Process:
-        return self.rig.start_worker("--store", self.proxy.url)
+    def redis_handed_over(self) -> None:
+        self.failover.as_planned()
+
+    def leader_killed(self) -> None:
+        self.leaders.kill_one()
+
+    def leader_stopped(self) -> None:
+        self.leaders.stop_one()
+
+    def leader_frozen(self) -> None:
+        self.leaders.freeze_one()
+
+    def leaders_reassigned(self) -> None:
+        self.leaders.move_all()
+
+    def all_brokers_killed(self) -> None:
+        self.leaders.kill_all()
 
     def _take(self) -> Process:
         worker = self.pool.pop(int(self.random.random() * len(self.pool)))
@@ -145,19 +167,30 @@ DECK: dict[Fault, int] = {
     Soak.redis_killed: 4,
     Soak.redis_down_for_a_minute: 1,
     Soak.redis_full: 3,
-    Soak.broker_restarted: 1,
-    Soak.broker_killed: 1,
+    Soak.redis_failed_over: 2,
+    Soak.redis_failed_over_to_a_replica_behind: 2,
+    Soak.redis_handed_over: 2,
+    Soak.leader_killed: 2,
+    Soak.leader_stopped: 2,
+    Soak.leader_frozen: 1,
+    Soak.leaders_reassigned: 2,
+    Soak.all_brokers_killed: 1,
 }
 OPENINGS: list[Fault] = [Soak.redis_wiped, Soak.redis_back_from_a_snapshot] * 2
 
 
-def run(soak: Soak, events: int) -> str:
-    """Play every round, and return the report. A count that is wrong raises AssertionError."""
-    rig, started = soak.rig, time.monotonic()
-    deck = soak.random.sample(list(DECK), sum(DECK.values()), counts=DECK.values())
+def deal(random: Random) -> list[list[Fault]]:
+    """The faults of each round."""
+    deck = random.sample(list(DECK), sum(DECK.values()), counts=DECK.values())
     rounds = [deck[n :: len(OPENINGS) + 1] for n in range(len(OPENINGS) + 1)]
     for faults, opening in zip(rounds[1:], OPENINGS, strict=True):
         faults.insert(0, opening)
+    return rounds
+
+
+def run(soak: Soak, rounds: list[list[Fault]], events: int) -> str:
+    """Play every round, and return the report. A count that is wrong raises AssertionError."""
+    rig, started = soak.rig, time.monotonic()
     share, done = events / sum(map(len, rounds)), Counter[str]()
 
     def say(what: str) -> None:
@@ -203,18 +236,25 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="make chaos", description=__doc__)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--events", type=int, default=5_000_000, help="at least so many")
+    by_name = {fault.__name__: fault for fault in [*DECK, *OPENINGS]}
+    parser.add_argument(
+        "--only", nargs="+", choices=by_name, metavar="FAULT", help="one round of: %(choices)s"
+    )
     arguments = parser.parse_args()
     sys.setswitchinterval(0.0005)  # the proxy shares this process with the producer
     logs = io.StringIO()
     try:
         with (
             redirect_stdout(logs),
-            Kafka() as broker,
+            KafkaCluster() as cluster,
             Redis() as redis,
+            Redis() as standby,
             Proxy(redis) as proxy,
-            Rig(broker.address, redis, "soak", seed=arguments.seed) as rig,
+            Rig(cluster.address, redis, "soak", {"store": proxy.url}, arguments.seed) as rig,
         ):
-            report = run(Soak(rig.prepare(), broker, proxy, arguments.seed), arguments.events)
+            soak = Soak(rig.prepare(), cluster, proxy, standby, arguments.seed)
+            only = [by_name[name] for name in arguments.only or ()]
+            report = run(soak, [only] if only else deal(soak.random), arguments.events)
     except Exception:
         print(logs.getvalue(), file=sys.stderr)
         raise

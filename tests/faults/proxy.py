@@ -1,4 +1,4 @@
-"""A TCP proxy in front of Redis that can lose a commit's reply, or deliver a commit late."""
+"""A TCP proxy in front of Redis that can lose a commit's reply, deliver it late, or fail over."""
 
 import socket
 import threading
@@ -15,7 +15,7 @@ _IN_A_COMMIT = b"dead-letter-reasons"
 
 class Proxy:
     def __init__(self, redis: Redis) -> None:
-        self._upstream = "127.0.0.1", redis.port
+        self.lead_to(redis)
         self._traps: Queue[Queue[bytes]] = Queue()
         relay = self._relay
 
@@ -27,6 +27,10 @@ class Proxy:
         self._server = ThreadingTCPServer(("127.0.0.1", 0), Handler)
         self._server.daemon_threads = True
         self.url = f"redis://127.0.0.1:{self._server.server_address[1]}/0"
+
+    def lead_to(self, redis: Redis) -> None:
+        """New connections go there. Open ones stay where they are, as when a DNS name moves."""
+        self._upstream = "127.0.0.1", redis.port
 
     def trap(self) -> Queue[bytes]:
         """Keep the next commit from Redis, and put it here. Its sender waits for `deliver`."""

@@ -44,7 +44,7 @@ class Rig:
         self.client: dict[str, Any] = {"bootstrap.servers": kafka, "log_level": 0}
         self.client |= {"reconnect.backoff.max.ms": 500, "allow.auto.create.topics": False}
         self.admin = AdminClient(self.client)
-        self._producer = self.producer()
+        self._producer = self.producer(socket_timeout_ms=5_000)  # soon past a frozen broker
         self._failures: list[object] = []
         self._defined: dict[str, object] = {}
         self._stack = ExitStack()
@@ -156,6 +156,11 @@ class Rig:
 
     # Redis
 
+    def use(self, server: Redis) -> None:
+        """After a failover, this is the Redis to ill-treat."""
+        self.redis.close()
+        self.server, self.redis = server, redis.Redis(port=server.port, host="127.0.0.1")
+
     def snapshot(self) -> None:
         self.redis.save()
 
@@ -181,6 +186,21 @@ class Rig:
         with suppress(Unavailable):
             return self.beliefs.status().lag
         return None
+
+    def wait_until_counting(self) -> None:
+        """Under traffic, wait until every stored offset has moved on from where it is now."""
+
+        def offsets() -> dict[str, int]:
+            with suppress(Unavailable):
+                return self.beliefs.store.offsets()
+            return {}
+
+        def all_moved() -> bool:
+            now = offsets()
+            return all(now.get(lane, 0) > at for lane, at in before.items())
+
+        before = wait_for(offsets, PATIENCE)
+        wait_for(all_moved, PATIENCE, what="counting in every partition", interval=0.2)
 
     def settle(self, timeout: float = PATIENCE) -> None:
         def is_done() -> bool:
