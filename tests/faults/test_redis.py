@@ -5,9 +5,9 @@ import time
 from contextlib import nullcontext
 
 import pytest
-from streamer.worker.group import SESSION_SECONDS
 
 from scripts.servers import free_port
+from streamer.worker.group import SESSION_SECONDS
 from tests.faults.probes import answers, ask, finished, get, records_in
 from tests.faults.workload import Record
 from tests.support import wait_for
