@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
 from streamer.core.observations import COIN_OUTCOMES
+from streamer.core.pairs import named_numbers
 from streamer.errors import BadRequest, quoted, suggestion
 
 Prior: TypeAlias = float | dict[str, float]
@@ -65,20 +66,15 @@ def pseudo_counts(prior: Prior, outcomes: Sequence[str]) -> list[float]:
 def _from_text(text: str) -> float | list[float] | dict[str, float]:
     if (name := text.strip().lower()) in NAMED:
         return NAMED[name]
-    parts = [part.rpartition("=") for part in text.split(",")]
+    if "=" in text:
+        return named_numbers(text, "the prior", "a=2,b=1")
     try:
-        numbers = [float(number) for _, _, number in parts]
+        return [float(number) for number in text.split(",")]
     except ValueError:
         raise BadRequest(
             f"{quoted(text)} is not a prior: give uniform, laplace, jeffreys, one number, "
             f"or one for each outcome, like 10,90{suggestion(text, NAMED)}"
         ) from None
-    if not any(sign for _, sign, _ in parts):
-        return numbers
-    named = dict(zip((name.strip() for name, _, _ in parts), numbers, strict=True))
-    if len(named) < len(parts) or not all(sign for _, sign, _ in parts):
-        raise BadRequest(f"in the prior {quoted(text)}, name each outcome once")
-    return named
 
 
 def _pseudo_count(value: float) -> float:

@@ -7,12 +7,12 @@ from typing import Annotated, Any, NamedTuple
 import numpy as np
 from msgspec import Meta
 
+from streamer.core.pairs import named_numbers
 from streamer.errors import BadRequest, Conflict, quoted
 from streamer.inference import density, draws, evidence, forecast
 from streamer.inference.log_gamma import rest
 from streamer.inference.posterior import Floats
 from streamer.inference.sparse import Indices, merge_others
-from streamer.queries.pairs import named_numbers
 from streamer.queries.question import AboutCounts, Answer, Level, Text
 from streamer.queries.view import View
 

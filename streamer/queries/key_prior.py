@@ -5,10 +5,10 @@ from typing import Annotated, TypeAlias
 import numpy as np
 from msgspec import Meta
 
+from streamer.core.pairs import named_numbers
 from streamer.errors import BadRequest, quoted, suggestion
 from streamer.inference.posterior import Floats
 from streamer.queries.grid import Grid
-from streamer.queries.pairs import named_numbers
 
 KeyPrior: TypeAlias = Annotated[
     str | dict[str, float] | None,
