@@ -13,25 +13,25 @@ from streamer.inference.posterior import Floats
 from streamer.queries.belief_details import (
     Above,
     Arrays,
-    DeeperQuestion,
     Density,
+    DetailOptions,
     Next,
     NextCounts,
-    deeper,
+    details,
 )
 from streamer.queries.grid import whole
 from streamer.queries.notebook import belief_table
-from streamer.queries.question import AboutCounts, Answer, Level, Span, Text
+from streamer.queries.question import AboutCounts, Answer, Label, Level, Span
 from streamer.queries.view import Counts, View
 from streamer.store.protocol import LISTED, Store
 
 T = TypeVar("T")
 
 
-class BeliefQuestion(DeeperQuestion, frozen=True, kw_only=True):
+class BeliefQuestion(DetailOptions, frozen=True, kw_only=True):
     """The belief about one key. A key that has never been seen answers with the prior."""
 
-    key: Text = DEFAULT_KEY
+    key: Label = DEFAULT_KEY
 
 
 class Rest(Answer, frozen=True, kw_only=True):
@@ -99,7 +99,7 @@ def belief(store: Store, question: BeliefQuestion) -> Belief:
     row = view.row(key)
     answer = belief_of(view, key, row, (0, 0), question.level)
     arrays = Arrays(*pseudo_count_arrays(view, row))
-    return structs.replace(answer, **deeper(view, question, arrays, list(answer.predictive)))
+    return structs.replace(answer, **details(view, question, arrays, list(answer.predictive)))
 
 
 def plain_beliefs(store: Store, model: str, keys: Sequence[str], level: float) -> list[Belief]:

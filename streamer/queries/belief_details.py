@@ -13,14 +13,14 @@ from streamer.inference import density, draws, evidence, forecast
 from streamer.inference.log_gamma import rest
 from streamer.inference.posterior import Floats
 from streamer.inference.sparse import Indices, merge_others
-from streamer.queries.question import AboutCounts, Answer, Level, Text
+from streamer.queries.question import AboutCounts, Answer, Label, Level
 from streamer.queries.view import View
 
 MOST_NUMBERS = 1_000_000
 MOST_NEXT = 1_000_000
 
 
-class DeeperQuestion(AboutCounts, frozen=True, kw_only=True):
+class DetailOptions(AboutCounts, frozen=True, kw_only=True):
     """The options that each add a field of the same name to a belief."""
 
     level: Level = 0.95
@@ -52,7 +52,7 @@ class DeeperQuestion(AboutCounts, frozen=True, kw_only=True):
         Annotated[int, Meta(ge=0)] | None, Meta(description="Make the draws repeatable")
     ] = None
     category: Annotated[
-        Text | None, Meta(description="The outcome whose rate above, next and density are about")
+        Label | None, Meta(description="The outcome whose rate above, next and density are about")
     ] = None
 
     @property
@@ -104,8 +104,8 @@ class Arrays(NamedTuple):
         return prior, np.bincount(place, self.counts).astype(np.float64)
 
 
-def deeper(
-    view: View, question: DeeperQuestion, arrays: Arrays, shown: Sequence[str]
+def details(
+    view: View, question: DetailOptions, arrays: Arrays, shown: Sequence[str]
 ) -> dict[str, Any]:
     """The extra fields of a belief that lists the outcomes `shown`."""
     q, fields = question, dict[str, Any]()
@@ -142,7 +142,7 @@ def _merged(arrays: Arrays, names: Sequence[str]) -> tuple[Floats, Floats]:
     return arrays.only(np.array([place.setdefault(name, len(place)) for name in names], np.intp))
 
 
-def _of_one_rate(q: DeeperQuestion, outcome: str, prior: Floats, counts: Floats) -> dict[str, Any]:
+def _of_one_rate(q: DetailOptions, outcome: str, prior: Floats, counts: Floats) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     a, b = (prior + counts).tolist()
     if q.above is not None:

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from streamer.errors import BadRequest, Conflict
 from streamer.inference import thompson
-from streamer.queries.question import Answer, Span, Text
+from streamer.queries.question import Answer, Label, Span
 from streamer.queries.rates import AboutRates, LowerIsBetter, named_rows, rates_of
 from streamer.queries.yes_or_no import YesOrNo
 from streamer.store.protocol import Store
@@ -21,7 +21,7 @@ class ChooseQuestion(AboutRates, frozen=True, kw_only=True):
     """Choose a key by Thompson sampling. A named key with no observations has the prior."""
 
     keys: Annotated[
-        tuple[Text, ...],
+        tuple[Label, ...],
         Meta(max_length=1_000, description="The candidates; or none, for all that have been seen"),
     ] = ()
     draws: Annotated[int, Meta(ge=1, le=100_000, description="How many choices to make")] = 1

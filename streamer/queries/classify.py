@@ -13,7 +13,7 @@ from streamer.errors import BadRequest, Conflict, quoted
 from streamer.inference.bayes import naive_bayes
 from streamer.queries.grid import grid_of, stated_prior
 from streamer.queries.key_prior import KeyPrior, key_probabilities
-from streamer.queries.question import AboutCounts, Answer, Span, Text
+from streamer.queries.question import AboutCounts, Answer, Label, Span
 from streamer.queries.view import View
 from streamer.store.protocol import Store
 
@@ -22,7 +22,7 @@ class ClassifyQuestion(AboutCounts, frozen=True, kw_only=True):
     """The probability of each key, given some outcomes that one of them produced."""
 
     given: Annotated[
-        list[Text],
+        list[Label],
         Meta(min_length=1, max_length=1_000_000, description="The outcomes seen, with repeats"),
     ]
     key_prior: KeyPrior = None

@@ -12,7 +12,7 @@ from streamer.inference.lift import lift_intervals
 from streamer.inference.posterior import Floats
 from streamer.inference.sample_ratio import check_split
 from streamer.inference.sequential import ALPHA, leader
-from streamer.queries.question import Answer, Level, Span, Text
+from streamer.queries.question import Answer, Label, Level, Span
 from streamer.queries.rates import (
     AboutRates,
     KeyRate,
@@ -33,7 +33,7 @@ class CompareQuestion(AboutRates, frozen=True, kw_only=True):
     """Which key has the best rate. `winner` stays honest however often this is asked."""
 
     keys: Annotated[
-        tuple[Text, ...],
+        tuple[Label, ...],
         Meta(max_length=MOST_KEYS, description="The baseline, then the others; or none, for all"),
     ] = ()
     lower_is_better: LowerIsBetter = False

@@ -11,7 +11,7 @@ from streamer.core.priors import Prior
 from streamer.inference.changepoint import THRESHOLD, change_points
 from streamer.inference.sparse import stacks
 from streamer.queries.grid import Estimate, Grid, estimates, grid_of, stated_prior
-from streamer.queries.question import AboutCounts, Answer, Level, Span, Text
+from streamer.queries.question import AboutCounts, Answer, Label, Level, Span
 from streamer.queries.view import View
 from streamer.queries.yes_or_no import view_of_steps
 from streamer.store.protocol import Store
@@ -25,15 +25,16 @@ MOST_OUTCOMES = 10
 class DriftQuestion(AboutCounts, frozen=True, kw_only=True):
     """Whether one key's distribution changed within the span. With no key, which keys' did."""
 
-    key: Text | None = None
+    key: Label | None = None
     among: Annotated[
-        tuple[Text, ...], Meta(max_length=1_000, description="With no key, look only at these keys")
+        tuple[Label, ...],
+        Meta(max_length=1_000, description="With no key, look only at these keys"),
     ] = ()
     min_change: Annotated[
         float,
         Meta(ge=0, le=1, description="The smallest change worth reporting: 0.05 is five points"),
     ] = 0.0
-    category: Annotated[Text | None, Meta(description="Look only at this outcome's share")] = None
+    category: Annotated[Label | None, Meta(description="Look only at this outcome's share")] = None
     level: Level = 0.95
     limit: Annotated[int, Meta(ge=1, le=1_000, description="How many keys")] = 20
 

@@ -10,7 +10,7 @@ from streamer.core.observations import DEFAULT_KEY, Kind
 from streamer.core.times import format_duration, parse_duration
 from streamer.inference.running import running_counts
 from streamer.queries.grid import estimates, grid_of, whole
-from streamer.queries.question import AboutCounts, Answer, Level, Span, Text
+from streamer.queries.question import AboutCounts, Answer, Label, Level, Span
 from streamer.queries.view import View
 from streamer.queries.yes_or_no import view_of_steps
 from streamer.store.protocol import Store
@@ -21,12 +21,12 @@ MOST_OUTCOMES = 10
 class HistoryQuestion(AboutCounts, frozen=True, kw_only=True):
     """One key's belief at the end of each step: cumulative over the span, or rolling."""
 
-    key: Text = DEFAULT_KEY
+    key: Label = DEFAULT_KEY
     rolling: Annotated[
         str | int | None, Meta(description="Rest each step's belief on only this much time: 7d")
     ] = None
     category: Annotated[
-        Text | None, Meta(description="Follow this outcome, not the ten commonest")
+        Label | None, Meta(description="Follow this outcome, not the ten commonest")
     ] = None
     level: Level = 0.95
     limit: Annotated[

@@ -8,7 +8,7 @@ from msgspec import Meta
 Level: TypeAlias = Annotated[
     float, Meta(gt=0, lt=1, description="The probability that an interval holds")
 ]
-Text: TypeAlias = Annotated[str, Meta(max_length=1024)] | int
+Label: TypeAlias = Annotated[str, Meta(max_length=1024)] | int
 """A key or a category. The integer 500 means "500", so read it through `str`."""
 
 

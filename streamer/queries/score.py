@@ -18,7 +18,7 @@ from streamer.inference.posterior import Floats
 from streamer.inference.sparse import Indices, stacks
 from streamer.queries.grid import Grid, grid_of, stated_prior, whole
 from streamer.queries.held_out import Event, HeldOut
-from streamer.queries.question import AboutCounts, Answer, Span, Text
+from streamer.queries.question import AboutCounts, Answer, Label, Span
 from streamer.queries.view import Counts, View
 from streamer.store.protocol import Store
 
@@ -32,7 +32,7 @@ class ScoreQuestion(AboutCounts, frozen=True, kw_only=True):
         list[Event] | None, Meta(description="Held-out observations; their model may be left out")
     ] = None
     category: Annotated[
-        Text | None, Meta(description="Score this category against all others, as a coin")
+        Label | None, Meta(description="Score this category against all others, as a coin")
     ] = None
 
 
@@ -111,7 +111,10 @@ def _score(view: View, prequential: bool, observations: float, loss: float | Non
 
 
 def _on_held_out(
-    view: View, rows: Mapping[str, Counts], events: dict[str, dict[str, int]], category: Text | None
+    view: View,
+    rows: Mapping[str, Counts],
+    events: dict[str, dict[str, int]],
+    category: Label | None,
 ) -> Score:
     learned = {key: rows[key] for key in events if rows.get(key)}
     known = set(view.outcomes_with(*learned.values()))

@@ -11,7 +11,7 @@ from streamer.core.priors import Prior
 from streamer.inference.bayes import marginal
 from streamer.queries.grid import grid_of, stated_prior, whole
 from streamer.queries.key_prior import KeyPrior, key_probabilities
-from streamer.queries.question import AboutCounts, Answer, Span, Text
+from streamer.queries.question import AboutCounts, Answer, Label, Span
 from streamer.queries.view import View
 from streamer.store.protocol import Store
 
@@ -20,7 +20,7 @@ class TableQuestion(AboutCounts, frozen=True, kw_only=True):
     """Joint, marginal and conditional probabilities. They take in all keys, listed or not."""
 
     key_prior: KeyPrior = None
-    category: Annotated[Text | None, Meta(description="List only this outcome")] = None
+    category: Annotated[Label | None, Meta(description="List only this outcome")] = None
     limit: Annotated[int, Meta(ge=1, le=1_000, description="How many keys, likeliest first")] = 20
     columns: Annotated[int, Meta(ge=1, le=200, description="How many outcomes")] = 20
 

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 from msgspec import Meta
 
 from streamer.inference.ranking import bound_scores, first_by
-from streamer.queries.question import Answer, Level, Span, Text
+from streamer.queries.question import Answer, Label, Level, Span
 from streamer.queries.rates import AboutRates, KeyRate, Rates, key_rates, rates_of
 from streamer.queries.yes_or_no import YesOrNo
 from streamer.store.protocol import Store
@@ -23,7 +23,7 @@ class TopQuestion(AboutRates, frozen=True, kw_only=True):
     order: Annotated[
         Order | None, Meta(description="Highest first unless given, but names from A to Z")
     ] = None
-    search: Annotated[Text, Meta(description="Only keys that contain this, in any case")] = ""
+    search: Annotated[Label, Meta(description="Only keys that contain this, in any case")] = ""
     limit: Annotated[int, Meta(ge=1, le=100_000, description="How many keys")] = 20
     offset: Annotated[int, Meta(ge=0, description="How many keys to skip")] = 0
     level: Level = 0.95
