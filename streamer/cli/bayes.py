@@ -7,51 +7,30 @@ from typer import Option
 
 from streamer.cli import command, options, output
 from streamer.cli.output import line, plural, probability
+from streamer.cli.question_flags import Asked, FieldsOf
 
 if TYPE_CHECKING:
     from streamer.queries.classify import Classification
     from streamer.queries.table import Table
 
-KeyPrior = Annotated[
-    str | None,
-    Option(help="P(key), instead of its share of the counts: uniform, or ill=0.001,well=0.999."),
-]
-Limit = Annotated[int, Option(min=1, help="How many keys.")]
 
-
-@options.with_prior_and_time
 def table(
-    model: options.Model,
-    key_prior: KeyPrior = None,
-    category: Annotated[str | None, Option(help="List only this outcome.")] = None,
-    limit: Limit = 20,
+    asked: Annotated[Asked, FieldsOf("table")],
     columns: Annotated[
         int | None, Option(min=1, help="How many outcomes. Left out: 6 in a table, 20 in JSON.")
     ] = None,
     as_json: options.Json = False,
-    *,
-    shared: options.Shared,
 ) -> None:
     """Show the joint, marginal and conditional probabilities of keys and outcomes."""
-    columns = columns or (None if as_json else 6)
-    asked = command.given(key_prior=key_prior, category=category, limit=limit, columns=columns)
+    asked |= command.given(columns=columns or (None if as_json else 6))
     with command.client() as beliefs:
-        output.show(beliefs.table(model, **asked, **shared), as_json, _table)
+        output.show(beliefs.table(**asked), as_json, _table)
 
 
-@options.with_prior_and_time
-def classify(
-    model: options.Model,
-    given: Annotated[list[str], Option(help="An outcome that was seen. Repeat it for each.")],
-    key_prior: KeyPrior = None,
-    limit: Limit = 20,
-    as_json: options.Json = False,
-    *,
-    shared: options.Shared,
-) -> None:
+def classify(asked: Annotated[Asked, FieldsOf("classify")], as_json: options.Json = False) -> None:
     """Say which key probably produced some outcomes, by Bayes' rule."""
     with command.client() as beliefs:
-        answer = beliefs.classify(model, given, key_prior=key_prior, limit=limit, **shared)
+        answer = beliefs.classify(**asked)
     output.show(answer, as_json, _classification)
 
 

@@ -1,11 +1,10 @@
-"""The options of `streamer query` that look deeper into one belief, and their tables."""
+"""The tables of the details that `streamer query` can add to one belief."""
 
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING
 
 from rich.console import RenderableType
-from typer import Option
 
 from streamer.cli import output
 from streamer.cli.output import interval, line, plural, probability
@@ -13,32 +12,6 @@ from streamer.cli.output import interval, line, plural, probability
 if TYPE_CHECKING:
     from streamer.queries.belief import Belief
     from streamer.queries.belief_details import Density, Next
-
-
-def _option(text: str, *names: str, **settings: Any) -> Any:
-    return Option(*names, help=text, rich_help_panel="Deeper", **settings)
-
-
-Hdi = Annotated[bool, _option("The highest-density interval.", "--hdi")]
-Above = Annotated[float | None, _option("P(rate > X).", metavar="X")]
-NextN = Annotated[
-    int | None, _option("The chances of each number of successes in N more.", "--next", metavar="N")
-]
-NextCounts = Annotated[
-    str | None, _option("The probability that the next outcomes are just these: a=1,b=2.")
-]
-Evidence = Annotated[
-    bool, _option("The log-likelihood at the MLE, and the log evidence.", "--evidence")
-]
-Points = Annotated[
-    int | None, _option("Prior, likelihood and posterior at N rates.", "--density", metavar="N")
-]
-WholeRange = Annotated[
-    bool, _option("Give --density from 0 to 1, with N rates under each curve.", "--whole-range")
-]
-Draws = Annotated[int | None, _option("N draws from the posterior.", metavar="N")]
-Category = Annotated[str | None, _option("The outcome that --above, --next and --density mean.")]
-Seed = Annotated[int | None, _option("Make the draws repeatable.")]
 
 
 def sections(belief: "Belief", outcomes: Sequence[str], limit: int) -> Iterator[RenderableType]:

@@ -11,7 +11,7 @@ from typing import Annotated, Any
 
 import typer
 
-from streamer.cli.flags import Command, flag_group
+from streamer.cli.flags import Command, flag_group, flag_name
 from streamer.client.beliefs import Beliefs
 from streamer.errors import BadRequest, StreamerError, printable
 from streamer.settings import Settings, load_settings
@@ -23,7 +23,7 @@ _SETTINGS = {
     setting.name: Annotated[
         str | None,
         typer.Option(
-            f"--{setting.name.replace('_', '-')}",
+            flag_name(setting.name),
             help=f"{setting.metadata['help']} Also STREAMER_{setting.name.upper()}.",
             hidden=setting.name not in _SHOWN,
             rich_help_panel="Settings",

@@ -1,14 +1,15 @@
 """`streamer compare`, `choose`, `top` and `fit-prior`."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated
 
 from rich.console import Group, RenderableType
-from typer import Argument, Option
+from typer import Option
 
 from streamer.cli import options, output
-from streamer.cli.command import client, given
+from streamer.cli.command import client
 from streamer.cli.output import interval, interval_heading, line, number, plural, probability
+from streamer.cli.question_flags import Asked, FieldsOf
 
 if TYPE_CHECKING:
     from streamer.queries.choose import Choice
@@ -17,107 +18,45 @@ if TYPE_CHECKING:
     from streamer.queries.rates import KeyRate
     from streamer.queries.top import Top
 
-LowerIsBetter = Annotated[
-    bool, Option("--lower-is-better", help="The best key is the one with the lowest rate.")
-]
-
 _SHOWN = 20  # rows, of a table that has no --limit
 
 
-@options.with_prior_and_time
-def compare(
-    model: options.Model,
-    keys: Annotated[
-        list[str] | None, Argument(help="The baseline, then the others. Left out: every key.")
-    ] = None,
-    category: options.Category = None,
-    lower_is_better: LowerIsBetter = False,
-    split: Annotated[
-        str | None, Option(help="Warn unless the trials are shared out like this: 50,50.")
-    ] = None,
-    level: options.Level = 0.95,
-    as_json: options.Json = False,
-    *,
-    shared: options.Shared,
-) -> None:
+def compare(asked: Annotated[Asked, FieldsOf("compare")], as_json: options.Json = False) -> None:
     """Say which key has the best rate. Safe to look at as often as you like."""
-    shared |= given(category=category)
     with client() as beliefs:
-        answer = beliefs.compare(
-            model, keys or [], lower_is_better=lower_is_better, split=split, level=level, **shared
-        )
+        answer = beliefs.compare(**asked)
     output.show(answer, as_json, _comparison)
     for warning in answer.warnings:
         output.tell(f"warning: {warning}")
 
 
-@options.with_prior_and_time
-def choose(
-    model: options.Model,
-    keys: Annotated[
-        list[str] | None, Argument(help="The candidates, seen or not. Left out: every key.")
-    ] = None,
-    category: options.Category = None,
-    lower_is_better: LowerIsBetter = False,
-    draws: Annotated[int, Option(help="How many choices to make.")] = 1,
-    seed: Annotated[int | None, Option(help="Make the choices repeatable.")] = None,
-    as_json: options.Json = False,
-    *,
-    shared: options.Shared,
-) -> None:
+def choose(asked: Annotated[Asked, FieldsOf("choose")], as_json: options.Json = False) -> None:
     """Choose the key to try next, by Thompson sampling."""
-    shared |= given(category=category)
     with client() as beliefs:
-        answer = beliefs.choose(
-            model, keys or [], lower_is_better=lower_is_better, draws=draws, seed=seed, **shared
-        )
+        answer = beliefs.choose(**asked)
     output.show(answer, as_json, _choice)
 
 
-@options.with_prior_and_time
-def top(
-    model: options.Model,
-    category: options.Category = None,
-    by: Annotated[
-        Literal["lower", "upper", "predictive", "count", "key"],
-        Option(help="An end of the interval, the predictive, the trials or the name."),
-    ] = "lower",
-    order: Annotated[
-        Literal["asc", "desc"] | None, Option(help="Left out: highest first, but names A to Z.")
-    ] = None,
-    search: Annotated[str, Option(help="Only keys that contain this, in any case.")] = "",
-    limit: Annotated[int, Option(help="How many keys to show.")] = 20,
-    offset: Annotated[int, Option(help="How many keys to skip.")] = 0,
-    level: options.Level = 0.95,
-    as_json: options.Json = False,
-    *,
-    shared: options.Shared,
-) -> None:
+def top(asked: Annotated[Asked, FieldsOf("top")], as_json: options.Json = False) -> None:
     """Rank keys by their rate, so that 1 of 1 does not beat 950 of 1,000."""
-    shared |= given(category=category)
-    page = given(by=by, order=order, search=search, limit=limit, offset=offset)
     with client() as beliefs:
-        answer = beliefs.top(model, level=level, **page, **shared)
+        answer = beliefs.top(**asked)
     output.show(answer, as_json, _ranking)
-    if not search:
+    if "search" not in asked:
         output.tell_if_empty(answer.span, answer.total)
 
 
-@options.with_time
 def fit_prior(
-    model: options.Model,
+    asked: Annotated[Asked, FieldsOf("fit-prior", without=["prior"])],
     apply: Annotated[bool, Option("--apply", help="Make it the model's prior.")] = False,
-    category: options.Category = None,
     as_json: options.Json = False,
-    *,
-    shared: options.Shared,
 ) -> None:
     """Learn a prior from all the keys, so that a new key starts sensibly."""
-    shared |= given(category=category)
     with client() as beliefs:
-        output.show(beliefs.fit_prior(model, apply=apply, **shared), as_json, _fit)
+        answer = beliefs.fit_prior(apply=apply, **asked)
+    output.show(answer, as_json, _fit)
     if apply:
-        output.tell(f'It is now the prior of "{model}".')
+        output.tell(f'It is now the prior of "{answer.model}".')
 
 
 def _comparison(answer: "Comparison") -> RenderableType:

@@ -3,41 +3,28 @@
 from typing import TYPE_CHECKING, Annotated
 
 from rich.console import Group, RenderableType
-from typer import Argument, Exit, Option
+from typer import Exit, Option
 
 from streamer.cli import options, output
-from streamer.cli.command import client, given
+from streamer.cli.command import client
 from streamer.cli.output import interval, line, number, plural, probability
+from streamer.cli.question_flags import Asked, FieldsOf
 
 if TYPE_CHECKING:
     from streamer.queries.drift import Drift
 
 
-@options.with_prior_and_time
 def drift(
-    model: options.Model,
-    key: Annotated[str | None, Argument(help="Left out: rank the keys that changed.")] = None,
-    among: Annotated[
-        list[str] | None, Option(help="With no key, look only at this one. May be repeated.")
-    ] = None,
-    min_change: Annotated[
-        float, Option(help="The smallest change worth reporting: 0.05 is five points.")
-    ] = 0.0,
+    asked: Annotated[Asked, FieldsOf("drift")],
     fail_on_drift: Annotated[
         bool, Option("--fail-on-drift", help="Exit with status 1 if anything drifted.")
     ] = False,
-    category: Annotated[str | None, Option(help="Look only at this outcome's share.")] = None,
-    level: options.Level = 0.95,
-    limit: Annotated[int, Option(min=1, help="How many keys.")] = 20,
     as_json: options.Json = False,
-    *,
-    shared: options.Shared,
 ) -> None:
     """Say whether a distribution has changed, when, and from what to what."""
-    asked = given(among=among, min_change=min_change, category=category, level=level, limit=limit)
     with client() as beliefs:
-        answer = beliefs.drift(model, key, **asked, **shared)
-    output.show(answer, as_json, _ranking if key is None else _one_key)
+        answer = beliefs.drift(**asked)
+    output.show(answer, as_json, _one_key if "key" in asked else _ranking)
     output.tell_if_empty(answer.span, answer.total)
     if fail_on_drift and answer.drift:
         raise Exit(1)

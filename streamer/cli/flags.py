@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from itertools import pairwise
 from typing import Any
 
@@ -14,6 +14,10 @@ Command = Callable[..., None]
 _YES_OR_NO = {"true", "false", "yes", "no", "1", "0"}
 
 
+def flag_name(field: str) -> str:
+    return f"--{field.replace('_', '-')}"
+
+
 def flag_group(
     parameter: str, flags: Mapping[str, Any], combine: Callable[..., object] = dict
 ) -> Callable[[Command], Command]:
@@ -21,24 +25,37 @@ def flag_group(
 
     The parameter gets what `combine` makes of the flags that were given.
     """
+    parameters = [
+        inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
+        for name, flag in flags.items()
+    ]
+    return lambda command: replace_parameter(command, parameter, parameters, combine)
 
-    def decorate(command: Command) -> Command:
-        @functools.wraps(command)
-        def run(**arguments: Any) -> None:
-            values = {name: arguments.pop(name) for name in flags}
-            given = {name: value for name, value in values.items() if value not in (None, [])}
-            command(**arguments, **{parameter: combine(**given)})
 
-        own = inspect.signature(command)
-        parameters = [p for p in own.parameters.values() if p.name != parameter] + [
-            inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=flag)
-            for name, flag in flags.items()
-        ]
-        run.__signature__ = own.replace(parameters=parameters)  # type: ignore[attr-defined]
-        run.__annotations__ = {p.name: p.annotation for p in parameters}
-        return run
+def replace_parameter(
+    command: Command,
+    parameter: str,
+    flags: Sequence[inspect.Parameter],
+    combine: Callable[..., object],
+) -> Command:
+    """`command` with `flags` where `parameter` was, which gets `combine` of those with a value."""
 
-    return decorate
+    @functools.wraps(command)
+    def run(**arguments: Any) -> None:
+        values = {flag.name: arguments.pop(flag.name) for flag in flags}
+        given = {name: value for name, value in values.items() if value not in (None, [])}
+        command(**arguments, **{parameter: combine(**given)})
+
+    own = inspect.signature(command).parameters
+    others = [p for p in own.values() if p.name != parameter]
+    place = list(own).index(parameter) if parameter in own else len(own)
+    parameters = [
+        p.replace(kind=p.KEYWORD_ONLY)  # so that those with no default may come anywhere
+        for p in (*others[:place], *flags, *others[place:])
+    ]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {p.name: p.annotation for p in parameters}
+    return run
 
 
 class Careful(TyperCommand):

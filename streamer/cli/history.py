@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 
 from rich.console import Group, RenderableType
 from rich.table import Table
-from typer import Argument, Option
+from typer import Option
 
 from streamer.cli import options, output
 from streamer.cli.command import client, given
 from streamer.cli.output import interval, line, number, plural, probability
-from streamer.core.observations import DEFAULT_KEY
+from streamer.cli.question_flags import Asked, FieldsOf
 
 if TYPE_CHECKING:
     from streamer.queries.history import History
@@ -20,27 +20,18 @@ _BARS = "▁▂▃▄▅▆▇█"
 _ROWS = 10
 
 
-@options.with_prior_and_time
 def history(
-    model: options.Model,
-    key: Annotated[str, Argument(help="The key to follow.")] = DEFAULT_KEY,
-    rolling: Annotated[
-        str | None, Option(help="Rest each step's belief on only this much time: 7d.")
-    ] = None,
-    category: Annotated[str | None, Option(help="Follow only this outcome.")] = None,
-    level: options.Level = 0.95,
+    asked: Annotated[Asked, FieldsOf("history")],
     limit: Annotated[
         int | None,
         Option(min=1, help="List the last so many steps. Left out: 10 in a table, all in JSON."),
     ] = None,
     as_json: options.Json = False,
-    *,
-    shared: options.Shared,
 ) -> None:
     """Show a belief step by step: cumulative, or rolling."""
-    asked = given(rolling=rolling, category=category, level=level, limit=limit if as_json else None)
+    asked |= given(limit=limit if as_json else None)
     with client() as beliefs:
-        answer = beliefs.history(model, key, **asked, **shared)
+        answer = beliefs.history(**asked)
     output.show(answer, as_json, lambda answer: _render(answer, limit or _ROWS))
 
 

@@ -1,16 +1,23 @@
 """The `streamer` command: every subcommand by name."""
 
+import inspect
 import logging
+from collections.abc import Iterator
 from importlib import import_module
-from typing import Annotated
+from importlib.util import find_spec
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand, TyperGroup
 
 from streamer.cli.command import with_settings
-from streamer.cli.flags import Careful
+from streamer.cli.flags import Careful, Command
+from streamer.cli.question_flags import with_question_flags
+from streamer.queries.registry import QUESTIONS
 
 # Under each heading of the help: "module:function" in this package. These modules must be quick to
 # import, so they import SciPy, Kafka and the web server only inside their functions.
+# A question needs no line here if its module and function are named after it: it goes under "Ask".
 COMMANDS = {
     "Write": ["observe:observe", "feed:feed", "models:define", "models:delete"],
     "Ask": ["query:query", "history:history", "drift:drift", "models:models", "export:export"],
@@ -20,7 +27,50 @@ COMMANDS = {
     "Run": ["serve:serve", "worker:worker", "operations:status", "operations:dead_letters"],
 }
 
-app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
+
+def _functions() -> Iterator[tuple[str, Command]]:
+    """Each command's heading and function."""
+    listed = [(heading, *entry.split(":")) for heading in COMMANDS for entry in COMMANDS[heading]]
+    for name in (question.replace("-", "_") for question in QUESTIONS):
+        if all(name != function for *_, function in listed) and find_spec(f"streamer.cli.{name}"):
+            listed.append(("Ask", name, name))
+    for heading, module, name in listed:
+        yield heading, getattr(import_module(f"streamer.cli.{module}"), name)
+
+
+class Commands(TyperGroup):
+    """Makes the flags of only the command that is named, because a question's need its maths."""
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__(**settings)
+        self._functions: dict[str, Command] = {}
+        self._is_listing = False
+        for heading, function in _functions():
+            name = function.__name__.replace("_", "-")
+            self._functions[name] = function
+            self.add_command(
+                TyperCommand(name, help=inspect.getdoc(function), rich_help_panel=heading)
+            )
+
+    def get_command(self, ctx: Any, cmd_name: str) -> Any:
+        if self._is_listing or cmd_name not in self._functions:
+            return super().get_command(ctx, cmd_name)
+        alone = typer.Typer(add_completion=False)
+        function = with_settings(with_question_flags(self._functions[cmd_name]))
+        alone.command(cmd_name, cls=Careful)(function)
+        return typer.main.get_command(alone)
+
+    def format_help(self, ctx: Any, formatter: Any) -> None:
+        self._is_listing = True
+        try:
+            super().format_help(ctx, formatter)
+        finally:
+            self._is_listing = False
+
+
+app = typer.Typer(
+    cls=Commands, no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
 
 
 def _version(asked: bool) -> None:
@@ -39,14 +89,6 @@ def root(
     ] = False,
 ) -> None:
     """Live Bayesian beliefs for every coin and die in an event stream."""
-
-
-for heading, commands in COMMANDS.items():
-    for command in commands:
-        module, _, name = command.partition(":")
-        function = getattr(import_module(f"streamer.cli.{module}"), name)
-        add = app.command(name.replace("_", "-"), cls=Careful, rich_help_panel=heading)
-        add(with_settings(function))
 
 
 def main() -> None:

@@ -4,7 +4,7 @@ from typing import Annotated, Any, NamedTuple
 
 from typer import Option
 
-from streamer.cli.flags import flag_group
+from streamer.cli.flags import flag_group, flag_name
 from streamer.core.mappings import REPEATED, FieldMapping
 
 _WHAT = {
@@ -31,7 +31,7 @@ _HOW = {
 _FLAGS = {
     name: Annotated[
         list[str] | None if name in REPEATED else str | None,
-        Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text, rich_help_panel=panel),
+        Option(flag_name(name), metavar=metavar, help=text, rich_help_panel=panel),
     ]
     for panel, flags in (("What to count", _WHAT), ("How the file is written", _HOW))
     for name, (metavar, text) in flags.items()

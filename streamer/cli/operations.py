@@ -3,11 +3,11 @@
 from typing import Annotated
 
 from rich.console import Group, RenderableType
-from typer import Option
 
 from streamer.cli import options, output
 from streamer.cli.command import client
 from streamer.cli.output import line, number, plural
+from streamer.cli.question_flags import Asked, FieldsOf
 from streamer.client.status import Status
 from streamer.queries.operations import DeadLetters
 
@@ -19,13 +19,11 @@ def status(as_json: options.Json = False) -> None:
 
 
 def dead_letters(
-    limit: Annotated[int, Option(help="How many of the newest to list, up to 10,000.")] = 20,
-    reason: Annotated[str | None, Option(help="List only those with this reason.")] = None,
-    as_json: options.Json = False,
+    asked: Annotated[Asked, FieldsOf("dead-letters", limit=20)], as_json: options.Json = False
 ) -> None:
     """Show the records from Kafka that could not be counted, and why."""
     with client() as beliefs:
-        output.show(beliefs.dead_letters(limit=limit, reason=reason), as_json, _dead_letters)
+        output.show(beliefs.dead_letters(**asked), as_json, _dead_letters)
 
 
 def _status(answer: Status) -> RenderableType:

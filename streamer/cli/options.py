@@ -9,10 +9,6 @@ from streamer.cli.flags import flag_group
 Model = Annotated[str, Argument(help="The model's name.", show_default=False)]
 Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
 Wait = Annotated[bool, Option("--wait", help="Return only once a query would show it.")]
-Level = Annotated[float, Option(help="The probability that an interval holds.")]
-Category = Annotated[
-    str | None, Option(help="Of a category model, the category that counts as a yes.")
-]
 JsonLogs = Annotated[
     bool, Option("--json-logs", envvar="STREAMER_JSON_LOGS", help="Log one JSON object a line.")
 ]
@@ -32,5 +28,4 @@ _TIME = {
 
 Shared = dict[str, Any]
 """Those of a question's common options that were given."""
-with_time = flag_group("shared", _TIME)
 with_prior_and_time = flag_group("shared", {"prior": _PRIOR, **_TIME})

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Argument, Option
 
 from streamer.cli import options, output
-from streamer.cli.command import client, given
+from streamer.cli.command import client
+from streamer.cli.question_flags import Asked, FieldsOf, taken_by
 from streamer.client.beliefs import Beliefs
 from streamer.core.observations import DEFAULT_KEY
 from streamer.core.times import parse_duration, parse_time
@@ -21,13 +22,12 @@ if TYPE_CHECKING:
 
 # As on the dashboard.
 MOST_KEYS = 8
-_CURVES = {"density": 300, "whole_range": True}
+_CURVES: dict[str, Any] = {"density": 300, "whole_range": True}
 _ROLLING_STEPS = 7
 
 Fields = Mapping[str, Any]
 
 
-@options.with_prior_and_time
 def plot(
     model: options.Model,
     keys: Annotated[
@@ -36,13 +36,8 @@ def plot(
     ] = None,
     *,
     file: Annotated[Path, Option("--output", "-o", metavar="FILE.html", help="The page to save.")],
-    category: options.Category = None,
-    lower_is_better: Annotated[
-        bool, Option("--lower-is-better", help="In a comparison, the lowest rate is the best.")
-    ] = False,
     limit: Annotated[int, Option(min=1, max=1_000, help="How many keys a ranking shows.")] = 50,
-    level: options.Level = 0.95,
-    shared: options.Shared,
+    asked: Annotated[Asked, FieldsOf("compare", without=["split"])],
 ) -> None:
     """Save the dashboard's figures as one HTML file that needs no server."""
     check_name(file)
@@ -51,15 +46,14 @@ def plot(
         raise BadRequest(f"a plot has colours for {MOST_KEYS} keys; name none to rank them all")
     with client() as beliefs:
         info = beliefs.model(model)
-        asked = given(category=category, level=level) | shared
-        if "window" in shared or "half_life" in shared:
+        if "window" in asked or "half_life" in asked:
             asked = _over_time(info, asked)
         if not keys and info.keys == 1:
             keys = [belief.key for belief in beliefs.busiest(model).keys]
         if keys or not info.keys:
-            answers = _of_keys(beliefs, info, keys or [DEFAULT_KEY], asked, lower_is_better)
+            answers = _of_keys(beliefs, info, keys or [DEFAULT_KEY], asked)
         else:
-            answers = _of_model(beliefs, info, asked, limit)
+            answers = _of_model(beliefs, info, taken_by("top", asked), limit)
     _save(file, standalone_page(model, **answers))
 
 
@@ -90,13 +84,12 @@ def _of_model(beliefs: Beliefs, info: ModelInfo, asked: Fields, limit: int) -> F
     return {"top": top, "drift": drift}
 
 
-def _of_keys(
-    beliefs: Beliefs, info: ModelInfo, keys: Sequence[str], asked: Fields, lower_is_better: bool
-) -> Fields:
+def _of_keys(beliefs: Beliefs, info: ModelInfo, keys: Sequence[str], asked: Fields) -> Fields:
     has_rate = info.kind == "coin" or "category" in asked
     comparison = None
     if has_rate and len(keys) > 1:
-        comparison = beliefs.compare(info.name, keys, lower_is_better=lower_is_better, **asked)
+        comparison = beliefs.compare(info.name, keys, **asked)
+    asked = taken_by("belief", asked)
 
     def answers(key: str) -> Fields:
         belief = beliefs.belief(info.name, key, **asked, **(_CURVES if has_rate else {}))

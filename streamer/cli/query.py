@@ -9,8 +9,10 @@ from rich.console import Group, RenderableType
 from typer import Argument, Option
 
 from streamer.cli import belief_details, options, output
-from streamer.cli.command import client, given
+from streamer.cli.command import client
+from streamer.cli.flags import flag_name
 from streamer.cli.output import interval, interval_heading, line, number, plural, probability
+from streamer.cli.question_flags import Asked, FieldsOf, taken_by
 from streamer.client.beliefs import Beliefs
 from streamer.core.observations import DEFAULT_KEY, SUCCESS
 from streamer.errors import BadRequest, Unavailable, UnknownModel, quoted
@@ -19,54 +21,30 @@ if TYPE_CHECKING:
     from streamer.queries.belief import Belief, Busiest
 
 _REFRESH = 0.5
+_ADD_NOTHING = ("seed", "category")  # by themselves, so they need no key
 
 
-@options.with_prior_and_time
 def query(
-    model: options.Model,
+    asked: Annotated[Asked, FieldsOf("belief", "busiest")],
     key: Annotated[
         str | None, Argument(help='Left out: the key "default" if it has data, else the busiest.')
     ] = None,
-    level: options.Level = 0.95,
     limit: Annotated[int, Option(min=1, help="How many keys or categories a table shows.")] = 20,
-    hdi: belief_details.Hdi = False,
-    above: belief_details.Above = None,
-    next_n: belief_details.NextN = None,
-    next_counts: belief_details.NextCounts = None,
-    evidence: belief_details.Evidence = False,
-    density: belief_details.Points = None,
-    whole_range: belief_details.WholeRange = False,
-    draws: belief_details.Draws = None,
-    seed: belief_details.Seed = None,
-    category: belief_details.Category = None,
     watch: Annotated[bool, Option("--watch", help="Keep it fresh until Ctrl-C.")] = False,
     as_json: options.Json = False,
-    *,
-    shared: options.Shared,
 ) -> None:
     """Show how likely each outcome is, and how sure that is."""
-    shared |= {"level": level}
-    extra = given(hdi=hdi or None, above=above, next=next_n, next_counts=next_counts)
-    extra |= given(evidence=evidence or None, density=density, draws=draws)
-    extra |= given(whole_range=whole_range or None)
+    of_one, of_many = taken_by("belief", asked), taken_by("busiest", asked)
+    details = [name for name in of_one if name not in (*of_many, *_ADD_NOTHING)]
 
     def ask(beliefs: Beliefs) -> "Belief | Busiest":
-        belief = beliefs.belief(
-            model,
-            DEFAULT_KEY if key is None else key,
-            seed=seed,
-            category=category,
-            **extra,
-            **shared,
-        )
+        belief = beliefs.belief(key=DEFAULT_KEY if key is None else key, **of_one)
         if key is not None or belief.observations:
             return belief
-        busiest = beliefs.busiest(model, limit=limit, **shared)
-        if busiest.keys and extra:
-            option, example = next(iter(extra)).replace("_", "-"), quoted(busiest.keys[0].key)
-            raise BadRequest(
-                f"--{option} is about one key: name it after the model, like {example}"
-            )
+        busiest = beliefs.busiest(limit=limit, **of_many)
+        if busiest.keys and details:
+            flag, example = flag_name(details[0]), quoted(busiest.keys[0].key)
+            raise BadRequest(f"{flag} is about one key: name it after the model, like {example}")
         return busiest if busiest.keys else belief
 
     def render(answer: Any) -> RenderableType:

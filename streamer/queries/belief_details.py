@@ -19,40 +19,52 @@ from streamer.queries.view import View
 MOST_NUMBERS = 1_000_000
 MOST_NEXT = 1_000_000
 
+_DETAIL = Meta(extra={"heading": "Details of one belief"})
+
 
 class DetailOptions(AboutCounts, frozen=True, kw_only=True):
     """The options that each add a field of the same name to a belief."""
 
     level: Level = 0.95
-    hdi: Annotated[bool, Meta(description="Add the highest-density intervals")] = False
+    hdi: Annotated[bool, Meta(description="Add the highest-density intervals"), _DETAIL] = False
     above: Annotated[
-        Annotated[float, Meta(ge=0, le=1)] | None, Meta(description="Add P(rate > this)")
+        Annotated[float, Meta(ge=0, le=1)] | None, Meta(description="Add P(rate > this)"), _DETAIL
     ] = None
     next: Annotated[
         Annotated[int, Meta(ge=1, le=10_000)] | None,
         Meta(description="Add the chance of each number of successes in so many more trials"),
+        _DETAIL,
     ] = None
     next_counts: Annotated[
         str | dict[str, float] | None,
         Meta(description="Add the probability that the next outcomes are just these: a=1,b=2"),
+        _DETAIL,
     ] = None
-    evidence: Annotated[bool, Meta(description="Add log_likelihood and log_evidence")] = False
+    evidence: Annotated[bool, Meta(description="Add log_likelihood and log_evidence"), _DETAIL] = (
+        False
+    )
     density: Annotated[
         Annotated[int, Meta(ge=2, le=10_000)] | None,
         Meta(description="Add the prior, likelihood and posterior at so many rates"),
+        _DETAIL,
     ] = None
     whole_range: Annotated[
-        bool, Meta(description="Give density from 0 to 1, with so many rates under each curve")
+        bool,
+        Meta(description="Give density from 0 to 1, with so many rates under each curve"),
+        _DETAIL,
     ] = False
     draws: Annotated[
         Annotated[int, Meta(ge=1, le=100_000)] | None,
         Meta(description="Add so many draws from the posterior"),
+        _DETAIL,
     ] = None
     seed: Annotated[
-        Annotated[int, Meta(ge=0)] | None, Meta(description="Make the draws repeatable")
+        Annotated[int, Meta(ge=0)] | None, Meta(description="Make the draws repeatable"), _DETAIL
     ] = None
     category: Annotated[
-        Label | None, Meta(description="The outcome whose rate above, next and density are about")
+        Label | None,
+        Meta(description="The outcome whose rate above, next and density are about"),
+        _DETAIL,
     ] = None
 
     @property

@@ -23,7 +23,9 @@ class ClassifyQuestion(AboutCounts, frozen=True, kw_only=True):
 
     given: Annotated[
         list[Label],
-        Meta(min_length=1, max_length=1_000_000, description="The outcomes seen, with repeats"),
+        Meta(
+            min_length=1, max_length=1_000_000, description="Each outcome seen, as often as it was"
+        ),
     ]
     key_prior: KeyPrior = None
     limit: Annotated[int, Meta(ge=1, le=10_000, description="How many keys")] = 20

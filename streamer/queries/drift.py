@@ -25,7 +25,7 @@ MOST_OUTCOMES = 10
 class DriftQuestion(AboutCounts, frozen=True, kw_only=True):
     """Whether one key's distribution changed within the span. With no key, which keys' did."""
 
-    key: Label | None = None
+    key: Annotated[Label | None, Meta(description="Left out: rank the keys that changed")] = None
     among: Annotated[
         tuple[Label, ...],
         Meta(max_length=1_000, description="With no key, look only at these keys"),

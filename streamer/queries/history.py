@@ -21,7 +21,7 @@ MOST_OUTCOMES = 10
 class HistoryQuestion(AboutCounts, frozen=True, kw_only=True):
     """One key's belief at the end of each step: cumulative over the span, or rolling."""
 
-    key: Label = DEFAULT_KEY
+    key: Annotated[Label, Meta(description="The key to follow")] = DEFAULT_KEY
     rolling: Annotated[
         str | int | None, Meta(description="Rest each step's belief on only this much time: 7d")
     ] = None

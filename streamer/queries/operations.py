@@ -39,7 +39,9 @@ class StoredReport(Report, frozen=True, kw_only=True):
 class DeadLettersQuestion(Question, frozen=True, kw_only=True):
     """The newest records from Kafka that could not be counted, and totals by reason."""
 
-    limit: Annotated[int, Meta(ge=0, le=MAX_DEAD_LETTERS, description="How many to list")] = 100
+    limit: Annotated[
+        int, Meta(ge=0, le=MAX_DEAD_LETTERS, description="How many of the newest to list")
+    ] = 100
     reason: Annotated[str | None, Meta(description="List only those with this reason")] = None
 
 

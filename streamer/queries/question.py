@@ -11,24 +11,26 @@ Level: TypeAlias = Annotated[
 Label: TypeAlias = Annotated[str, Meta(max_length=1024)] | int
 """A key or a category. The integer 500 means "500", so read it through `str`."""
 
+_TIME = Meta(extra={"heading": "Time"})
+
 
 class Question(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
-    """The base of all questions."""
+    """The base of all questions. A field's description is also the help of its flag."""
 
 
 class AboutCounts(Question, frozen=True, kw_only=True):
     """The base of questions that read a model's counts, and so take the time options."""
 
-    model: str
+    model: Annotated[str, Meta(description="The model's name")]
     window: Annotated[
-        str | int | None, Meta(description="Count only this much time, in whole steps: 7d")
+        str | int | None, Meta(description="Count only this much time, in whole steps: 7d"), _TIME
     ] = None
     half_life: Annotated[
-        str | int | None, Meta(description="Halve a step's weight with each such time: 1h")
+        str | int | None, Meta(description="Halve a step's weight with each such time: 1h"), _TIME
     ] = None
-    at: Annotated[str | float | None, Meta(description="Answer as of this time instead of now")] = (
-        None
-    )
+    at: Annotated[
+        str | float | None, Meta(description="Answer as of this time instead of now"), _TIME
+    ] = None
     prior: Annotated[
         float | str | list[float] | dict[str, float] | None,
         Meta(description="Use this prior instead of the model's: jeffreys, 0.5 or 10,90"),

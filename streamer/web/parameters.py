@@ -5,18 +5,9 @@ from typing import NamedTuple
 from urllib.parse import parse_qsl
 
 import msgspec
-from msgspec import inspect
 
+from streamer.core.struct_fields import struct_fields
 from streamer.errors import BadRequest, quoted, suggestion
-
-_SCALARS = (
-    inspect.StrType,
-    inspect.IntType,
-    inspect.FloatType,
-    inspect.BoolType,
-    inspect.LiteralType,
-)
-_LISTS = (inspect.ListType, inspect.VarTupleType)
 
 
 class Parameter(NamedTuple):
@@ -30,16 +21,9 @@ class Parameter(NamedTuple):
 @cache
 def parameters(struct: type[msgspec.Struct]) -> dict[str, Parameter]:
     """By each name that a query string may use. `model` is in the path."""
-    info = inspect.type_info(struct)
-    assert isinstance(info, inspect.StructType)
     found = {}
-    for field in info.fields:
-        members = _members(field.type)
-        items = [
-            m for each in members if isinstance(each, _LISTS) for m in _members(each.item_type)
-        ]
-        name = field.encode_name
-        parameter = Parameter(name, _has_scalar(members), _has_scalar(items))
+    for name, field in struct_fields(struct).items():
+        parameter = Parameter(name, field.scalar is not None, field.item is not None)
         found[name] = found[name.replace("_", "-")] = parameter
     if "keys" in found:
         found.setdefault("key", found["keys"])
@@ -73,15 +57,3 @@ def _value(parameter: Parameter, values: list[str]) -> object:
     raise BadRequest(
         f'"{parameter.name}" does not fit in a query string; POST the question as JSON'
     )
-
-
-def _members(type_: inspect.Type) -> list[inspect.Type]:
-    if isinstance(type_, inspect.Metadata):
-        return _members(type_.type)
-    if isinstance(type_, inspect.UnionType):
-        return [member for each in type_.types for member in _members(each)]
-    return [type_]
-
-
-def _has_scalar(types: list[inspect.Type]) -> bool:
-    return any(isinstance(type_, _SCALARS) for type_ in types)
