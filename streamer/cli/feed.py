@@ -43,7 +43,7 @@ def feed(
             watcher.guarding(),
             client() as beliefs,
             open_file(
-                file, model, mapping, encoding=encoding, separator=separator, merge=True
+                file, model, mapping, encoding=encoding, separator=separator
             ) as watcher.source,
         ):
             if wait:

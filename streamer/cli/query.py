@@ -14,8 +14,9 @@ from streamer.cli.flags import flag_name
 from streamer.cli.output import interval, interval_heading, line, number, plural, probability
 from streamer.cli.question_flags import Asked, FieldsOf, taken_by
 from streamer.client.beliefs import Beliefs
-from streamer.core.observations import DEFAULT_KEY, SUCCESS
+from streamer.core.observations import DEFAULT_KEY
 from streamer.errors import BadRequest, Unavailable, UnknownModel, quoted
+from streamer.kinds.coin import SUCCESS
 
 if TYPE_CHECKING:
     from streamer.queries.belief import Belief, Busiest

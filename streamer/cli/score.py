@@ -16,7 +16,7 @@ from streamer.cli.mapping_options import FileOptions, with_mapping
 from streamer.cli.output import line, number, plural, probability
 from streamer.cli.plot import check_name, plot_score
 from streamer.core.mappings import FieldMapping
-from streamer.core.observations import Kind, Observation
+from streamer.core.observations import KindName, Observation
 from streamer.errors import BadRequest
 from streamer.queries.held_out import HeldOut
 
@@ -68,21 +68,19 @@ def score(
         plot_score(answer, plot)
 
 
-def _read(file: str, model: str, kind: Kind, how: FileOptions) -> Iterator[Observation]:
+def _read(file: str, model: str, kind: KindName, how: FileOptions) -> Iterator[Observation]:
     from streamer.files.inputs import open_file
     from streamer.formats.blocks import describe
 
     held_out, skipped = HeldOut(model, kind, time.time()), Counter[str]()
     named = model if how.mapping else None
     with open_file(
-        file, named, how.mapping, encoding=how.encoding, separator=how.separator, merge=True
+        file, named, how.mapping, encoding=how.encoding, separator=how.separator
     ) as source:
-        for batch in source.batches:
-            refused = held_out.refused(batch.observations)[:1]
-            if faults := [*batch.faults, *(f for each in refused for f in batch.refused(*each))]:
-                place, error = min(faults, key=lambda fault: fault[0])
-                raise error.at(describe(place, source.name))
-            skipped += batch.skipped
+        for chunk in source.chunks:
+            if fault := held_out.first_fault(chunk):
+                raise fault.error.at(describe(fault.place, source.name))
+            skipped += chunk.skipped
     for cause, rows in skipped.most_common():
         output.tell(f"Skipped {plural(rows, 'row')}: {cause}")
     return held_out.totals()

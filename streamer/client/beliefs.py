@@ -1,7 +1,7 @@
-"""The Python door."""
+"""The Python API."""
 
 import threading
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
 from os import PathLike
@@ -13,7 +13,7 @@ import msgspec
 
 from streamer.client.buffer import Buffer
 from streamer.client.questions import Questions
-from streamer.client.spool import OnBad, Spool
+from streamer.client.spool import Spool
 from streamer.client.status import Status, status
 from streamer.client.validation import Validator
 from streamer.client.writers import DirectWriter, Wait, Writer
@@ -21,7 +21,9 @@ from streamer.core.failed_writes import FailedWrites
 from streamer.core.models import Catalog
 from streamer.core.observations import DEFAULT_KEY, Observation
 from streamer.counting.tally import Tally
-from streamer.errors import BadRequest, Conflict, StreamerError
+from streamer.errors import BadObservation, BadRequest, Conflict, StreamerError
+from streamer.mapping.chunks import Chunk
+from streamer.mapping.observations import chunk_of_list
 from streamer.queries import registry
 from streamer.queries.models import ModelInfo
 from streamer.settings import Settings, load_settings
@@ -108,7 +110,7 @@ class Beliefs(Questions):
         *,
         wait: bool = False,
         dry_run: bool = False,
-        on_bad: OnBad | None = None,
+        on_bad: Callable[[int, BadObservation], None] | None = None,
         committing: Callable[[], object] = lambda: None,
     ) -> Written:
         """Count all of the observations or none, in memory that follows the number of keys.
@@ -116,28 +118,49 @@ class Beliefs(Questions):
         A bad one refuses them all, unless `on_bad`, given its index in its chunk, returns.
         `committing` is called at the last moment at which an interruption leaves nothing counted.
         """
-        written, counting = self.submit(chunks, wait, dry_run, on_bad, committing)
+        first = 1
+
+        def numbered() -> Iterator[Chunk]:
+            nonlocal first
+            for observations in chunks:
+                yield chunk_of_list(observations, first)
+                first += len(observations)
+
+        def checked(chunk: Chunk) -> None:
+            for fault in chunk.faults:
+                if on_bad is None:
+                    raise fault.error.at(f"item {fault.place}")
+                on_bad(fault.order[0] - first, fault.error)
+
+        written, counting = self.submit(numbered(), checked, wait, dry_run, committing)
         _sit_out(counting)
         return written
 
     def submit(
         self,
-        chunks: Iterable[Sequence[Observation]],
-        wait: bool,
+        chunks: Iterable[Chunk],
+        checked: Callable[[Chunk], None],
+        wait: bool = False,
         dry_run: bool = False,
-        on_bad: OnBad | None = None,
         committing: Callable[[], object] = lambda: None,
     ) -> tuple[Written, Wait]:
-        """`write`, with the waiting left to the caller. Not part of the public API."""
+        """What every whole write goes through. Not part of the public API.
+
+        `checked` is given each chunk with all its faults, and raises to refuse the write.
+        """
         self._buffer.drain()
         counting: Wait = iter(())
-        with closing(Spool(Tally(self._read_catalog(), now()))) as spool:
-            spool.fill(chunks, on_bad)
-            if spool.observations and not dry_run:
+        tally = Tally(self._read_catalog(), now())
+        with closing(Spool()) as spool:
+            for chunk in chunks:
+                checked(accepted := chunk.added_to(tally))
+                if accepted.counted and not dry_run:
+                    spool.append(self._writer.held(accepted))
+            if spool.size:
                 if wait:
                     _ = self.store  # refuse now, not after the write
-                counting = self._writer.write(spool, PATIENCE, committing)
-            return Written(spool.observations), counting if wait else iter(())
+                counting = self._writer.write(tally, spool, PATIENCE, committing)
+        return Written(tally.accepted), counting if wait else iter(())
 
     def feed(
         self,
@@ -155,11 +178,11 @@ class Beliefs(Questions):
         `key="carrier", success="arr_delay >= 15"`. With no `data`, they are the columns themselves.
         Without a `model`, `data` holds observations in the wire format, or is an export.
         """
-        from streamer.files import feeding
+        from streamer.files import feeding, inputs
 
         if wait:
             self.store.check()  # refuse now, not after the write
-        with feeding.open_input(data, model, mapping) as source:
+        with inputs.open_input(data, model, mapping) as source:
             fed = feeding.feed(self, source, skip_bad, dry_run, feeding.Watcher())
         self.flush(wait)
         return fed

@@ -2,18 +2,22 @@
 
 from collections.abc import Callable, Mapping, Sequence
 
+import msgspec
+
 from streamer.client.spool import Spool
 from streamer.client.waiting import Uncounted
 from streamer.client.writers import Wait
 from streamer.core.failed_writes import FailedWrites
 from streamer.core.observations import Observation
 from streamer.counting import defining
+from streamer.counting.tally import Tally
 from streamer.errors import StreamerError
 from streamer.kafka.cluster import Cluster
 from streamer.kafka.models_topic import ModelsTopic
 from streamer.kafka.packing import pack
 from streamer.kafka.positions import Positions
 from streamer.kafka.publisher import InFlight, Publisher
+from streamer.mapping.chunks import Chunk
 from streamer.settings import Settings
 from streamer.store.protocol import Store
 
@@ -44,8 +48,14 @@ class KafkaWriter:
         self._flight.land()
         return self._uncounted.wait(self._uncounted.ends(), patience)
 
-    def write(self, spool: Spool, patience: float, committing: Callable[[], object]) -> Wait:
-        records = (record for chunk in spool for record in pack(chunk, self.cluster.topics))
+    def held(self, chunk: Chunk) -> bytes:
+        return msgspec.json.encode(chunk.observations())
+
+    def write(
+        self, tally: Tally, spool: Spool, patience: float, committing: Callable[[], object]
+    ) -> Wait:
+        parts = (msgspec.json.decode(part, type=list[Observation]) for part in spool)
+        records = (record for part in parts for record in pack(part, self.cluster.topics))
         ends = self._publisher.publish(records, spool.size, committing)
         for partition, end in ends.items():
             self._uncounted.add(partition, end)

@@ -1,55 +1,31 @@
 """A checked write, held on disk, so that it can be sent whole or counted again."""
 
 import tempfile
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import TypeAlias
+from collections.abc import Iterator
 
-import msgspec
-
-from streamer.core.observations import Observation, decode_trusted
-from streamer.counting.tally import Tally
-from streamer.errors import BadObservation, Unavailable
-
-OnBad: TypeAlias = Callable[[int, BadObservation], None]
+from streamer.errors import Unavailable
 
 
 class Spool:
-    """The chunks of observations that a tally accepted."""
+    """Parts of a write, in whatever form its writer gave them."""
 
-    def __init__(self, tally: Tally) -> None:
-        self.tally = tally
-        self.observations = 0
-        self.size = 0
+    def __init__(self) -> None:
+        self._sizes: list[int] = []
         self._file = tempfile.SpooledTemporaryFile(4 << 20)  # noqa: SIM115 (see `close`)
 
-    def fill(self, chunks: Iterable[Sequence[Observation]], on_bad: OnBad | None) -> None:
-        seen = 0
-        for chunk in chunks:
-            refused = dict(self.tally.add(chunk))
-            for index, error in refused.items():
-                if on_bad is None:
-                    raise error.at(f"item {seen + index + 1}")
-                on_bad(index, error)
-            seen += len(chunk)
-            self._append([o for i, o in enumerate(chunk) if i not in refused] if refused else chunk)
+    @property
+    def size(self) -> int:
+        return sum(self._sizes)
 
-    def __iter__(self) -> Iterator[Sequence[Observation]]:
+    def append(self, part: bytes) -> None:
+        try:
+            self._sizes.append(self._file.write(part))
+        except OSError as error:
+            raise Unavailable(f"cannot write a temporary file: {error}") from error
+
+    def __iter__(self) -> Iterator[bytes]:
         self._file.seek(0)
-        return map(decode_trusted, self._file)
-
-    def refill(self, tally: Tally) -> None:
-        """Add everything to another tally, all of it or none."""
-        for chunk in self:
-            for _, error in tally.add(chunk):
-                raise error
+        return map(self._file.read, self._sizes)
 
     def close(self) -> None:
         self._file.close()
-
-    def _append(self, chunk: Sequence[Observation]) -> None:
-        if chunk:
-            try:
-                self.size += self._file.write(msgspec.json.encode(list(chunk)) + b"\n")
-            except OSError as error:
-                raise Unavailable(f"cannot write a temporary file: {error}") from error
-            self.observations += len(chunk)

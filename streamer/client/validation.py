@@ -9,14 +9,17 @@ from typing import Any
 
 from streamer.core.models import Catalog
 from streamer.core.observations import (
+    MAX_AHEAD,
     Observation,
+    ahead,
     check_model_name,
     convert,
     event_time,
-    outcomes_of,
     text,
 )
+from streamer.core.outcomes import counts_of
 from streamer.errors import BadObservation, Unavailable
+from streamer.kinds import KINDS
 
 
 class Validator:
@@ -63,7 +66,7 @@ class Validator:
         check_model_name(o.model)
         text("key", o.key)
         _check_time_and_id(o)
-        outcomes = outcomes_of(o)
+        outcomes = counts_of(KINDS[o.kind].outcome(o))
         try:
             self._admit(o, outcomes)
         except BadObservation:
@@ -83,7 +86,7 @@ class Validator:
 
 
 def _check_time_and_id(o: Observation) -> None:
-    if o.time is not None:
-        event_time(o.time, now())
+    if o.time is not None and event_time(o.time) > now() + MAX_AHEAD:
+        raise ahead(o.time)
     if o.id is not None:
         text("id", o.id)

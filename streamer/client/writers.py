@@ -9,8 +9,12 @@ from streamer.core.failed_writes import FailedWrites
 from streamer.core.observations import Observation
 from streamer.counting import defining
 from streamer.counting.committing import count_directly
+from streamer.counting.events import packed, unpacked
 from streamer.counting.tally import Tally
-from streamer.errors import BadObservation, StreamerError
+from streamer.errors import StreamerError
+from streamer.formats.blocks import Fault
+from streamer.mapping.chunks import Chunk
+from streamer.mapping.observations import chunk_of_list
 from streamer.store.protocol import Store
 
 if TYPE_CHECKING:
@@ -33,7 +37,12 @@ class Writer(Protocol):
     def flush(self, patience: float) -> Wait:
         """Finish what `send` started. The wait, for all writes so far, fails when workers stall."""
 
-    def write(self, spool: Spool, patience: float, committing: Callable[[], object]) -> Wait:
+    def held(self, chunk: Chunk) -> bytes:
+        """A chunk as it is to wait in a spool."""
+
+    def write(
+        self, tally: Tally, spool: Spool, patience: float, committing: Callable[[], object]
+    ) -> Wait:
         """Write all or nothing. `committing` is called at the last moment for giving up."""
 
     def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None: ...
@@ -52,10 +61,11 @@ class DirectWriter:
         self._store, self._failed = store, failed
 
     def send(self, observations: Sequence[Observation]) -> None:
-        refused: list[tuple[int, BadObservation]] = []
+        chunk = chunk_of_list(observations)
+        refused: list[Fault] = []
 
         def fill(tally: Tally) -> None:
-            refused[:] = tally.add(observations)
+            refused[:] = chunk.added_to(tally).faults
 
         try:
             tally = Tally(self._store.catalog(), time.time())
@@ -65,14 +75,24 @@ class DirectWriter:
             self._failed.add(len(observations), error)
         else:
             if refused:
-                self._failed.add(len(refused), refused[0][1])
+                self._failed.add(len(refused), refused[0].error)
 
     def flush(self, patience: float) -> Wait:
         return iter(())
 
-    def write(self, spool: Spool, patience: float, committing: Callable[[], object]) -> Wait:
+    def held(self, chunk: Chunk) -> bytes:
+        return packed(chunk.events)
+
+    def write(
+        self, tally: Tally, spool: Spool, patience: float, committing: Callable[[], object]
+    ) -> Wait:
+        def refill(another: Tally) -> None:
+            for part in spool:
+                for error in another.add(unpacked(part)).values():
+                    raise error
+
         committing()
-        count_directly(self._store, spool.tally, spool.refill)
+        count_directly(self._store, tally, refill)
         return iter(())
 
     def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None:

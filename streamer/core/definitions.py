@@ -8,7 +8,7 @@ from msgspec import UNSET, Meta, UnsetType
 
 from streamer.core.mappings import Source
 from streamer.core.models import MAX_CATEGORIES, MAX_DEFINITION_BYTES, MAX_STEPS, Model
-from streamer.core.observations import Kind, check_model_name, text
+from streamer.core.observations import KindName, check_model_name, text
 from streamer.core.parsing import parse
 from streamer.core.priors import from_mean, parse_prior
 from streamer.core.times import format_duration, parse_duration
@@ -20,7 +20,7 @@ DEFAULT_STEPS = 1_000
 class Definition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     """What to create or change. A field that is left out stays as it is; null clears it."""
 
-    kind: Kind | UnsetType = UNSET
+    kind: KindName | UnsetType = UNSET
     prior: Annotated[
         float | str | list[float] | dict[str, float] | UnsetType,
         Meta(description="uniform, laplace, jeffreys, one pseudo-count, or one for each outcome"),
@@ -89,7 +89,7 @@ def _revise(name: str, current: Model | None, given: Definition) -> Model:
     return _with_prior(model, given)
 
 
-def _implied_kind(given: Definition) -> Kind | None:
+def _implied_kind(given: Definition) -> KindName | None:
     if given.categories:
         return "category"
     if given.source:

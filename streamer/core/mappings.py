@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import msgspec
 
-from streamer.core.observations import Kind
+from streamer.core.observations import KindName
 from streamer.core.parsing import number
 from streamer.core.times import to_seconds
 from streamer.errors import BadRequest, quoted, suggestion
@@ -48,7 +48,7 @@ class FieldMapping(
     decimal: str | None = None
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> KindName:
         return "coin" if self.category is None else "category"
 
     def check(self) -> None:

@@ -6,9 +6,10 @@ from functools import cached_property, lru_cache
 import msgspec
 
 from streamer.core.mappings import Source
-from streamer.core.observations import COIN_OUTCOMES, Kind
+from streamer.core.observations import KindName
 from streamer.core.priors import Prior
 from streamer.errors import BadObservation, UnknownModel, quoted, suggestion
+from streamer.kinds.coin import COIN_OUTCOMES
 
 MAX_MODELS = 10_000
 MAX_CATEGORIES = 1_000_000
@@ -22,7 +23,7 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     """What a model is. Durations are seconds; history is on when there is a `step`."""
 
     name: str
-    kind: Kind
+    kind: KindName
     prior: Prior = 1.0
     categories: tuple[str, ...] | None = None
     step: int | None = None
@@ -39,7 +40,7 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     def _allowed(self) -> frozenset[str] | None:
         return None if self.outcomes is None else frozenset(self.outcomes)
 
-    def admit(self, kind: Kind, outcomes: Iterable[str]) -> None:
+    def admit(self, kind: KindName, outcomes: Iterable[str]) -> None:
         """Refuse an observation that this model has no place for."""
         if kind != self.kind:
             raise BadObservation(

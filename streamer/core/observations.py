@@ -1,30 +1,24 @@
-"""The wire format of an observation: decoding, validation and limits."""
+"""An observation as producers write it, and the limits of its fields."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Annotated, Any, Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import msgspec
 
 from streamer.core.parsing import plain
-from streamer.core.times import is_milliseconds, to_seconds, with_zone
+from streamer.core.times import to_seconds, with_zone
 from streamer.errors import BadObservation, quoted
 
-Kind: TypeAlias = Literal["coin", "category"]
+KindName: TypeAlias = Literal["coin", "category"]
 
-SUCCESS, FAILURE = COIN_OUTCOMES = ("success", "failure")
 DEFAULT_KEY = "default"
 
 MODEL_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}")
 MAX_TEXT_BYTES = 1024
 MAX_COUNT = 10**12
 MAX_AHEAD = 86_400
-
-_FLIPS = {
-    **dict.fromkeys([True, "true", "1"], SUCCESS),
-    **dict.fromkeys([False, "false", "0"], FAILURE),
-}
 
 
 class Observation(msgspec.Struct, omit_defaults=True, gc=False):
@@ -44,44 +38,19 @@ class Observation(msgspec.Struct, omit_defaults=True, gc=False):
     id: str | int | None = None
 
     @property
-    def kind(self) -> Kind:
+    def kind(self) -> KindName:
         return "coin" if self.category is None and self.counts is None else "category"
 
 
-def outcomes_of(observation: Observation) -> dict[str, int]:
-    """How often each outcome happened, leaving out those that did not.
-
-    >>> outcomes_of(Observation("signup", successes=40, trials=100))
-    {'success': 40, 'failure': 60}
-    """
-    o = observation
-    if o.successes is None and o.trials is None and o.counts is None:
-        return {single_outcome(o.success, o.category): 1}
-    if o.success is not None or o.category is not None:
-        raise _not_exactly_one()
-    if o.counts is None:
-        if o.successes is None or o.trials is None:
-            raise BadObservation('"successes" and "trials" go together')
-        successes, trials = _count("successes", o.successes), _count("trials", o.trials)
-        if successes > trials:
-            raise BadObservation(f"{successes} successes in only {trials} trials")
-        counts = {SUCCESS: successes, FAILURE: trials - successes}
-    elif o.successes is None and o.trials is None:
-        counts = {text("category", c): _count("a count", n) for c, n in o.counts.items()}
-    else:
-        raise _not_exactly_one()
-    return {outcome: n for outcome, n in counts.items() if n}
-
-
-def single_outcome(success: bool | int | str | None, category: str | int | None) -> str:
-    """The outcome of one flip or one roll."""
-    if (success is None) == (category is None):
-        raise _not_exactly_one()
-    if category is not None:
-        return text("category", category)
-    if success not in _FLIPS:
-        raise BadObservation(f'"success" is true, false, 1 or 0, not {quoted(success)}')
-    return _FLIPS[success]
+_TYPES = {field.name: field.type for field in msgspec.structs.fields(Observation)}
+_WANTED = {
+    "model": "text",
+    **dict.fromkeys(["key", "category", "id"], "text or a whole number"),
+    "success": "true, false, 1 or 0",
+    **dict.fromkeys(["successes", "trials"], "a whole number"),
+    "counts": "an object with a whole number for each category",
+    "time": "a time with its zone, like 2013-06-24T08:00:00Z, or Unix seconds",
+}
 
 
 def text(field: str, value: str | int) -> str:
@@ -96,6 +65,14 @@ def text(field: str, value: str | int) -> str:
     return value
 
 
+def count(field: str, value: int | float) -> int:
+    if value < 0 or (isinstance(value, float) and not value.is_integer()):
+        raise BadObservation(f"{field} must be a whole number, 0 or more, not {quoted(value)}")
+    if value > MAX_COUNT:
+        raise BadObservation(f"{field} is past the limit of 10^12", "limit")
+    return int(value)
+
+
 def check_model_name(name: str) -> None:
     if not isinstance(name, str) or not MODEL_NAME.fullmatch(name):
         raise BadObservation(
@@ -104,85 +81,16 @@ def check_model_name(name: str) -> None:
         )
 
 
-def event_time(time: datetime | float, now: float) -> float:
+def event_time(time: datetime | float) -> float:
     """An observation's time in Unix seconds."""
     try:
-        seconds = to_seconds(time)
+        return to_seconds(time)
     except ValueError as error:
         raise BadObservation(str(error)) from None
-    if seconds > now + MAX_AHEAD:
-        raise BadObservation(f"the time {time} is more than a day ahead", "future")
-    return seconds
 
 
-def check_times(times: Collection[datetime | float], now: float) -> None:
-    """Refuse what `event_time` would, looking only at the extremes where that is enough."""
-    if set(map(type, times)) in ({datetime}, {float}):
-        ordered: Collection[Any] = times
-        first, last = min(ordered), max(ordered)
-        if isinstance(first, datetime) or is_milliseconds(first) == is_milliseconds(last):
-            times = (first, last)
-    for time in times:
-        event_time(time, now)
-
-
-def _count(field: str, value: int | float) -> int:
-    if value < 0 or (isinstance(value, float) and not value.is_integer()):
-        raise BadObservation(f"{field} must be a whole number, 0 or more, not {quoted(value)}")
-    if value > MAX_COUNT:
-        raise BadObservation(f"{field} is past the limit of 10^12", "limit")
-    return int(value)
-
-
-def _not_exactly_one() -> BadObservation:
-    return BadObservation(
-        'give exactly one of "success", "successes" with "trials", "category" and "counts"'
-    )
-
-
-_one = msgspec.json.Decoder(Observation).decode
-_one_or_many = msgspec.json.Decoder(Observation | list[Observation]).decode
-_items = msgspec.json.Decoder(list[msgspec.Raw]).decode
-decode_trusted = msgspec.json.Decoder(list[Observation]).decode
-UNREADABLE = (msgspec.DecodeError, UnicodeDecodeError, RecursionError)
-
-
-def decode(value: bytes) -> Sequence[Observation | BadObservation]:
-    """Each item of a record or a body, or why it is unreadable. One bad item spoils no other."""
-    try:
-        value.decode()  # msgspec does not look at the bytes of fields that it skips
-        try:
-            decoded = _one_or_many(value)
-        except msgspec.ValidationError:
-            if not value.lstrip().startswith(b"["):
-                raise
-            return [_decode_item(item) for item in _items(value)]
-    except UNREADABLE as error:
-        return [unreadable(error)]
-    return decoded if isinstance(decoded, list) else [decoded]
-
-
-def decode_or_refuse(value: bytes) -> list[Observation]:
-    """Like `decode`, but it stops at the first unreadable item and raises, naming it."""
-    try:
-        value.decode()
-        decoded = _one_or_many(value)
-    except UNREADABLE as error:
-        refusal = unreadable(error)
-        if place := re.fullmatch(r"(.*) - at `\$\[(\d+)\]\.?(.*)`", str(refusal)):
-            cause = f"{place[1]} - at `{place[3]}`" if place[3] else place[1]
-            refusal = BadObservation(f"item {int(place[2]) + 1}: {cause}")
-        raise refusal from None
-    return decoded if isinstance(decoded, list) else [decoded]
-
-
-def decode_singles(values: list[bytes]) -> list[Observation] | None:
-    """The common case, at the speed of C: every value is one readable observation. Else None."""
-    try:
-        b"\n".join(values).decode()
-        return list(map(_one, values))
-    except UNREADABLE:
-        return None
+def ahead(time: object) -> BadObservation:
+    return BadObservation(f"the time {time} is more than a day ahead", "future")
 
 
 def convert(item: object) -> Observation:
@@ -190,27 +98,42 @@ def convert(item: object) -> Observation:
 
     It may hold NumPy's numbers, and a datetime without a zone, which is taken as UTC.
     """
+    if isinstance(item, Observation):
+        item = msgspec.structs.asdict(item)  # its constructor checks no types
+    if isinstance(item, dict) and isinstance(time := item.get("time"), datetime):
+        item = {**item, "time": with_zone(time)}
     try:
-        if isinstance(item, dict) and isinstance(time := item.get("time"), datetime):
-            item = {**item, "time": with_zone(time)}
-        return msgspec.convert(plain(item), Observation)
-    except (TypeError, ValueError, RecursionError, msgspec.ValidationError) as error:
-        raise BadObservation(str(unreadable(error))) from None
-
-
-def _decode_item(item: msgspec.Raw) -> Observation | BadObservation:
+        fields = plain(item)
+    except RecursionError:
+        raise BadObservation("it is nested too deeply") from None
+    except (TypeError, ValueError) as error:
+        raise BadObservation(str(error)) from None
     try:
-        return _one(item)
-    except UNREADABLE as error:
-        return unreadable(error)
+        return msgspec.convert(fields, Observation)
+    except msgspec.ValidationError:
+        raise misfit(fields) from None
 
 
-def unreadable(error: Exception) -> BadObservation:
-    match error:
-        case msgspec.ValidationError():
-            return BadObservation(str(error).replace("`$.", "`").replace(" | null", ""))
-        case UnicodeDecodeError():
-            return BadObservation("not UTF-8", "not_utf8")
-        case RecursionError():
-            return BadObservation("nested too deeply", "too_deep")
-    return BadObservation(str(error), "not_json")
+def misfit(item: object) -> BadObservation:
+    """Why a value of JSON's types is not an observation.
+
+    >>> print(misfit({"model": "m", "key": []}))
+    "key" must be text or a whole number, not a list
+    """
+    if not isinstance(item, Mapping):
+        return BadObservation(f"an observation is an object with fields, not {shown(item)}")
+    for name in filter(item.__contains__, _TYPES):
+        try:
+            msgspec.convert(item[name], _TYPES[name])
+        except msgspec.ValidationError:
+            return BadObservation(f'"{name}" must be {_WANTED[name]}, not {shown(item[name])}')
+    return BadObservation("a field is given twice" if "model" in item else '"model" is missing')
+
+
+def shown(value: object) -> str:
+    """A value of JSON's types, as a message names it."""
+    if isinstance(value, list | tuple):
+        return "a list"
+    if isinstance(value, Mapping):
+        return "this object"
+    return quoted(value) if isinstance(value, str) else msgspec.json.encode(value)[:60].decode()

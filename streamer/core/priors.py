@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
-from streamer.core.observations import COIN_OUTCOMES
 from streamer.core.pairs import named_numbers
 from streamer.errors import BadRequest, quoted, suggestion
+from streamer.kinds.coin import COIN_OUTCOMES
 
 Prior: TypeAlias = float | dict[str, float]
 """One pseudo-count for every outcome, or each outcome's own."""

@@ -8,15 +8,14 @@ from streamer.errors import BadRequest, quoted
 LONG_AGO = -62_135_596_800
 """0001-01-01T00:00:00Z, which stands for "time unknown": it counts, but in no step of history."""
 
+MILLISECONDS_FROM = 10**11
+"""A Unix time from here up is in milliseconds."""
+
 _YEAR_10000 = 253_402_300_800
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNITS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
 _DURATION_PART = re.compile(r"([0-9]{1,12}(?:\.[0-9]{1,6})?) ?([wdhms]) ?")
 _MAX_DURATION = 100 * 366 * 86_400
-
-
-def is_milliseconds(number: float) -> bool:
-    return number >= 10**11
 
 
 def with_zone(time: datetime) -> datetime:
@@ -28,7 +27,7 @@ def to_seconds(time: datetime | float) -> float:
     if isinstance(time, datetime):
         seconds = with_zone(time).timestamp()
     else:
-        seconds = min(time, _YEAR_10000 * 1000) / 1000 if is_milliseconds(time) else time
+        seconds = min(time, _YEAR_10000 * 1000) / 1000 if time >= MILLISECONDS_FROM else time
     if not LONG_AGO <= seconds < _YEAR_10000:
         raise ValueError(f"the time {time} is outside the years 1 to 9999")
     return seconds

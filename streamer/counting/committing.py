@@ -9,26 +9,18 @@ from functools import cache, partial
 from msgspec.structs import replace
 
 from streamer.core.models import MAX_CATEGORIES, MAX_MODELS, MAX_TOTAL, Catalog, Entry, Model
-from streamer.counting.tally import Room, Tally
+from streamer.counting.room import Room
+from streamer.counting.tally import Tally
 from streamer.errors import Conflict, StreamerError, UnknownModel
-from streamer.store.changes import Changes, Progress, by_outcome
+from streamer.store.changes import Changes, Progress
 from streamer.store.protocol import IdsChanged, OverLimit, Stale, Store
 
 _MOST_TRIES = 8
 _MOST_COMMITS = 100
 
 
-def count(
-    store: Store,
-    tally: Tally,
-    progress: Progress | None,
-    again: Callable[[Tally], Progress | None],
-) -> Catalog:
-    """Commit `tally` and return the catalog after it. Raises Stale or Fenced as the store does.
-
-    If a model is out of room, `again` fills another tally, which knows how much room there is and
-    refuses just the observations that do not fit.
-    """
+def count(store: Store, tally: Tally, progress: Progress | None = None) -> Catalog:
+    """Commit `tally` and return the catalog after it. Raises Stale, Fenced or OverLimit."""
     # A worker has nobody to give up to, and its commit stands on the whole catalog.
     commit = store.commit if progress else partial(_commit_past_others, store)
     for _ in itertools.count() if progress else range(_MOST_COMMITS):
@@ -37,14 +29,6 @@ def count(
         try:
             stamp = commit(Changes(tally.catalog.stamp, tally.now, created, increments, progress))
         except IdsChanged:
-            continue
-        except OverLimit:
-            # The next tally may reach other models and categories, so it looks up what it meets.
-            room = cache(partial(_room, store, tally.catalog))
-            for each in increments:
-                room(each.entry.name).look_up(by_outcome(each.lifetime))
-            tally = Tally(tally.catalog, tally.now, room)
-            progress = again(tally)
             continue
         # The counts are in, whatever happens now; the next commit frees what this one cannot.
         with suppress(StreamerError):
@@ -56,15 +40,27 @@ def count(
 
 
 def count_directly(store: Store, tally: Tally, fill: Callable[[Tally], None]) -> None:
-    """Commit `tally`. If one of its own models has changed, `fill` makes another."""
+    """Commit `tally`. If one of its own models has changed, `fill` makes another.
+
+    So it does if a model is out of room, and that tally refuses just what does not fit.
+    """
+    is_limited = False
     for attempt in range(_MOST_TRIES):
-        if attempt:
-            tally = Tally(store.catalog(), time.time())
-            fill(tally)
-        with suppress(Stale):
-            count(store, tally, None, fill)
+        try:
+            if attempt:
+                catalog = store.catalog()
+                tally = Tally(catalog, time.time(), rooms(store, catalog) if is_limited else None)
+                fill(tally)
+            count(store, tally)
             return
+        except (Stale, OverLimit) as refusal:
+            is_limited = is_limited or isinstance(refusal, OverLimit)
     raise Conflict("nothing was counted: the definitions of its models kept changing")
+
+
+def rooms(store: Store, catalog: Catalog) -> Callable[[str], Room]:
+    """Each model's room, which is read when it is first needed."""
+    return cache(partial(_room, store, catalog))
 
 
 def free_expired(store: Store, name: str, now: float) -> None:

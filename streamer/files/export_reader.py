@@ -12,10 +12,10 @@ from typing import IO, Any, Literal
 
 import msgspec
 
-from streamer.core.observations import UNREADABLE
 from streamer.errors import BadObservation, Conflict, Unavailable
-from streamer.formats.blocks import describe, undecoded
-from streamer.formats.json_framing import Documents
+from streamer.formats.blocks import describe
+from streamer.formats.json_documents import UNREADABLE, Documents
+from streamer.formats.lines import undecoded
 from streamer.formats.text import TextInput
 
 VERSION = 1

@@ -13,10 +13,12 @@ from typing import NamedTuple
 import msgspec
 
 from streamer.core.models import Model
-from streamer.core.observations import FAILURE, MAX_COUNT, SUCCESS, Observation
+from streamer.core.observations import MAX_COUNT, Observation
 from streamer.core.times import LONG_AGO
 from streamer.errors import Unavailable, printable
 from streamer.files.export_reader import VERSION, Closing, Defined, Opening
+from streamer.kinds import KINDS
+from streamer.kinds.coin import FAILURE, SUCCESS
 from streamer.store import lanes
 from streamer.store.changes import Cell
 from streamer.store.protocol import Reading, Row, Store
@@ -148,7 +150,4 @@ def _within_limits(row: Row) -> Iterator[Row]:
 def _counted(
     model: Model, key: str, counts: Mapping[str, int], when: int, id_: str | None = None
 ) -> Observation:
-    if model.kind == "category":
-        return Observation(model.name, key, counts=dict(counts), time=when, id=id_)
-    successes, trials = counts.get(SUCCESS, 0), sum(counts.values())
-    return Observation(model.name, key, successes=successes, trials=trials, time=when, id=id_)
+    return KINDS[model.kind].observation(model.name, key, tuple(counts.items()), when, id_)

@@ -1,21 +1,18 @@
 """Counting an input: a file as a whole, and a live pipe as it comes."""
 
-import os
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, nullcontext
-from typing import Any, Protocol
+from collections.abc import Callable, Iterable
+from typing import Protocol
 
 import msgspec
 
-from streamer.core.mappings import FieldMapping, listed
-from streamer.core.observations import Observation, outcomes_of
-from streamer.core.parsing import parse
-from streamer.errors import BadObservation, BadRequest
-from streamer.files.inputs import Input, open_file, plan_for
-from streamer.formats.blocks import Fault, describe
-from streamer.formats.python import batches_of, named_columns
-from streamer.mapping.batches import Batch
+from streamer.core.outcomes import counts_of
+from streamer.counting.events import Events
+from streamer.errors import BadObservation
+from streamer.files.inputs import Input
+from streamer.formats.blocks import describe
+from streamer.kinds.coin import SUCCESS
+from streamer.mapping.chunks import Chunk
 
 
 class Fed(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -34,12 +31,12 @@ class Fed(msgspec.Struct, frozen=True, omit_defaults=True):
 class Target(Protocol):
     """What feeding needs of a client."""
 
-    def write(
+    def submit(
         self,
-        chunks: Iterable[Sequence[Observation]],
+        chunks: Iterable[Chunk],
+        checked: Callable[[Chunk], None],
         *,
         dry_run: bool,
-        on_bad: Callable[[int, BadObservation], None],
         committing: Callable[[], object],
     ) -> object: ...
 
@@ -50,7 +47,7 @@ class Watcher:
     """Is told how a feed goes. This one does nothing about it."""
 
     def read(self, so_far: Fed) -> None:
-        """Another batch has been checked."""
+        """Another chunk has been checked."""
 
     def bad(self, error: BadObservation) -> None:
         """A bad row has been left out."""
@@ -62,81 +59,47 @@ class Watcher:
         """A write is done."""
 
 
-def open_input(
-    data: Any, model: str | None, options: dict[str, Any]
-) -> AbstractContextManager[Input]:
-    """The input of `Beliefs.feed`. `options` has a mapping's fields, and a file's two."""
-    layout = {name: options.pop(name) for name in ("encoding", "separator") if name in options}
-    if data is None:
-        data, options = named_columns(options)
-    mapping = parse(listed(options), FieldMapping) if options else None
-    if isinstance(data, str | os.PathLike):
-        return open_file(data, model, mapping, **layout, merge=True)
-    if layout:
-        raise BadRequest(f"{next(iter(layout))} is for files")
-    plan = plan_for(model, mapping)
-    return nullcontext(Input(batches_of(data, plan), has_condition=bool(plan and plan.compares)))
-
-
 def feed(target: Target, source: Input, skip_bad: bool, dry_run: bool, watcher: Watcher) -> Fed:
     """A bad row refuses all of an input, unless it is live or `skip_bad` is set."""
     counted = bad = 0
     no_success = source.has_condition
     skipped: Counter[str] = Counter()
     preview: dict[str, dict[str, Counter[str]]] = {}
-    refusals: dict[int, BadObservation] = {}
 
     def so_far() -> Fed:
         return Fed(counted, dict(skipped), bad)
 
-    def leave_out(faults: list[Fault]) -> None:
-        nonlocal bad
-        for place, error in sorted(faults, key=_position):
+    def checked(chunk: Chunk) -> None:
+        nonlocal counted, bad, no_success
+        for place, error, _ in chunk.faults:
             located = error.at(describe(place, source.name))
             if not (skip_bad or source.live):
                 raise located
             bad += 1
             watcher.bad(located)
-
-    def chunks(batches: Iterable[Batch]) -> Iterator[Sequence[Observation]]:
-        nonlocal counted, no_success
-        for batch in batches:
-            yield batch.observations  # `write` has judged these by the time that it asks for more
-            refused = [row for i, error in refusals.items() for row in batch.refused(i, error)]
-            leave_out(batch.faults + refused)
-            counted += batch.rows - len(refused)
-            skipped.update(batch.skipped)
-            no_success = no_success and not any(
-                o.success or o.successes for o in batch.observations
-            )
-            if dry_run:
-                _add(preview, (o for i, o in enumerate(batch.observations) if i not in refusals))
-            refusals.clear()
-            watcher.read(so_far())
+        counted += chunk.counted
+        skipped.update(chunk.skipped)
+        for events in chunk.events:
+            no_success = no_success and not _has_success(events)
+            if dry_run and events:
+                _add(preview.setdefault(events.model, {}), events)
+        watcher.read(so_far())
 
     if source.definitions and not dry_run:
         target.define_all(source.definitions)
-    for batches in ([batch] for batch in source.batches) if source.live else [source.batches]:
-        target.write(
-            chunks(batches),
-            dry_run=dry_run,
-            on_bad=refusals.__setitem__,
-            committing=watcher.committing,
-        )
+    for chunks in ([chunk] for chunk in source.chunks) if source.live else [source.chunks]:
+        target.submit(chunks, checked, dry_run=dry_run, committing=watcher.committing)
         watcher.committed(so_far())
     tables = {model: {k: dict(row) for k, row in keys.items()} for model, keys in preview.items()}
     return Fed(counted, dict(skipped), bad, tables if dry_run else None, no_success and counted > 0)
 
 
-def _position(fault: Fault) -> tuple[int, int]:
-    place = fault[0]
-    return place if isinstance(place, tuple) else (place, 0)
+def _has_success(events: Events) -> bool:
+    return any(SUCCESS in counts_of(outcome) for outcome in set(events.outcomes.tolist()))
 
 
-def _add(preview: dict[str, dict[str, Counter[str]]], observations: Iterable[Observation]) -> None:
-    for o in observations:
-        keys = preview.setdefault(o.model, {})
-        for outcome, n in outcomes_of(o).items():
-            if (key := str(o.key)) not in keys:
-                keys[key] = Counter()
-            keys[key][outcome] += n
+def _add(rows: dict[str, Counter[str]], events: Events) -> None:
+    cells = Counter(zip(events.keys.tolist(), events.outcomes.tolist(), strict=True))
+    for (key, outcome), times in cells.items():
+        for name, n in counts_of(outcome).items():
+            rows.setdefault(key, Counter())[name] += n * times

@@ -1,23 +1,28 @@
-"""A file of any format that `feed` takes, as batches of observations."""
+"""Whatever `feed` takes, as chunks: a file of any format, a pipe, or Python's own data."""
 
 import os
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from functools import partial
 from itertools import chain
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from streamer.core.mappings import FieldMapping
-from streamer.core.observations import UNREADABLE
+from streamer.core.mappings import FieldMapping, listed
+from streamer.core.parsing import parse
 from streamer.errors import BadObservation, BadRequest
 from streamer.files import export_reader
-from streamer.formats import csv_tables
-from streamer.formats.blocks import Block, Place, describe, numbered, too_long, undecoded
-from streamer.formats.fields import Picker, Row, Unseen, records_in
-from streamer.formats.json_framing import Documents, documents, is_json
-from streamer.formats.text import MAX_LINE, TextInput, open_text
-from streamer.mapping.batches import Batch, batch_of
-from streamer.mapping.items import block_of, placed, wire_batch
+from streamer.formats import csv_tables, python
+from streamer.formats.blocks import describe
+from streamer.formats.fields import must_have
+from streamer.formats.json_documents import Documents
+from streamer.formats.json_fields import JsonFields
+from streamer.formats.json_framing import documents, is_json
+from streamer.formats.json_observations import observations_in
+from streamer.formats.lines import numbered, undecoded
+from streamer.formats.text import MAX_LINE, TextInput, head_of, open_text
+from streamer.mapping.chunks import Chunk
+from streamer.mapping.observations import chunk_of
 from streamer.mapping.plan import Plan
 
 _JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.gz|\.zip)?$", re.IGNORECASE)
@@ -27,7 +32,7 @@ _MAX_LIVE_TITLE_LINES = 10
 class Input(NamedTuple):
     """Something to count."""
 
-    batches: Iterator[Batch]
+    chunks: Iterator[Chunk]
     name: str | None = None
     """What to call it in a message. Python's own data has no name."""
     live: bool = False
@@ -39,6 +44,24 @@ class Input(NamedTuple):
     """Whether a comparison decides which rows are successes."""
 
 
+def open_input(
+    data: Any, model: str | None, options: dict[str, Any]
+) -> AbstractContextManager[Input]:
+    """The input of `Beliefs.feed`. `options` has a mapping's fields, and a file's two."""
+    layout = {name: options.pop(name) for name in ("encoding", "separator") if name in options}
+    if data is None:
+        data, options = python.named_columns(options)
+    mapping = parse(listed(options), FieldMapping) if options else None
+    if isinstance(data, str | os.PathLike):
+        return open_file(data, model, mapping, **layout)
+    if layout:
+        raise BadRequest(f"{next(iter(layout))} is for files")
+    if (plan := _plan_for(model, mapping)) is None:
+        return nullcontext(Input(map(chunk_of, python.observations_of(data))))
+    blocks = must_have(python.blocks_of(data, plan.fields), plan.required, None)
+    return nullcontext(Input(map(plan.chunk, blocks), has_condition=plan.compares))
+
+
 @contextmanager
 def open_file(
     path: str | os.PathLike[str],
@@ -47,21 +70,19 @@ def open_file(
     *,
     encoding: str | None = None,
     separator: str | None = None,
-    merge: bool = False,
 ) -> Iterator[Input]:
     """The observations of a file, or of standard input for `-`. Nothing is counted here.
 
-    Without a mapping it holds observations in the wire format, or an export. With `merge`, rows
-    that are alike may become one observation; otherwise each is its own, in the file's order.
+    Without a mapping it holds observations in the wire format, or an export.
     """
-    plan = plan_for(model, mapping)
+    plan = _plan_for(model, mapping)
     separator = None if separator is None else csv_tables.parse_separator(separator)
     with open_text(path, encoding) as text, ExitStack() as stack:
         if plan:
-            batches = _mapped(text, plan, separator, merge)
-        elif export_reader.is_export(head := _head(text)):
+            chunks = _mapped(text, plan, separator)
+        elif export_reader.is_export(head := head_of(text.pieces, text.name)):
             definitions, groups = stack.enter_context(export_reader.read(head, text))
-            yield Input(map(wire_batch, groups), text.name, definitions=definitions)
+            yield Input(_unmapped(groups), text.name, definitions=definitions)
             return
         elif head and not text.live and not is_json(head):
             raise undecoded(head[:100]) or BadRequest(
@@ -69,13 +90,11 @@ def open_file(
                 "count, as in --model late --key carrier --success 'arr_delay >= 15'"
             )
         else:
-            batches = map(wire_batch, documents(head, text.pieces, text.name))
-        yield Input(
-            batches, text.name, text.live, None, text.fraction, bool(plan and plan.compares)
-        )
+            chunks = _unmapped(_documents(head, text))
+        yield Input(chunks, text.name, text.live, None, text.fraction, bool(plan and plan.compares))
 
 
-def plan_for(model: str | None, mapping: FieldMapping | None) -> Plan | None:
+def _plan_for(model: str | None, mapping: FieldMapping | None) -> Plan | None:
     """None for observations in the wire format, which name their own model."""
     if model is None and mapping is None:
         return None
@@ -84,33 +103,29 @@ def plan_for(model: str | None, mapping: FieldMapping | None) -> Plan | None:
     return Plan(model, mapping or FieldMapping())
 
 
-def _head(text: TextInput) -> str:
-    """The text up to and including the first piece that is not blank."""
-    head = ""
-    for piece in text.pieces:
-        head += piece if head else piece.removeprefix("\ufeff")
-        if head.strip():
-            return head
-        if len(head) > MAX_LINE:
-            raise too_long().at(f"{text.name}, the blank space at its start")
-    return ""
+def _documents(head: str, text: TextInput) -> Iterator[Documents]:
+    return documents(head, text.pieces, partial(describe, name=text.name))
 
 
-def _mapped(text: TextInput, plan: Plan, separator: str | None, merge: bool) -> Iterator[Batch]:
-    head = _head(text)
+def _unmapped(groups: Iterable[Documents]) -> Iterator[Chunk]:
+    return (chunk_of(rows) for group in groups for rows in observations_in(group))
+
+
+def _mapped(text: TextInput, plan: Plan, separator: str | None) -> Iterator[Chunk]:
+    head = head_of(text.pieces, text.name)
     if not head:
         if not text.live:
             raise BadObservation(f"{text.name} is empty")
         return
     head, header = _find_header(head, text, plan.fields, separator)
     if header is None:
-        blocks = _json_blocks(documents(head, text.pieces, text.name), plan, text.name)
+        found = chain.from_iterable(map(JsonFields(plan.fields).blocks, _documents(head, text)))
+        blocks = must_have(found, plan.required, text.name)
     else:
         plan = Plan(plan.model, plan.mapping, header.separator)
         groups = numbered(chain([head], text.pieces))
         blocks = csv_tables.table_blocks(groups, header, plan.fields, text.name, text.live)
-    for block in blocks:
-        yield batch_of(block, plan, merge)
+    yield from map(plan.chunk, blocks)
 
 
 def _find_header(
@@ -124,9 +139,7 @@ def _find_header(
         if header and header.found == len(fields):
             return head, header
         if faults:
-            raise faults[0][1].at(describe(faults[0][0], text.name))
-        if "\0" in head:
-            raise BadRequest(f"{text.name} is not UTF-8 text; if it is UTF-16, give --encoding")
+            raise faults[0].error.at(describe(faults[0].place, text.name))
         more = next(text.pieces, "") if len(lines) <= patience and len(head) < MAX_LINE else ""
         if not more:
             if header is None:
@@ -134,21 +147,3 @@ def _find_header(
             return head, header
         head += more
     return head, None
-
-
-def _json_blocks(groups: Iterable[Documents], plan: Plan, name: str) -> Iterator[Block]:
-    picker, unseen = Picker(plan.fields), Unseen(plan.required)
-    for texts, places, faults in groups:
-        if rows := picker.all(texts):
-            unseen.fields.clear()
-            yield Block(list(zip(*rows, strict=True)), places, faults)
-            continue
-        items: list[tuple[Place, Row | BadObservation]] = []
-        for text, place in zip(texts, places, strict=True):
-            found: Sequence[Row | BadObservation] = picker.rows(text)
-            items += placed(found, place, text)
-            if unseen.fields:
-                with suppress(*UNREADABLE):
-                    unseen.look(records_in(text))
-        yield block_of(items, len(plan.fields), faults)
-    unseen.check(name)

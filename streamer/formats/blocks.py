@@ -1,76 +1,73 @@
-"""What the readers of each format have in common: numbered lines in, blocks of columns out."""
+"""What every format gives: blocks of columns, and the rows that could not be read."""
 
-import re
-from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple, TypeAlias
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import msgspec
 
 from streamer.errors import BadObservation
-from streamer.formats.text import MAX_LINE
 from streamer.formats.values import Value
 
 Place: TypeAlias = int | tuple[int, int]
-"""The number of a line or a row; or of a line, and of an item in the array that it is part of."""
-
-Fault: TypeAlias = tuple[Place, BadObservation]
-
-_UNDECODED = re.compile("[\ud800-\udfff]")
+"""The number of a line, row or record; or that, and the number of an item in its array."""
 
 
-class Block(msgspec.Struct):
-    """Some rows, as one column for each of a plan's fields."""
+class Fault(NamedTuple):
+    """A row that cannot be counted."""
 
-    columns: Sequence[Sequence[Value]]
+    place: Place
+    error: BadObservation
+    source: Any = None
+    """The JSON that it was read from, if it was."""
+
+    @property
+    def order(self) -> tuple[int, int]:
+        return self.place if isinstance(self.place, tuple) else (self.place, 0)
+
+
+class Rows(msgspec.Struct, kw_only=True):
+    """Where each of some rows came from."""
+
     places: Sequence[Place]
+    sources: Sequence[Any] | None = None
+    """Each row's JSON, or its Python record."""
     faults: list[Fault] = []
     """The rows in between that could not be read."""
+
+    def fault(self, row: int, error: BadObservation) -> Fault:
+        return Fault(self.places[row], error, self.sources[row] if self.sources else None)
+
+
+class Block(Rows, kw_only=True):
+    """Rows of a user's own records, as a column for each field that was asked for."""
+
+    columns: Mapping[str, Sequence[Value]]
+    absent: frozenset[str] = frozenset()
+    """The fields that none of its records has."""
     doubts: dict[int, str] = {}
-    """By index, what is wrong with a row that reads well."""
+    """By row, what is wrong with one that reads well."""
 
 
-class Lines(NamedTuple):
-    first: int
-    lines: list[str]
-    faults: list[Fault]
-    """Those that are unreadable. They are left blank in `lines`."""
+def attempt(
+    function: Callable[[Any], Any], items: Iterable[Any], errors: tuple[type[Exception], ...]
+) -> tuple[list[Any], list[int]]:
+    """`function` of each item, and the rows where it raised, which hold None.
 
+    This is how a bad record costs only itself: the loop stays in C, and goes on after each error.
 
-def numbered(pieces: Iterable[str]) -> Iterator[Lines]:
-    """The lines of each piece, without their ends."""
-    first, overlong = 1, False
-    for piece in pieces:
-        if overlong:
-            _, end, piece = piece.partition("\n")
-            overlong = not end
-        lines = piece.split("\n")
-        if not lines[-1]:
-            lines.pop()
-        faults: list[Fault] = []
-        if len(piece) > MAX_LINE or undecoded(piece):
-            overlong = len(lines[-1]) > MAX_LINE and not piece.endswith("\n")
-            for i, line in enumerate(lines):
-                if error := too_long() if len(line) > MAX_LINE else undecoded(line):
-                    faults.append((first + i, error))
-                    lines[i] = ""
-        if lines:
-            yield Lines(first, lines, faults)
-        first += len(lines)
-
-
-def undecoded(text: str) -> BadObservation | None:
-    """The error for text with bytes that its encoding has no character for."""
-    if text.isascii() or not (found := _UNDECODED.search(text)):
-        return None
-    return BadObservation(
-        f"the byte {ord(found[0]) & 0xFF:#x} is not valid in this encoding; unless the file is "
-        "UTF-8, name its encoding, like --encoding cp1252 or --encoding utf-16",
-        "not_utf8",
-    )
-
-
-def too_long() -> BadObservation:
-    return BadObservation("it is longer than 16 MiB, the limit", "limit")
+    >>> attempt(int, ["1", "x", "3"], (ValueError,))
+    ([1, None, 3], [1])
+    """
+    results: list[Any] = []
+    failed: list[int] = []
+    pending = map(function, items)
+    while True:
+        try:
+            results.extend(pending)
+            return results, failed
+        except errors:
+            failed.append(len(results))
+            results.append(None)
 
 
 def describe(place: Place, name: str | None) -> str:

@@ -8,8 +8,9 @@ from operator import iadd
 from typing import TYPE_CHECKING, NamedTuple
 
 from streamer.errors import BadObservation, BadRequest, quoted
-from streamer.formats.blocks import Block, Fault, Lines, describe
+from streamer.formats.blocks import Block, Fault, describe
 from streamer.formats.fields import column_of, folded, matches
+from streamer.formats.lines import Lines
 from streamer.formats.text import MAX_LINE
 
 if TYPE_CHECKING:
@@ -72,12 +73,14 @@ def table_blocks(
         columns = [column_of(field, header.names) for field in fields]
     except BadRequest as error:
         hint = "; give --separator if this is several" if len(header.names) == 1 else ""
+        if not "".join(header.names).isprintable():
+            hint = "; unless the file is UTF-8, give --encoding"
         raise BadRequest(f"{describe(header.line, name)}: {error}{hint}") from None
 
     # A file's blocks are held back by one, so that the last row is known to be the last.
     held, label = None, None
     for (first, *named), places, faults in _columns(groups, header, [0, *columns], live):
-        block = Block(named, places, faults)
+        block = Block(columns=dict(zip(fields, named, strict=True)), places=places, faults=faults)
         if live or not (places or faults):
             yield block
             continue
@@ -178,7 +181,9 @@ def _one_by_one(
             cause = "a quote is never closed"
             if "expected after" in str(error):
                 cause = "text follows a closing quote"
-            faults.append((start + begin, BadObservation(f'{cause}; in a value, write " as ""')))
+            faults.append(
+                Fault(start + begin, BadObservation(f'{cause}; in a value, write " as ""'))
+            )
             at = begin + 1
             reader = _reader(rest(), header.separator)
             continue
@@ -186,7 +191,7 @@ def _one_by_one(
         if is_header or not "".join(row).strip():
             continue
         if len(row) < needed or "".join(row[width:]).strip():
-            faults.append((start + begin, _ragged(row, header)))
+            faults.append(Fault(start + begin, _ragged(row, header)))
         else:
             cells += row if len(row) == width else (row + [""] * width)[:width]
             places.append(start + begin)

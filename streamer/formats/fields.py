@@ -1,24 +1,25 @@
-"""Finding the fields that a mapping names: in a header, in JSON and in Python's records."""
+"""Finding the fields that a mapping names: in a header, and in records with members."""
 
 from collections import abc
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
-from operator import attrgetter
-from typing import Any, TypeAlias
+from itertools import repeat
+from typing import Any
 from unicodedata import normalize
 
 import msgspec
 
-from streamer.core.observations import UNREADABLE, unreadable
+from streamer.core.observations import shown
 from streamer.errors import BadObservation, BadRequest, quoted, suggestion
-from streamer.formats.values import PLAIN, Value, to_value
+from streamer.formats.blocks import Block
+from streamer.formats.json_documents import UNREADABLE
+from streamer.formats.values import PLAIN, Unusable
 
-Row: TypeAlias = tuple[Value, ...]
+ABSENT: Any = object()
+"""Stands for a field that a record does not have, which is not the same as null."""
 
-_ABSENT = object()
-_NOT_RECORDS = PLAIN | {list, tuple, bytes}
-_Tree: TypeAlias = "dict[str, _Tree]"
-_LONGEST_FAST_PATH = 16
+NOT_RECORDS = PLAIN | {list, tuple, bytes}
 
 
 def folded(name: str) -> str:
@@ -49,121 +50,75 @@ def no_such(noun: str, field: str, names: Sequence[str]) -> BadRequest:
     return BadRequest(f"no {noun} {quoted(field)}{hint}")
 
 
-def row_of(record: object, fields: Sequence[str]) -> Row | BadObservation:
-    """These fields of a dict or an object. One that is absent is None."""
-    if type(record) in _NOT_RECORDS:
-        return BadObservation(f"expected a record with named fields, not {quoted(record)}")
-    found = [_find(record, field) for field in fields]
-    return tuple([None if value is _ABSENT else to_value(value) for value in found])
+def not_a_record(value: object) -> BadObservation:
+    what = shown(value) if isinstance(value, list | bool | None) else quoted(value)
+    return BadObservation(f"expected a record with named fields, not {what}")
 
 
-class Unseen:
-    """Tells a misspelled field, which no record has, from one that some records lack."""
+def find(
+    records: Sequence[Any], path: str, opened: Callable[[list[Any]], list[Any]] = list
+) -> list[Any] | None:
+    """Each record's value at a dotted path, or ABSENT; and None if no record has one.
 
-    def __init__(self, fields: Iterable[str]) -> None:
-        self.fields = sorted(fields)
-        self._sample: object = None
+    A name may itself hold dots, so each way of splitting the path is tried. `opened` makes the
+    members of records ready to use, if they are not.
 
-    def look(self, records: Iterable[object]) -> None:
-        for record in records:
-            if not self.fields:
-                return
-            self.fields = [field for field in self.fields if _find(record, field) is _ABSENT]
-            if self._sample is None and type(record) not in _NOT_RECORDS:
-                self._sample = record
-
-    def check(self, name: str | None) -> None:
-        if self.fields and self._sample is not None:
-            error = no_such("record has the field", self.fields[0], list(_paths(self._sample)))
-            raise BadRequest(f"{name}: {error}") if name else error
-
-
-class Picker:
-    """Takes fields from JSON. Those spelled exactly are decoded in C, and the rest is skipped."""
-
-    def __init__(self, fields: Sequence[str]) -> None:
-        self._fields = fields
-        self._fast = _fast_path(fields)
-
-    def all(self, documents: Iterable[str]) -> list[Row] | None:
-        """The common case: each is one object with every field. Else None."""
-        if self._fast:
-            decode, take = self._fast
-            try:
-                return list(map(take, map(decode, documents)))
-            except UNREADABLE:
-                pass
-        return None
-
-    def rows(self, document: str) -> Sequence[Row | BadObservation]:
-        """The row of an object, or of each item of an array."""
-        if self._fast:
-            try:
-                return (self._fast[1](self._fast[0](document)),)
-            except UNREADABLE:
-                pass
-        try:
-            return [row_of(record, self._fields) for record in records_in(document)]
-        except UNREADABLE as error:
-            return [unreadable(error)]
+    >>> find([{"a": {"b": 1}}, {"A.b": 2}, {"a": [3]}], "a.b")[:2]
+    [1, 2]
+    """
+    found = None
+    for dot in [*(i for i, character in enumerate(path) if character == "."), len(path)]:
+        if (values := _members(records, path[:dot])) is not None:
+            values = opened(values)
+            if dot < len(path):
+                values = find(values, path[dot + 1 :], opened)
+        if found and values:
+            values = [b if a is ABSENT else a for a, b in zip(found, values, strict=True)]
+        found = values or found
+    return found
 
 
-def records_in(document: str) -> list[object]:
-    decoded = msgspec.json.decode(document)
-    return decoded if isinstance(decoded, list) else [decoded]
+def must_have(blocks: Iterable[Block], fields: Iterable[str], name: str | None) -> Iterator[Block]:
+    """The same blocks, and then an error if no record had one of the fields: it is misspelled."""
+    unseen, sample = set(fields), None
+    for block in blocks:
+        if block.sources:
+            unseen &= block.absent
+            sample = block.sources[0] if sample is None else sample
+        yield block
+    if unseen and sample is not None:
+        if isinstance(sample, str | bytes | msgspec.Raw):
+            with suppress(*UNREADABLE):
+                sample = msgspec.json.decode(sample)
+        error = no_such("record has the field", min(unseen), list(_paths(sample)))
+        raise BadRequest(f"{name}: {error}") if name else error
 
 
-def _fast_path(fields: Sequence[str]) -> tuple[Callable[[str], Any], Callable[[Any], Row]] | None:
-    tree: _Tree = {}
-    attributes, leaves = [], []
-    for field in fields:
-        node, route = tree, []
-        for name in field.split("."):
-            child = node.setdefault(name, {})
-            route.append(f"f{list(node).index(name)}")
-            node = child
-        attributes.append(".".join(route))
-        leaves.append(node)
-    if any(leaves) or any(field.count(".") > _LONGEST_FAST_PATH for field in fields):
-        return None
-    try:
-        decode = msgspec.json.Decoder(_struct(tree)).decode
-    except ValueError:  # msgspec takes no name with a quote or a backslash
-        return None
-    take: Any = attrgetter(*attributes)
-    return decode, take if len(fields) > 1 else lambda record: (take(record),)
-
-
-def _struct(tree: _Tree) -> Any:
-    if not tree:
-        return str | int | float | bool | None
-    members = [(f"f{i}", _struct(child)) for i, child in enumerate(tree.values())]
-    names = {f"f{i}": name for i, name in enumerate(tree)}
-    return msgspec.defstruct("Picked", members, rename=names, gc=False)
-
-
-def _find(record: object, path: str) -> object:
-    """A name may itself hold dots, so each way of splitting the path is tried."""
-    dot = path.find(".")
-    while dot >= 0:
-        inner = _member(record, path[:dot])
-        if inner is not _ABSENT and (found := _find(inner, path[dot + 1 :])) is not _ABSENT:
-            return found
-        dot = path.find(".", dot + 1)
-    return _member(record, path)
+def _members(records: Sequence[Any], name: str) -> list[Any] | None:
+    if set(map(type, records)) == {dict}:  # the usual case, with no call for each record
+        near = _near(name, set().union(*records))
+        if len(near) < 2:
+            return list(map(dict.get, records, repeat(near[0]), repeat(ABSENT))) if near else None
+    members = [_member(record, name) for record in records]
+    return members if any(member is not ABSENT for member in members) else None
 
 
 def _member(record: object, name: str) -> object:
     if isinstance(record, dict | abc.Mapping):
-        if name in record:
-            return record[name]
-        wanted = _folded_name(name)
-        near = [k for k in record if type(k) is str and len(k) < 200 and _folded_name(k) == wanted]
-        return record[near[0]] if len(near) == 1 else _ABSENT
+        near = [name] if name in record else _near(name, record)
+        return record[near[0]] if len(near) == 1 else ABSENT
     if isinstance(record, list) or type(record) is tuple:
         is_index = name.isdecimal() and len(name) < 10 and int(name) < len(record)
-        return record[int(name)] if is_index else _ABSENT
-    return _ABSENT if type(record) in PLAIN else getattr(record, name, _ABSENT)
+        return record[int(name)] if is_index else ABSENT
+    if record is ABSENT or type(record) is Unusable:
+        return record
+    return ABSENT if type(record) in PLAIN else getattr(record, name, ABSENT)
+
+
+def _near(name: str, names: Iterable[object]) -> list[str]:
+    wanted = _folded_name(name)
+    texts = (each for each in names if isinstance(each, str))
+    return [t for t in texts if t == name or (len(t) < 200 and _folded_name(t) == wanted)]
 
 
 _folded_name = lru_cache(4096)(folded)

@@ -2,29 +2,28 @@
 
 import json
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import chain
-from typing import NamedTuple
 
-from streamer.core.observations import unreadable
 from streamer.errors import BadObservation
-from streamer.formats.blocks import Fault, Place, describe, numbered, too_long, undecoded
-from streamer.formats.text import MAX_LINE
+from streamer.formats.blocks import Place
+from streamer.formats.json_documents import (
+    MAX_VALUES,
+    Documents,
+    first_character,
+    is_crowded,
+    not_json,
+    scan,
+    unreadable,
+)
+from streamer.formats.lines import numbered, undecoded
+from streamer.formats.text import MAX_LINE, PIECE, too_long
 
 _JSON_START = re.compile(r"\s*(\{|\[\s*([{\[\]]|\Z))")
 _OBJECT_LINE = re.compile(r'^[ \t]*\{[ \t]*"[^"]', re.MULTILINE)
-_SPREAD_OUT = re.compile(r"\s*(\{[ \t]*\n|\[)")
+_OPENS = re.compile(r"\s*(\{[ \t]*\n|\[)")
 _SPACE = re.compile(r"\s*")
-_LONG_ARRAY = 1 << 20
-
-# Only the end of each value is wanted, so its numbers are left as they are.
-_scan = json.JSONDecoder(parse_int=str, parse_float=str, strict=False).raw_decode
-
-
-class Documents(NamedTuple):
-    texts: list[str]
-    places: Sequence[Place]
-    faults: list[Fault]
+_ITEMS = 5_000
 
 
 def is_json(head: str) -> bool:
@@ -32,32 +31,66 @@ def is_json(head: str) -> bool:
     return bool(_JSON_START.match(head) or _OBJECT_LINE.search(head))
 
 
-def documents(head: str, pieces: Iterable[str], name: str) -> Iterator[Documents]:
-    """`head` is the first of the text, and not blank."""
+def documents(
+    head: str, pieces: Iterable[str], describe: Callable[[Place], str]
+) -> Iterator[Documents]:
+    """`head` is the first of the text, and not blank. `describe` names a place in it."""
     whole = chain([head], pieces)
-    line = head.lstrip().partition("\n")[0].rstrip()
-    is_one_line = line.endswith("]") and len(line) < _LONG_ARRAY
-    if _SPREAD_OUT.match(head) and _JSON_START.match(head) and not is_one_line:
-        return _values(whole, name)
-    return _lines(whole)
+    return _values(whole, describe) if _spans_lines(head) else _lines(whole, describe)
 
 
-def _lines(pieces: Iterable[str]) -> Iterator[Documents]:
+def _spans_lines(head: str) -> bool:
+    """Whether the first value goes on past its line, or is an array longer than any line."""
+    if not _JSON_START.match(head):
+        return False
+    text = head.lstrip()
+    line = text.partition("\n")[0].rstrip()
+    if _OPENS.match(head):
+        return not line.endswith("]") or len(line) > MAX_LINE
+    if len(line) == len(text.rstrip()) or is_crowded(line):
+        return False
+    try:
+        return scan(text)[1] > len(line)
+    except json.JSONDecodeError as error:
+        return error.pos == len(text) and len(head) >= PIECE  # sound as far as it has been read
+    except RecursionError:
+        return False
+
+
+def _lines(pieces: Iterable[str], describe: Callable[[Place], str]) -> Iterator[Documents]:
     for first, lines, faults in numbered(pieces):
         places: Sequence[int] = range(first, first + len(lines))
         if not all(map(str.strip, lines)):
             places = [place for place in places if lines[place - first].strip()]
             lines = [lines[place - first] for place in places]
-        yield Documents(lines, places, faults)
+        start = 0
+        # An array with too many items to decode at once is read an item at a time.
+        has_long = max(map(len, lines), default=0) > MAX_VALUES
+        long = [at for at, line in enumerate(lines) if _is_long_array(line)] if has_long else []
+        for stop in [*long, len(lines)]:
+            for at in range(start, max(stop, start + 1), _ITEMS):
+                end = min(at + _ITEMS, stop)
+                before = [f for f in faults if end == len(lines) or f.order[0] < places[end]]
+                faults = faults[len(before) :]
+                yield Documents(lines[at:end], places[at:end], before)
+            if stop < len(lines):
+                yield from _values([lines[stop]], describe, places[stop])
+            start = stop + 1
 
 
-def _values(pieces: Iterable[str], name: str) -> Iterator[Documents]:
+def _is_long_array(line: str) -> bool:
+    return is_crowded(line) and first_character(line) == "["
+
+
+def _values(
+    pieces: Iterable[str], describe: Callable[[Place], str], line: int = 1
+) -> Iterator[Documents]:
     """Values that may span lines. Past a fault of syntax nothing is certain, so it ends them."""
-    text, line, item = "", 1, 0
+    text, item = "", 0
     expecting = "value"  # at the top; in an array: "first", "item" or "comma"
 
     def fail(error: BadObservation, offset: int) -> BadObservation:
-        return error.at(describe(line + text.count("\n", at, offset), name))
+        return error.at(describe(line + text.count("\n", at, offset)))
 
     for piece in chain(pieces, [""]):
         text += piece
@@ -77,16 +110,15 @@ def _values(pieces: Iterable[str], name: str) -> Iterator[Documents]:
                 at, expecting = at + 1, "item"
             else:
                 try:
-                    end = _scan(text, at)[1]
+                    end = scan(text, at)[1]
                 except RecursionError as error:
-                    raise fail(unreadable(error), at) from None
+                    raise fail(unreadable("", error), at) from None
                 except json.JSONDecodeError as error:
                     if len(text) - at > MAX_LINE:
                         raise fail(too_long(), at) from None
                     if piece and text.find("\n", error.pos) < 0:
                         break  # the rest of it has yet to be read
-                    cause = BadObservation(f"not JSON: {error.msg.removesuffix(' at')}", "not_json")
-                    raise fail(cause, error.pos) from None
+                    raise fail(not_json(text, error.pos), error.pos) from None
                 if wrong := undecoded(text[at:end]):
                     raise fail(wrong, at)
                 texts.append(text[at:end])
@@ -94,6 +126,9 @@ def _values(pieces: Iterable[str], name: str) -> Iterator[Documents]:
                 places.append(line if expecting == "value" else (line, item))
                 line += text.count("\n", at, end)
                 at, expecting = end, "value" if expecting == "value" else "comma"
+                if len(texts) == _ITEMS:
+                    yield Documents(texts, places, [])
+                    texts, places = [], []
         text, at = text[at:], 0
         yield Documents(texts, places, [])
     if expecting != "value":

@@ -5,39 +5,28 @@ from collections.abc import Iterable, Iterator, Sequence
 from itertools import count, islice
 from typing import Any
 
-import msgspec
-
-from streamer.core.observations import Observation, convert
+from streamer.core.observations import convert
 from streamer.errors import BadObservation, BadRequest
-from streamer.formats.blocks import Block
-from streamer.formats.fields import Unseen, column_of, row_of
+from streamer.formats.blocks import Block, Fault
+from streamer.formats.fields import ABSENT, NOT_RECORDS, column_of, find, not_a_record
+from streamer.formats.json_observations import Observations
 from streamer.formats.values import PLAIN, Value, to_value
-from streamer.mapping.batches import Batch, batch_of
-from streamer.mapping.items import block_of, sifted_batch
-from streamer.mapping.plan import Plan
 
 _RECORDS = 5_000
 _ROWS = 50_000
 
 
-def batches_of(data: Any, plan: Plan | None) -> Iterator[Batch]:
-    """Without a plan, `data` is observations in the wire format."""
-    names = _column_names(data)
-    if names is None and (isinstance(data, bytes) or not isinstance(data, Iterable)):
-        raise BadRequest(
-            f"cannot feed a {type(data).__name__}: give a path, an iterable or columns"
-        )
-    if hasattr(data, "readline"):
-        raise BadRequest("to feed a file, give its path")
-    if plan is None:
-        if names is not None:
-            raise BadRequest("columns need a model and a mapping; observations go in a list")
-        return (
-            sifted_batch(zip(count(first), map(_observation, items)), [])
-            for first, items in _numbered(data)
-        )
-    blocks = _record_blocks(data, plan) if names is None else _column_blocks(data, names, plan)
-    return (batch_of(block, plan, merge=True) for block in blocks)
+def observations_of(data: Any) -> Iterator[Observations]:
+    """`data` holds observations in the wire format."""
+    if _column_names(data) is not None:
+        raise BadRequest("columns need a model and a mapping; observations go in a list")
+    return (_observations(first, items) for first, items in _numbered(data))
+
+
+def blocks_of(data: Any, fields: Sequence[str]) -> Iterator[Block]:
+    if (names := _column_names(data)) is not None:
+        return _column_blocks(data, names, fields)
+    return (_records(first, items, fields) for first, items in _numbered(data))
 
 
 def named_columns(mapping: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -55,27 +44,43 @@ def named_columns(mapping: dict[str, Any]) -> tuple[dict[str, Any], dict[str, An
     return table, fields
 
 
-def _numbered(data: Iterable[object]) -> Iterator[tuple[int, list[object]]]:
+def _numbered(data: Any) -> Iterator[tuple[int, list[object]]]:
+    if isinstance(data, bytes) or not isinstance(data, Iterable):
+        raise BadRequest(
+            f"cannot feed a {type(data).__name__}: give a path, an iterable or columns"
+        )
+    if hasattr(data, "readline"):
+        raise BadRequest("to feed a file, give its path")
     items = iter(data)
     return zip(count(1, _RECORDS), iter(lambda: list(islice(items, _RECORDS)), []))
 
 
-def _observation(item: object) -> Observation | BadObservation:
-    if isinstance(item, Observation):
-        item = msgspec.structs.asdict(item)  # its constructor checks no types
-    try:
-        return convert(item)
-    except BadObservation as error:
-        return error
+def _observations(first: int, items: list[object]) -> Observations:
+    observations, places, faults = [], [], []
+    for place, item in enumerate(items, first):
+        try:
+            observations.append(convert(item))
+            places.append(place)
+        except BadObservation as error:
+            faults.append(Fault(place, error))
+    return Observations(observations=observations, places=places, faults=faults)
 
 
-def _record_blocks(records: Iterable[object], plan: Plan) -> Iterator[Block]:
-    unseen = Unseen(plan.required)
-    for first, items in _numbered(records):
-        unseen.look(items)
-        rows = [row_of(record, plan.fields) for record in items]
-        yield block_of(zip(count(first), rows), len(plan.fields), [])
-    unseen.check(None)
+def _records(first: int, items: list[object], fields: Sequence[str]) -> Block:
+    places: Sequence[int] = range(first, first + len(items))
+    faults = []
+    if not NOT_RECORDS.isdisjoint(map(type, items)):
+        numbered = dict(zip(places, items, strict=True))
+        faults = [Fault(n, not_a_record(i)) for n, i in numbered.items() if type(i) in NOT_RECORDS]
+        places = [n for n, item in numbered.items() if type(item) not in NOT_RECORDS]
+        items = [numbered[n] for n in places]
+    found = {field: find(items, field) for field in fields}
+    columns = {
+        field: _values([None if v is ABSENT else v for v in values or [None] * len(items)])
+        for field, values in found.items()
+    }
+    absent = frozenset(field for field, values in found.items() if values is None)
+    return Block(columns=columns, places=places, sources=items, faults=faults, absent=absent)
 
 
 def _column_names(data: Any) -> list[Any] | None:
@@ -89,18 +94,18 @@ def _column_names(data: Any) -> list[Any] | None:
     return None if names is None else list(names)
 
 
-def _column_blocks(table: Any, names: list[Any], plan: Plan) -> Iterator[Block]:
+def _column_blocks(table: Any, names: list[Any], fields: Sequence[str]) -> Iterator[Block]:
     spelled = list(map(str, names))
-    columns = [table[names[column_of(field, spelled)]] for field in plan.fields]
-    lengths = dict(zip(plan.fields, map(_length, plan.fields, columns), strict=True))
+    columns = {field: table[names[column_of(field, spelled)]] for field in fields}
+    lengths = {field: _length(field, column) for field, column in columns.items()}
     if len(set(lengths.values())) > 1:
         listed = ", ".join(f"{field} has {n:,}" for field, n in lengths.items())
         raise BadRequest(f"the columns differ in length: {listed}")
-    size = lengths[plan.fields[0]]
+    size = lengths[fields[0]]
     for start in range(0, size, _ROWS):
         stop = min(start + _ROWS, size)
-        parts = [getattr(column, "iloc", column)[start:stop] for column in columns]
-        yield Block(list(map(_values, parts)), range(start + 1, stop + 1))
+        parts = {f: _values(getattr(c, "iloc", c)[start:stop]) for f, c in columns.items()}
+        yield Block(columns=parts, places=range(start + 1, stop + 1))
 
 
 def _length(name: str, column: Any) -> int:

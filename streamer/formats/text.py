@@ -18,7 +18,7 @@ from streamer.errors import BadObservation, BadRequest, printable, quoted
 MAX_LINE = 16 << 20
 """Characters in one line, row or JSON item."""
 
-_PIECE = 256 << 10
+PIECE = 256 << 10
 _BACKLOG = 4 << 20
 _GATHER_SECONDS = 0.1
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
@@ -58,6 +58,31 @@ def open_text(path: str | os.PathLike[str], encoding: str | None = None) -> Iter
             yield TextInput(name, _guarded(_pieces(stream), name), False, lambda: raw.tell() / size)
 
 
+def pieces_of(data: bytes) -> Iterator[str]:
+    """Of UTF-8 that is held in memory."""
+    start = 0
+    while start < len(data):
+        end = data.find(b"\n", start + PIECE) + 1 or len(data)
+        yield str(memoryview(data)[start:end], "utf-8", "surrogateescape")
+        start = end
+
+
+def head_of(pieces: Iterator[str], name: str) -> str:
+    """The text up to and including the first piece that is not blank."""
+    head = ""
+    for piece in pieces:
+        head += piece if head else piece.removeprefix("\ufeff")
+        if head.strip():
+            return head
+        if len(head) > MAX_LINE:
+            raise too_long().at(f"{name}, the blank space at its start")
+    return ""
+
+
+def too_long() -> BadObservation:
+    return BadObservation("it is longer than 16 MiB, the limit", "limit")
+
+
 def _unpacked(file: "io.BufferedReader[io.RawIOBase]", name: str) -> IO[bytes]:
     start = file.peek(4)
     if start.startswith(_GZIP):
@@ -94,7 +119,7 @@ def _decoded(file: IO[bytes], encoding: str | None) -> TextIO:
 
 
 def _pieces(stream: TextIO) -> Iterator[str]:
-    while piece := stream.read(_PIECE):
+    while piece := stream.read(PIECE):
         yield piece if piece.endswith("\n") else piece + stream.readline(MAX_LINE + 1)
 
 

@@ -14,13 +14,13 @@ from streamer.core.parsing import number
 from streamer.errors import BadObservation, quoted
 
 
-class Compound(msgspec.Struct, frozen=True):
-    """Stands for a list or an object, found where one value should be."""
+class Unusable(msgspec.Struct, frozen=True):
+    """Stands for a list, an object or unreadable JSON, found where one value should be."""
 
-    what: str
+    problem: str
 
 
-Value: TypeAlias = str | int | float | datetime | Compound | None
+Value: TypeAlias = str | int | float | datetime | Unusable | None
 
 PLAIN = frozenset({str, int, float, bool, datetime, type(None)})
 """The types that are a Value as they stand."""
@@ -38,7 +38,7 @@ _GROUPED = {
 
 def to_value(thing: Any) -> Value:
     """A Value from whatever a Python record or a column holds."""
-    if type(thing) in PLAIN:
+    if type(thing) in PLAIN or type(thing) is Unusable:
         return thing  # type: ignore[no-any-return]
     if isinstance(thing, Enum):
         return to_value(thing.value)
@@ -52,7 +52,8 @@ def to_value(thing: Any) -> Value:
         if thing.dtype.kind == "f":
             return float(str(thing))  # so that a float32's 0.1 is 0.1
         return to_value((thing.astype("M8[us]") if thing.dtype.kind == "M" else thing).item())
-    return Compound("an object" if isinstance(thing, dict) else f"a {type(thing).__name__}")
+    what = "an object" if isinstance(thing, dict) else f"a {type(thing).__name__}"
+    return Unusable(f"is {what}, not one value")
 
 
 def as_text(value: Value) -> str:
@@ -66,8 +67,8 @@ def as_text(value: Value) -> str:
             return str(int(value))
         case datetime():
             return value.isoformat()
-        case Compound():
-            raise BadObservation(f"is {value.what}, not one value")
+        case Unusable():
+            raise BadObservation(value.problem)
     return "" if value is None or value != value else str(value)
 
 

@@ -1,6 +1,7 @@
 """Who reads which partition, and how far each has got."""
 
 from collections.abc import Iterable, Mapping
+from copy import copy
 from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
@@ -63,6 +64,12 @@ class Positions:
         """By topic, every id that it is stored under, with those of the newest entries first."""
         entries = sorted(self.catalog.entries.values(), key=lambda entry: -entry.revision)
         return _ids(chain(*(entry.starts for entry in entries), self.offsets))
+
+    def moved(self, offsets: Mapping[str, int]) -> "Positions":
+        """The same lanes, with some of them at other offsets."""
+        moved = copy(self)
+        moved.offsets = self.offsets | dict(offsets)
+        return moved
 
     def lanes(self, partition: Partition) -> list[Lane]:
         found, partition = [], self.as_stored(partition)

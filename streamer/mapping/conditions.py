@@ -16,7 +16,7 @@ from streamer.mapping.dates import seconds_of
 Test: TypeAlias = Callable[[Value], bool | None]
 """None means that the value is missing. A value that cannot be judged raises BadObservation."""
 
-_ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
+ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _ABSENCE = {"", "null"}
 _BOOLEANS = {"true": True, "false": False}
 
@@ -32,9 +32,9 @@ def tester(condition: Condition, mapping: FieldMapping, doubt_point: bool) -> Te
 
     if condition.operator is None:
         return _is_yes
-    if condition.operator not in _ORDERINGS:
+    if condition.operator not in ORDERINGS:
         return _equality(condition, numerically)
-    compare = _ORDERINGS[condition.operator]
+    compare = ORDERINGS[condition.operator]
     bound: Any = bound_of(condition, parse_zone(mapping.timezone))
     if isinstance(bound, int | float):
 

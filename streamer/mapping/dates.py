@@ -5,13 +5,13 @@ from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
 from streamer.core.mappings import FieldMapping, parse_zone
-from streamer.core.times import is_milliseconds, to_seconds
+from streamer.core.times import MILLISECONDS_FROM, to_seconds
 from streamer.errors import BadObservation, quoted
 from streamer.formats.values import Value, as_text, readings
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = {name[:n]: i for i, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, 9)}
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d(:\d\d(:\d\d([.,]\d+)?)?)?(Z|[+-]\d\d:?\d\d)?)?")
+ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d(:\d\d(:\d\d([.,]\d+)?)?)?(Z|[+-]\d\d:?\d\d)?)?")
 _COMPACT = re.compile(r"((?:19|20)\d{6})(?:T?(\d{4}(?:\d\d)?)(Z|[+-]\d{4})?)?")
 _SPELLED = re.compile(
     r"""\[?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\ )?
@@ -45,7 +45,7 @@ def seconds_of(value: Value, mapping: FieldMapping) -> float:
         raise
     except (ValueError, OverflowError, re.error):
         raise _not_a_time(mapping) from None
-    if is_milliseconds(seconds):  # as an observation would take them
+    if seconds >= MILLISECONDS_FROM:  # as an observation would take them
         raise BadObservation("is more than a day ahead", "future")
     return seconds
 
@@ -62,7 +62,7 @@ def _moment(value: Value, mapping: FieldMapping) -> datetime | float:
     if spelling and "%" in spelling:
         return datetime.strptime(text, spelling)
     if not spelling:
-        if _ISO.fullmatch(text):
+        if ISO.fullmatch(text):
             return datetime.fromisoformat(text)
         if compact := _COMPACT.fullmatch(text):
             with suppress(ValueError):

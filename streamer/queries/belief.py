@@ -7,7 +7,7 @@ from typing import Annotated, TypeVar
 import numpy as np
 from msgspec import Meta, structs
 
-from streamer.core.observations import DEFAULT_KEY, Kind
+from streamer.core.observations import DEFAULT_KEY, KindName
 from streamer.inference import posterior
 from streamer.inference.posterior import Floats
 from streamer.queries.belief_details import (
@@ -47,7 +47,7 @@ class Belief(Answer, frozen=True, kw_only=True):
 
     model: str
     key: str
-    kind: Kind
+    kind: KindName
     observations: float
     alpha: float | None = None
     beta: float | None = None
@@ -84,7 +84,7 @@ class BusiestQuestion(AboutCounts, frozen=True, kw_only=True):
 
 class Busiest(Answer, frozen=True, kw_only=True):
     model: str
-    kind: Kind
+    kind: KindName
     total: int
     """How many keys have observations."""
     keys: list[Belief]

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from streamer.core.observations import Kind
+from streamer.core.observations import KindName
 from streamer.core.priors import Prior
 from streamer.inference.changepoint import THRESHOLD, change_points
 from streamer.inference.sparse import stacks
@@ -69,7 +69,7 @@ class Drift(Answer, frozen=True, kw_only=True):
     """`keys` holds the key asked about, or else those that changed, strongest evidence first."""
 
     model: str
-    kind: Kind
+    kind: KindName
     prior: Prior
     min_change: float
     level: float

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamer.core.observations import COIN_OUTCOMES, FAILURE
 from streamer.core.priors import SMALLEST, Prior
 from streamer.inference import posterior
 from streamer.inference.log_gamma import rest
 from streamer.inference.posterior import Floats
 from streamer.inference.sparse import Cells, Indices, merge_others
+from streamer.kinds.coin import COIN_OUTCOMES, FAILURE
 from streamer.queries.question import Answer
 from streamer.queries.view import Counts, View
 from streamer.queries.yes_or_no import YesOrNo

@@ -5,9 +5,14 @@ from collections.abc import Iterator, Sequence
 from msgspec import structs
 
 from streamer.core.models import Catalog, Entry, Model
-from streamer.core.observations import MAX_COUNT, SUCCESS, Kind, Observation
+from streamer.core.observations import MAX_COUNT, KindName, Observation
+from streamer.core.outcomes import outcome_of
 from streamer.counting.tally import Tally
 from streamer.errors import BadObservation, quoted
+from streamer.formats.blocks import Fault
+from streamer.kinds import KINDS
+from streamer.mapping.chunks import Chunk
+from streamer.mapping.observations import chunk_of_list
 
 
 class Event(Observation, omit_defaults=True, gc=False):
@@ -19,30 +24,25 @@ class Event(Observation, omit_defaults=True, gc=False):
 class HeldOut:
     """One model's held-out events by key, in memory that follows the keys and ids."""
 
-    def __init__(self, model: str, kind: Kind, now: float) -> None:
+    def __init__(self, model: str, kind: KindName, now: float) -> None:
         self._model, self._kind = model, kind
         # Open, so that an undeclared category is reported with the unseen ones, not refused.
         entry = Entry(model, Model(model, kind), 0)
         self._tally = Tally(Catalog("", {model: entry}), now)
 
     def add(self, events: Sequence[Observation]) -> None:
-        for index, error in self.refused(events):
-            raise error.at(f"event {index + 1}")
+        named = [e if e.model else structs.replace(e, model=self._model) for e in events]
+        if fault := self.first_fault(chunk_of_list(named)):
+            raise fault.error.at(f"event {fault.place}")
 
-    def refused(self, events: Sequence[Observation]) -> list[tuple[int, BadObservation]]:
-        """Add the good ones, and return the position and fault of each bad one."""
-        ours = [i for i, event in enumerate(events) if event.model in ("", self._model)]
-        named = [
-            events[i] if events[i].model else structs.replace(events[i], model=self._model)
-            for i in ours
-        ]
-        faults = [(ours[place], error) for place, error in self._tally.add(named)]
-        for index in set(range(len(events))).difference(ours):
-            other = quoted(events[index].model)
-            faults.append(
-                (index, BadObservation(f'it is for the model {other}, not "{self._model}"'))
-            )
-        return sorted(faults, key=lambda fault: fault[0])
+    def first_fault(self, chunk: Chunk) -> Fault | None:
+        """Add the chunk's events."""
+        faults = chunk.added_to(self._tally).faults
+        for events in chunk.events:
+            if events.model != self._model:
+                other = f'it is for the model {quoted(events.model)}, not "{self._model}"'
+                faults.insert(0, chunk.fault(events.rows[0], BadObservation(other)))
+        return min(faults, key=lambda fault: fault.order, default=None)
 
     def rows(self) -> dict[str, dict[str, int]]:
         rows: dict[str, dict[str, int]] = {}
@@ -55,10 +55,7 @@ class HeldOut:
     def totals(self) -> Iterator[Observation]:
         """The same events as a few observations, to send with a question."""
         for key, row in self.rows().items():
-            for outcome, total in row.items():
+            for name, total in row.items():
                 for done in range(0, total, MAX_COUNT):
-                    n = min(total - done, MAX_COUNT)
-                    if self._kind == "coin":
-                        yield Event(key=key, successes=n * (outcome == SUCCESS), trials=n)
-                    else:
-                        yield Event(key=key, counts={outcome: n})
+                    outcome = outcome_of({name: min(total - done, MAX_COUNT)})
+                    yield KINDS[self._kind].observation(self._model, key, outcome)

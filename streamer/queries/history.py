@@ -6,7 +6,7 @@ import numpy as np
 from msgspec import Meta
 
 from streamer.core.models import MAX_STEPS
-from streamer.core.observations import DEFAULT_KEY, Kind
+from streamer.core.observations import DEFAULT_KEY, KindName
 from streamer.core.times import format_duration, parse_duration
 from streamer.inference.running import running_counts
 from streamer.queries.grid import estimates, grid_of, whole
@@ -49,7 +49,7 @@ class History(Answer, frozen=True, kw_only=True):
 
     model: str
     key: str
-    kind: Kind
+    kind: KindName
     prior: dict[str, float]
     level: float
     rolling: str | None

@@ -3,10 +3,11 @@
 from contextlib import suppress
 
 from streamer.core.mappings import Source
-from streamer.core.observations import COIN_OUTCOMES, Kind
+from streamer.core.observations import KindName
 from streamer.core.priors import Prior, pseudo_counts
 from streamer.core.times import format_duration, format_time
 from streamer.errors import UnknownModel
+from streamer.kinds.coin import COIN_OUTCOMES
 from streamer.queries.question import Answer, Question
 from streamer.store.protocol import Store
 
@@ -23,7 +24,7 @@ class ModelsQuestion(Question, frozen=True, kw_only=True):
 
 class ModelInfo(Answer, frozen=True, kw_only=True):
     name: str
-    kind: Kind
+    kind: KindName
     prior: Prior
     categories: list[str] | None
     """The declared categories. None for a coin, and for an open model."""

@@ -8,11 +8,11 @@ import msgspec
 import numpy as np
 from msgspec import Meta
 
-from streamer.core.observations import SUCCESS
 from streamer.core.priors import SMALLEST
 from streamer.errors import BadRequest, quoted
 from streamer.inference import posterior
 from streamer.inference.posterior import Floats
+from streamer.kinds.coin import SUCCESS
 from streamer.queries.grid import whole
 from streamer.queries.question import AboutCounts, Answer, Label
 from streamer.queries.view import Counts, View

@@ -10,7 +10,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta, structs
 
-from streamer.core.observations import Kind
+from streamer.core.observations import KindName
 from streamer.core.priors import Prior
 from streamer.inference import scores
 from streamer.inference.evidence import log_evidence
@@ -68,7 +68,7 @@ class Score(Answer, frozen=True, kw_only=True):
     """`log_loss` is in nats an event. It and `perplexity` are None when nothing was scored."""
 
     model: str
-    kind: Kind
+    kind: KindName
     prior: Prior
     prequential: bool
     observations: float

@@ -6,7 +6,7 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from streamer.core.observations import Kind
+from streamer.core.observations import KindName
 from streamer.core.priors import Prior
 from streamer.inference.bayes import marginal
 from streamer.queries.grid import grid_of, stated_prior, whole
@@ -39,7 +39,7 @@ class TableRow(Answer, frozen=True, kw_only=True):
 
 class Table(Answer, frozen=True, kw_only=True):
     model: str
-    kind: Kind
+    kind: KindName
     prior: Prior
     total: int
     """How many keys have observations."""

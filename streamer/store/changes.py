@@ -1,7 +1,7 @@
 """What one commit writes."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
 import msgspec
@@ -14,13 +14,21 @@ Cell: TypeAlias = tuple[str, str]
 MAX_DEAD_LETTERS = 10_000
 
 
-class Seen(NamedTuple):
+class Seen(msgspec.Struct, frozen=True, gc=False):
     """What the store remembers of an id."""
 
     arrived: int
     success: bool | None
     """The outcome so far, if it was a single coin flip."""
     step: int | None
+
+
+class Ids(NamedTuple):
+    """For each (key, id): what the store must still remember, and what to remember instead."""
+
+    names: Sequence[tuple[str, str]] = ()
+    before: Sequence[Seen | None] = ()
+    after: Sequence[Seen] = ()
 
 
 class Increments:
@@ -32,32 +40,22 @@ class Increments:
         self.model: Model = entry.model
         self.lifetime: dict[Cell, int] = {}
         self.steps: defaultdict[int, dict[Cell, int]] = defaultdict(dict)
-        self.ids: dict[tuple[str, str], tuple[Seen | None, Seen | None]] = {}
-        """By key and id: what the store must still remember, and what to remember instead."""
+        self.ids = Ids()
         self.clock: int | None = None
         """When the latest of those ids arrived."""
-        self._cells_in_steps = 0
-
-    def __len__(self) -> int:
-        return len(self.lifetime) + self._cells_in_steps
 
     def add(self, cell: Cell, step: int | None, n: int) -> None:
         self.lifetime[cell] = self.lifetime.get(cell, 0) + n
         if step is not None:
             table = self.steps[step]
-            self._cells_in_steps += cell not in table
             table[cell] = table.get(cell, 0) + n
 
-    def reach(self, step: int | None) -> None:
-        """Note that an event fell in this step, even if it adds nothing: it may be the newest."""
-        if step is not None:
-            self.steps.setdefault(step, {})
-
-    def copy(self) -> "Increments":
-        twin = Increments(self.entry)
-        twin.lifetime.update(self.lifetime)
-        twin.steps.update({step: dict(table) for step, table in self.steps.items()})
-        return twin
+    def add_table(self, table: Mapping[Cell, int], step: int | None) -> None:
+        """Even an empty one makes its step known."""
+        for into in [self.lifetime] if step is None else [self.lifetime, self.steps[step]]:
+            both = {cell: into[cell] + table[cell] for cell in into.keys() & table.keys()}
+            into |= table
+            into |= both
 
     def kept_steps(self, now: float) -> dict[int, dict[Cell, int]]:
         """The steps, less those that the newest of them has already pushed out of history."""

@@ -188,7 +188,7 @@ class RedisStore:
         return self._rows(entry, only).history(key, first, last)
 
     def recall(self, entry: Entry, ids: Sequence[tuple[str, str]]) -> list[Seen | None]:
-        fields = [spelling.id_field(*name) for name in ids]
+        fields = spelling.id_fields(ids)
         new, old = (paged.values(self._server, name, fields) for name in self._id_hashes(entry))
         found = (a or b for a, b in zip(new, old, strict=True))
         return [spelling.seen_of(value) if value else None for value in found]

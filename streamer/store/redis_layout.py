@@ -1,10 +1,11 @@
 """How a model's counts and ids are spelled as Redis hashes. docs/storage.md describes the whole."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from typing import TypeAlias
 
 from streamer.core.models import MAX_TOTAL, Model
-from streamer.core.observations import FAILURE, SUCCESS
+from streamer.kinds.coin import FAILURE, SUCCESS
 from streamer.store.changes import Cell, Increments, Mark, Seen, by_key, by_outcome
 from streamer.store.protocol import Row
 
@@ -43,11 +44,9 @@ def commit_arguments(
         "hashes": hashes,
         "oldest": min(steps, default=None),
         "newest": max(steps, default=None),
-        "ids": [
-            part
-            for name, (before, after) in increments.ids.items()
-            for part in (id_field(*name), _id_value(before), _id_value(after))
-        ],
+        "ids": id_fields(increments.ids.names),
+        "ids_before": _id_values(increments.ids.before),
+        "ids_after": _id_values(increments.ids.after),
         "clock": increments.clock,
         "mark": mark and (round(mark.time), list(mark.ends.items())),
         "remember": increments.model.remember,
@@ -67,13 +66,13 @@ def row_of(model: Model, reply: Sequence[str]) -> Row:
     return dict(zip(reply[::2], map(int, reply[1::2]), strict=True))
 
 
-def id_field(key: str, id_: str) -> str:
+def id_fields(ids: Sequence[tuple[str, str]]) -> list[str]:
     """The key's length comes first, so that no two pairs share a field.
 
-    >>> id_field("a:b", "c"), split_id_field("3:a:b:c")
-    ('3:a:b:c', ('a:b', 'c'))
+    >>> id_fields([("a:b", "c")]), split_id_field("3:a:b:c")
+    (['3:a:b:c'], ('a:b', 'c'))
     """
-    return f"{len(key)}:{key}:{id_}"
+    return [f"{len(key)}:{key}:{id_}" for key, id_ in ids]
 
 
 def split_id_field(field: str) -> tuple[str, str]:
@@ -84,6 +83,10 @@ def split_id_field(field: str) -> tuple[str, str]:
 def seen_of(value: str) -> Seen:
     arrived, flip, step = value.split(":")
     return Seen(int(arrived), _FLIPS[flip], int(step) if step else None)
+
+
+def _id_values(seen: Sequence[Seen | None]) -> list[str]:
+    return list(map(cache(_id_value), seen))
 
 
 def _id_value(seen: Seen | None) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from sqlite3 import Connection
 
 import msgspec
+from msgspec.structs import astuple
 
 from streamer.core.models import MAX_CATEGORIES, MAX_MODELS, MAX_TOTAL, Catalog, Entry, decode_entry
 from streamer.store import sqlite_rows
@@ -225,7 +226,7 @@ def _adding(table: str, model: int, *columns: str) -> str:
 
 def _add(db: Connection, increments: Increments, now: float) -> None:
     entry, lifetime = increments.entry, increments.lifetime
-    if _recall(db, entry, list(increments.ids)) != [seen for seen, _ in increments.ids.values()]:
+    if _recall(db, entry, increments.ids.names) != list(increments.ids.before):
         raise IdsChanged
     model, before = db.execute(
         "SELECT id, observations FROM models WHERE name = ?", [entry.name]
@@ -264,5 +265,9 @@ def _add(db: Connection, increments: Increments, now: float) -> None:
     db.execute("DELETE FROM ids WHERE model = ? AND arrived < ?", [model, forgotten])
     db.executemany(
         f"REPLACE INTO ids VALUES ({model}, ?, ?, ?, ?, ?)",
-        ((*name, *seen) for name, (_, seen) in increments.ids.items() if seen),
+        (
+            (*name, *astuple(after))
+            for name, before, after in zip(*increments.ids, strict=True)
+            if after != before
+        ),
     )

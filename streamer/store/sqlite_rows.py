@@ -5,7 +5,7 @@ from sqlite3 import Connection
 from typing import TypeVar
 
 from streamer.core.models import Entry
-from streamer.core.observations import FAILURE, SUCCESS
+from streamer.kinds.coin import FAILURE, SUCCESS
 from streamer.store.protocol import Row
 
 K = TypeVar("K")

@@ -1,112 +1,122 @@
-"""A batch into a tally, and what it refuses into dead letters."""
+"""A slice of records into a tally, and what it refuses into dead letters."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from functools import lru_cache
-from typing import TypeAlias, cast
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cache, lru_cache, partial
+from operator import attrgetter
+from typing import cast
+
+import numpy as np
+from msgspec.structs import replace
 
 from streamer.core.mappings import Source
-from streamer.core.observations import Observation, decode, decode_singles
-from streamer.core.times import format_time
+from streamer.core.times import MILLISECONDS_FROM, format_time
+from streamer.counting.events import RowNumbers, Seconds
 from streamer.counting.tally import Tally
 from streamer.errors import BadObservation
-from streamer.kafka.batches import Batch, Slice
+from streamer.formats.blocks import Fault, Place, Rows
+from streamer.formats.json_documents import Documents, from_bytes
+from streamer.formats.json_fields import JsonFields
+from streamer.formats.json_observations import observations_in
+from streamer.kafka.batches import Slice
 from streamer.kafka.cluster import Partition
 from streamer.kafka.positions import Lane
 from streamer.kafka.records import SHOWN_BYTES, Record
+from streamer.mapping.chunks import Chunk
+from streamer.mapping.observations import chunk_of
+from streamer.mapping.plan import Plan, Shared
 from streamer.store.changes import DeadLetter, Progress
-from streamer.worker.repeats import add_repeats
 
-Decoder: TypeAlias = Callable[[bytes], Sequence[Observation | BadObservation]]
-
-
-def add_batch(
-    tally: Tally, progress: Progress, batch: Batch, lanes: Sequence[Lane]
-) -> Iterator[int]:
-    """Add a part of the batch for each lane and yield its number of records, until told to stop.
-
-    At each yield, `progress` holds the offsets that go with the tally.
-    """
-    name, position = batch.partition.name, min(lane.position for lane in lanes)
-    entries = tally.catalog.entries.values()
-    starts = {e.name: e.starts[name] for e in entries if e.starts.get(name, 0) > position}
-    is_simple = len(lanes) == 1 and not lanes[0].entry and not starts
-    if is_simple and (records := add_repeats(tally, batch, position)):
-        progress.offsets[lanes[0].name] = lanes[0].stored, batch.end
-        yield records
-        return
-    for piece in batch.slices(position):
-        for lane in lanes:
-            if lane.position < piece.end:
-                own = piece if lane.position <= position else piece.since(lane.position)
-                mapper = _mapper_of(lane)
-                _add_slice(tally, progress, batch.partition, own, mapper, {} if mapper else starts)
-                progress.offsets[lane.name] = lane.stored, piece.end
-        position = piece.end
-        yield len(piece.records)
+_MESSAGE_LENGTH = 500
 
 
-def _add_slice(
-    tally: Tally,
-    progress: Progress,
-    partition: Partition,
-    piece: Slice,
-    mapper: Decoder | None,
-    starts: Mapping[str, int],
+def add_slice(
+    tally: Tally, progress: Progress, partition: Partition, piece: Slice, lanes: Sequence[Lane]
 ) -> None:
-    """`mapper` reads an existing topic's records; without one they are in our wire format.
+    """Decode the records once, and count them for each of these lanes."""
+    now = format_time(int(tally.now))
 
-    `starts` gives, for models that have been deleted, the offset from which they count again.
-    """
-    for offset, error, shown in piece.refusals:
-        progress.refuse(_letter(partition, Record(offset, -1, shown), error, tally.now))
-    observations, values = None, [record.value for record in piece.records]
-    if mapper is None and not starts and all(values):
-        observations = decode_singles(cast("list[bytes]", values))
-    origins = piece.records
-    if observations is None:
-        observations, origins = [], []
-        for record in piece.records:
-            if record.value is None:  # a tombstone
-                continue
-            items = (mapper or decode)(record.value)
-            if not starts and set(map(type, items)) == {Observation}:
-                observations += cast("list[Observation]", items)
-                origins += [record] * len(items)
-                continue
-            for place, item in enumerate(items):
-                if isinstance(item, BadObservation):
-                    error = item.at(f"item {place + 1}") if len(items) > 1 else item
-                    progress.refuse(_letter(partition, record, error, tally.now))
-                elif not starts or record.offset >= starts.get(item.model, 0):
-                    observations.append(item)
-                    origins.append(record)
+    def refuse(offset: int, error: BadObservation, payload: bytes) -> None:
+        message, shown = str(error)[:_MESSAGE_LENGTH], payload.decode(errors="replace")
+        progress.refuse(
+            DeadLetter(error.reason, message, partition.topic, partition.number, offset, shown, now)
+        )
 
-    def arrivals() -> list[float]:
-        return [r.timestamp / 1000 if r.timestamp >= 0 else tally.now for r in origins]
-
-    for index, error in tally.add(observations, arrivals):
-        progress.refuse(_letter(partition, origins[index], error, tally.now))
+    for refusal in piece.refusals * len(lanes):
+        refuse(*refusal)
+    records = piece.records
+    for rows, chunks in _chunks(tally, partition, records, lanes):
+        arrivals = cache(partial(_arrivals, records, rows, tally.now))
+        for chunk in chunks:
+            for fault in chunk.added_to(tally, arrivals).faults:
+                refuse(records[fault.order[0]].offset, _with_item(fault), _start_of(fault))
 
 
-def _letter(partition: Partition, record: Record, error: BadObservation, now: float) -> DeadLetter:
-    return DeadLetter(
-        reason=error.reason,
-        message=str(error)[:500],
-        topic=partition.topic,
-        partition=partition.number,
-        offset=record.offset,
-        payload=(record.value or b"")[:SHOWN_BYTES].decode(errors="replace"),
-        time=format_time(int(now)),
+def _chunks(
+    tally: Tally, partition: Partition, records: list[Record], lanes: Sequence[Lane]
+) -> Iterator[tuple[Rows, list[Chunk]]]:
+    """Some rows at a time, with what they come to for each lane."""
+    documents = _documents(records)
+    models = (lane.entry and lane.entry.model for lane in lanes)
+    if plans := tuple(_plan(m.name, m.source) for m in models if m and m.source):
+        for block in _reader(plans).blocks(documents):
+            shared: Shared = {}
+            yield block, [plan.chunk(block, shared) for plan in plans]
+        return
+    for rows in observations_in(documents):
+        chunk, entries = chunk_of(rows), tally.catalog.entries
+        deleted = (entries[each.model] for each in chunk.events if each.model in entries)
+        starts = {entry.name: entry.starts.get(partition.name, 0) for entry in deleted}
+        if starts and max(starts.values()) > records[0].offset:
+            chunk = _after_deletion(chunk, starts, _field(records, "offset")[_record_of(rows)])
+        yield rows, [chunk]
+
+
+def _documents(records: list[Record]) -> Documents:
+    """Their places are the records' positions. A tombstone has none."""
+    values = [record.value for record in records]
+    places: Sequence[int] = range(len(values))
+    if None in values:
+        places = [place for place in places if values[place] is not None]
+        values = [value for value in values if value is not None]
+    return from_bytes(cast("list[bytes]", values), places)
+
+
+def _after_deletion(chunk: Chunk, starts: Mapping[str, int], offsets: RowNumbers) -> Chunk:
+    """`starts` gives, for models that have been deleted, the offset from which they count again."""
+    events = [e.only(offsets[e.rows] >= starts.get(e.model, 0)) for e in chunk.events]
+    return replace(chunk, events=events)
+
+
+def _arrivals(records: list[Record], rows: Rows, now: float) -> Seconds:
+    seconds = _field(records, "timestamp") / 1000
+    seconds = np.where(seconds >= MILLISECONDS_FROM, seconds / 1000, seconds)  # stamped in µs
+    return np.where(seconds < 0, now, seconds)[_record_of(rows)]
+
+
+def _field(records: list[Record], name: str) -> RowNumbers:
+    return np.fromiter(map(attrgetter(name), records), np.int64, len(records))
+
+
+def _record_of(rows: Rows) -> RowNumbers:
+    places: Sequence[Place] = rows.places
+    return np.array([p[0] if isinstance(p, tuple) else p for p in places], np.intp)
+
+
+def _with_item(fault: Fault) -> BadObservation:
+    return (
+        fault.error.at(f"item {fault.place[1]}") if isinstance(fault.place, tuple) else fault.error
     )
 
 
-def _mapper_of(lane: Lane) -> Decoder | None:
-    model = lane.entry and lane.entry.model
-    return _mapper(model.name, model.source) if model and model.source else None
+def _start_of(fault: Fault) -> bytes:
+    return bytes(memoryview(fault.source)[:SHOWN_BYTES])
 
 
 @lru_cache(maxsize=1_000)
-def _mapper(model: str, source: Source) -> Decoder:
-    from streamer.mapping.records import record_mapper
+def _plan(model: str, source: Source) -> Plan:
+    return Plan(model, source)
 
-    return record_mapper(model, source)
+
+@lru_cache(maxsize=1_000)
+def _reader(plans: tuple[Plan, ...]) -> JsonFields:
+    return JsonFields(field for plan in plans for field in plan.fields)

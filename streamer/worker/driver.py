@@ -10,12 +10,14 @@ import time
 from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Executor
 from contextlib import suppress
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from streamer.errors import Unavailable
 from streamer.kafka.batches import Batch
 from streamer.kafka.cluster import Cluster, Partition
 from streamer.kafka.fetcher import Fetched, Fetcher
+from streamer.kafka.positions import Positions
+from streamer.worker.drafts import Drafts
 from streamer.worker.group import Group
 from streamer.worker.health import WorkerHealth
 from streamer.worker.ledger import Ledger
@@ -26,52 +28,60 @@ _SHORTEST_ROUND = 0.01  # so that a trickle of records does not make a commit ea
 _REFRESH_EVERY = 1.0
 
 
+class Threads(NamedTuple):
+    """One each: the drafts are for one thread, and the ledger is for another."""
+
+    tallying: Executor
+    committing: Executor
+
+
 class Driver:
     def __init__(
         self,
         cluster: Cluster,
         ledger: Ledger,
-        thread: Executor,
+        drafts: Drafts,
+        threads: Threads,
         fetcher: Fetcher,
         group: Group,
         health: WorkerHealth,
     ) -> None:
-        self._cluster, self._ledger, self._thread = cluster, ledger, thread
+        self._cluster, self._ledger, self._drafts, self._threads = cluster, ledger, drafts, threads
         self._fetcher, self._group, self._health = fetcher, group, health
-
-    def positions(self) -> dict[Partition, int]:
-        """The next offset to count in each partition that this worker has."""
-        known = (self._ledger.partitions.get(key) for key in self._group.owned)
-        found = ((p, self._ledger.positions.earliest(p)) for p in known if p)
-        return {partition: offset for partition, offset in found if offset is not None}
 
     async def pump(self, deliver: Deliver) -> None:
         """Fetch and deliver, for ever. The next fetch runs while the agents count this one."""
+        commits = 0
         while True:
-            self._fetcher.request(self.positions())
+            self._fetcher.request(self._next_offsets(self._drafts.positions()))
             replies = await self._fetcher.collect()
             started = time.monotonic()
-            offsets = self.positions()
+            positions = self._drafts.positions()
+            offsets = self._next_offsets(positions)
             batches = [b for r in replies for b in r.batches if b.partition in offsets]
             self._note(replies)
             for batch in batches:
-                offsets[batch.partition] = self._after(batch, offsets[batch.partition])
-            backlog = any(self._health.readable[batch.partition] > batch.end for batch in batches)
+                offsets[batch.partition] = self._after(batch, positions)
+            backlog = bool(batches) and any(
+                self._health.readable.get(partition, 0) > at for partition, at in offsets.items()
+            )
             if backlog:
                 self._fetcher.request(offsets)
             missing = [partition for r in replies for partition in r.out_of_range]
             try:
                 if batches:
                     await deliver(batches)
+                await _within(self._threads.tallying, self._drafts.turn, backlog and not missing)
                 if missing:
-                    await self._blocking(self._ledger.mend, missing)
+                    await _within(self._threads.committing, self._ledger.mend, missing)
             except Unavailable as error:
                 self._health.trouble("commit", str(error))
                 await asyncio.sleep(0.5)
             else:
-                if batches or missing or not self._health.is_behind:
+                if self._ledger.commits > commits or missing or not self._health.is_behind:
                     self._health.trouble("commit", None)
-            self._health.progress(self.positions())
+            commits = self._ledger.commits
+            self._health.progress(self._next_offsets(self._ledger.positions))
             del replies, batches
             if not backlog:
                 await asyncio.sleep(_SHORTEST_ROUND - (time.monotonic() - started))
@@ -82,13 +92,13 @@ class Driver:
         while True:
             self._group.reassigned.clear()
             try:
-                await self._blocking(self._ledger.refresh)
+                await _within(self._threads.committing, self._ledger.refresh)
             except Unavailable as error:
                 self._health.trouble("refresh", str(error))
             else:
                 self._health.trouble("refresh", None)
                 self._group.subscribe({topic for topic, _ in self._ledger.partitions})
-            positions = self.positions()
+            positions = self._next_offsets(self._ledger.positions)
             if self._health.is_throttled:  # such replies do not say where the logs end
                 with suppress(Unavailable):
                     self._health.ends |= await asyncio.to_thread(
@@ -101,12 +111,19 @@ class Driver:
                 async with asyncio.timeout(_REFRESH_EVERY):
                     await self._group.reassigned.wait()
 
-    def _after(self, batch: Batch, position: int) -> int:
+    def _next_offsets(self, positions: Positions) -> dict[Partition, int]:
+        """The next offset to count in each partition that this worker has."""
+        known = (self._ledger.partitions.get(key) for key in self._group.owned)
+        found = ((p, positions.earliest(p)) for p in known if p)
+        return {partition: offset for partition, offset in found if offset is not None}
+
+    def _after(self, batch: Batch, positions: Positions) -> int:
         """Where to fetch next. A model that is catching up takes turns with those ahead of it."""
-        latest = self._ledger.positions.latest(batch.partition)
+        earliest, latest = positions.earliest(batch.partition), positions.latest(batch.partition)
         if batch.end < latest < self._health.readable[batch.partition]:
             return latest
-        return batch.end if batch.start <= position < batch.end else position
+        assert earliest is not None
+        return batch.end if batch.start <= earliest < batch.end else earliest
 
     def _note(self, replies: Sequence[Fetched]) -> None:
         for reply in replies:
@@ -116,5 +133,6 @@ class Driver:
         elif any(reply.ends for reply in replies) or not self._group.owned:
             self._health.trouble("fetch", None)
 
-    async def _blocking(self, function: Callable[..., None], *arguments: object) -> None:
-        await asyncio.get_running_loop().run_in_executor(self._thread, function, *arguments)
+
+async def _within(thread: Executor, function: Callable[..., None], *arguments: object) -> None:
+    await asyncio.get_running_loop().run_in_executor(thread, function, *arguments)

@@ -1,37 +1,47 @@
-"""A worker's side of the fenced commit: batches in, counts and offsets out, together."""
+"""A worker's side of the fenced commit: what the store holds, and putting drafts into it."""
 
 import logging
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 
 from streamer.core.models import Catalog
 from streamer.core.revisions import log_changes
-from streamer.counting.committing import count
+from streamer.counting.committing import count, rooms
+from streamer.counting.room import Room
 from streamer.counting.tally import Tally
-from streamer.kafka.batches import Batch
 from streamer.kafka.cluster import Cluster, Partition
 from streamer.kafka.models_topic import ModelsTopic
-from streamer.kafka.positions import Lane, Positions
+from streamer.kafka.positions import Positions
 from streamer.store.changes import Progress
 from streamer.store.protocol import Fenced, Stale
 from streamer.store.redis import RedisStore
 from streamer.worker.continuity import Continuity
-from streamer.worker.decoding import add_batch
 from streamer.worker.marks import Marks
 
 log = logging.getLogger(__name__)
-
-# One commit takes as many records as it can, since each cell then reaches Redis once, but it
-# neither holds Redis up for long nor keeps a stopping worker waiting.
-_MOST_CELLS = 100_000
-_MOST_SECONDS = 1.0
 
 _TRUST_TOPICS_FOR = 0.5
 _RECONCILE_EVERY = 5.0
 
 
+@dataclass
+class Draft:
+    """A commit in the making."""
+
+    tally: Tally
+    progress: Progress = field(default_factory=Progress)
+    partitions: set[Partition] = field(default_factory=set)
+    records: int = 0
+    begun: float = field(default_factory=time.monotonic)
+
+    @property
+    def ends(self) -> dict[str, int]:
+        return {lane: end for lane, (_, end) in self.progress.offsets.items()}
+
+
 class Ledger:
-    """Blocking, and for one thread. Other threads may read its public attributes."""
+    """Blocking, and for one thread. Others may use its public attributes, `reads` and `rooms`."""
 
     def __init__(
         self, store: RedisStore, cluster: Cluster, topic: ModelsTopic, accept_loss: bool
@@ -75,63 +85,40 @@ class Ledger:
     def mend(self, partitions: Sequence[Partition]) -> None:
         """Kafka says that these partitions do not have the offsets that were asked for."""
         self.refresh()
-        current = [p for p in partitions if self.partitions.get((p.topic, p.number)) == p]
+        current = list(filter(self.reads, partitions))
         self._continuity.check_offsets(self.positions, current)
         self.refresh()
 
-    def count(self, batches: Sequence[Batch]) -> None:
-        """Count these, as far as they follow on from the stored offsets. The rest is ignored."""
-        while True:
-            if time.monotonic() - self._topics_seen_at > _TRUST_TOPICS_FOR:
-                self.refresh()  # a fetch names no topic id, so it may be from a recreated topic
-            if not any(self._waiting(batch) for batch in batches):
-                return
-            tally = Tally(self.positions.catalog, time.time())
-            try:
-                self._commit(tally, batches)
-            except (Stale, Fenced):
-                self.refusals += 1
-                self.refresh()
-
-    def _commit(self, tally: Tally, batches: Sequence[Batch]) -> None:
-        progress, records = Progress(), 0
-
-        def fill(into: Tally) -> Progress:
-            nonlocal tally, progress, records
-            tally, progress = into, Progress()
-            records = self._fill(tally, progress, batches)
-            progress.marks = self._marks.reached(tally.with_ids())
-            return progress
-
-        catalog = count(self._store, tally, fill(tally), fill)
-        ends = {lane: end for lane, (_, end) in progress.offsets.items()}
-        if catalog is self.positions.catalog:
-            self.positions.offsets.update(ends)
-        else:
-            self.positions = Positions(self._cluster.topics, catalog, self.positions.offsets | ends)
+    def commit(self, draft: Draft) -> None:
+        """Raises what the store does if it refuses."""
+        tally, progress = draft.tally, draft.progress
+        if time.monotonic() - self._topics_seen_at > _TRUST_TOPICS_FOR:
+            self.refresh()  # a fetch names no topic id, so it may be from a recreated topic
+        progress.marks = self._marks.reached(tally.with_ids())
+        try:
+            is_current = tally.catalog.stamp == self.positions.catalog.stamp
+            if not is_current or not all(map(self.reads, draft.partitions)):
+                raise Stale
+            held = self.positions.offsets
+            if any(held.get(lane) != start for lane, (start, _) in progress.offsets.items()):
+                raise Fenced  # Redis would say so too, but only after it had been sent everything
+            catalog = count(self._store, tally, progress)
+        except (Stale, Fenced):
+            self.refusals += 1
+            raise
+        if tally.created:
+            self.positions = Positions(self._cluster.topics, catalog, self.positions.offsets)
+        self.positions = self.positions.moved(draft.ends)
         self.commits += 1
-        self.records += records
+        self.records += draft.records
         self.observations += tally.accepted
         self.dead_letters += sum(progress.reasons.values())
 
-    def _fill(self, tally: Tally, progress: Progress, batches: Sequence[Batch]) -> int:
-        """Tally until the commit is large enough, and return how many records that took."""
-        records, deadline = 0, time.monotonic() + _MOST_SECONDS
-        for batch in batches:
-            if lanes := self._waiting(batch):
-                for added in add_batch(tally, progress, batch, lanes):
-                    records += added
-                    if len(tally) >= _MOST_CELLS or time.monotonic() > deadline:
-                        return records
-        return records
+    def reads(self, partition: Partition) -> bool:
+        return self.partitions.get((partition.topic, partition.number)) == partition
 
-    def _waiting(self, batch: Batch) -> list[Lane]:
-        """The lanes whose next record is in this batch."""
-        partition = batch.partition
-        if self.partitions.get((partition.topic, partition.number)) != partition:
-            return []
-        lanes = self.positions.lanes(partition)
-        return [lane for lane in lanes if batch.start <= lane.position < batch.end]
+    def rooms(self, catalog: Catalog) -> Callable[[str], Room]:
+        return rooms(self._store, catalog)
 
     def _live_offsets(self, positions: Positions) -> dict[str, int]:
         """What this worker knew of the offsets that still matter."""

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
+import sys
 import time
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -23,7 +24,8 @@ from streamer.store.redis import RedisStore
 from streamer.worker.agents import Agents
 from streamer.worker.answering import answer_all
 from streamer.worker.applying import apply_models_file
-from streamer.worker.driver import Driver
+from streamer.worker.drafts import Drafts
+from streamer.worker.driver import Driver, Threads
 from streamer.worker.group import Group
 from streamer.worker.health import WorkerHealth
 from streamer.worker.ledger import Ledger
@@ -52,7 +54,7 @@ class Worker:
         self._publisher = Publisher(self._cluster, compress=False)  # any client can read answers
         self._models_topic = ModelsTopic(self._cluster, self._publisher)
         self.ledger = Ledger(self._store, self._cluster, self._models_topic, accept_loss)
-        self._counting = ThreadPoolExecutor(1, "counting")
+        self._threads = Threads(*(ThreadPoolExecutor(1, name) for name in Threads._fields))
         queries = self._cluster.topics.queries
         self._group = Group(client_options(settings), settings.namespace, queries)
 
@@ -84,7 +86,7 @@ class Worker:
     ) -> None:
         loop, topics = asyncio.get_running_loop(), self._cluster.topics
         await self._until_it_works(
-            lambda: loop.run_in_executor(self._counting, self._prepare, definitions)
+            lambda: loop.run_in_executor(self._threads.committing, self._prepare, definitions)
         )
         loop.set_exception_handler(_unless_from_kafka)
         fetcher, questions = [await self._open_fetcher(stack) for _ in range(2)]
@@ -93,16 +95,20 @@ class Worker:
         stack.push_async_callback(group.leave)
 
         answering = ThreadPoolExecutor(1, "answering")
-        agents = Agents(topics, self.ledger.count, self._counting, self._answer, answering)
+        drafts = Drafts(self.ledger, self._threads.committing)
+        agents = Agents(topics, drafts.add, self._threads.tallying, self._answer, answering)
         stack.push_async_callback(agents.app.stop)
         await agents.start()
-        driver = Driver(self._cluster, self.ledger, self._counting, fetcher, group, self.health)
+        driver = Driver(
+            self._cluster, self.ledger, drafts, self._threads, fetcher, group, self.health
+        )
         reporter = Reporter(self._store, self.ledger, self.health)
         stack.push_async_callback(reporter.withdraw)
 
         # Counting makes millions of short-lived objects and no cycles.
         gc.freeze()
         gc.set_threshold(200_000, 10, 10)
+        sys.setswitchinterval(0.001)  # a fetch or a commit waits this long for each read
         log.info("counting from %s into %s", self._cluster.address, self._store.address)
         try:
             async with asyncio.TaskGroup() as tasks:

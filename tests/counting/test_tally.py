@@ -1,5 +1,6 @@
 from collections import Counter
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from streamer.core.models import MAX_MODELS, Catalog, Entry, Model
 from streamer.core.observations import Observation
 from streamer.counting.tally import Tally
+from streamer.mapping.observations import chunk_of_list
 
 NOW = 1_000_000_000
 
@@ -20,6 +22,13 @@ MODELS = catalog(
     Model("timed", "coin", step=100, keep=1_000_000_000),
     Model("die", "category", categories=("1", "2")),
 )
+
+
+def add(tally, observations, arrivals=None):
+    """The position and error of each that is refused."""
+    chunk = chunk_of_list(observations, first=0)
+    added = chunk.added_to(tally, arrivals and (lambda: np.array(arrivals, float)))
+    return [fault[:2] for fault in added.faults]
 
 
 def cells(tally):
@@ -58,9 +67,7 @@ def test_any_split_into_chunks_equals_counting_by_hand(chunks):
 
     tally = Tally(MODELS, NOW)
     refused = [
-        (c, i)
-        for c, chunk in enumerate(chunks)
-        for i, _ in tally.add(chunk, lambda: [777] * len(chunk))  # noqa: B023
+        (c, i) for c, chunk in enumerate(chunks) for i, _ in add(tally, chunk, [777] * len(chunk))
     ]
     assert (cells(tally), refused) == (expected, bad)
     assert cells(tally) == expected, "asking again must give the same"
@@ -68,12 +75,13 @@ def test_any_split_into_chunks_equals_counting_by_hand(chunks):
 
 def test_the_first_good_observation_decides_the_kind():
     tally = Tally(Catalog(), NOW)
-    refused = tally.add(
+    refused = add(
+        tally,
         [
             Observation("m", success=7),
             Observation("m", counts={"a": 2}),
             Observation("m", success=1),
-        ]
+        ],
     )
     assert [(i, error.reason) for i, error in refused] == [(0, "invalid"), (2, "wrong_kind")]
     assert tally.created["m"].model == Model("m", "category")
@@ -81,7 +89,7 @@ def test_the_first_good_observation_decides_the_kind():
 
 def test_there_is_a_limit_to_models():
     tally = Tally(catalog(*(Model(f"m{i}", "coin") for i in range(MAX_MODELS - 1))), NOW)
-    refused = tally.add([Observation(name, success=True) for name in ("last", "over", "m0")])
+    refused = add(tally, [Observation(name, success=True) for name in ("last", "over", "m0")])
     assert [(i, error.reason) for i, error in refused] == [(1, "limit")]
 
 
@@ -89,5 +97,5 @@ def test_there_is_a_limit_to_models():
 def test_an_id_is_remembered_by_when_it_arrived(later, trials):
     tally = Tally(MODELS, NOW)
     twice = [Observation("coin", success=True, id=7), Observation("coin", success=True, id="7")]
-    tally.add(twice, lambda: [NOW - 500_000, NOW - 500_000 + later])
+    add(tally, twice, [NOW - 500_000, NOW - 500_000 + later])
     assert cells(tally) == {("coin", None, "default", "success"): trials}

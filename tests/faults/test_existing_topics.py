@@ -3,7 +3,7 @@
 from collections import Counter
 
 from tests.faults.workload import Record
-from tests.support import wait_for
+from tests.support import ROOT, wait_for
 
 MODELS = """
 [models.errors]
@@ -16,6 +16,8 @@ topic = "{topic}"
 key = "request.path"
 category = "status"
 """
+
+SMALL_COMMITS = "import streamer.worker.drafts as drafts; drafts._MOST_CELLS = 7"
 
 
 def send_requests(rig, n):
@@ -93,15 +95,14 @@ def test_a_long_catch_up_does_not_hold_the_other_models_back(bare, proxy, tmp_pa
 
     bare.define({"later": workload.definitions["errors"]})
     send_requests(bare, 1)
-    first, second, third = proxy.trap(), proxy.trap(), proxy.trap()
-    bare.start_worker("--store", proxy.url)
-    for caught in (first, second):
-        proxy.deliver(caught, caught.get(timeout=60))
-    commit = third.get(timeout=60)
-    assert (
-        bare.beliefs.model("later").observations < bare.beliefs.model("errors").observations == 201
-    )
+    caught = proxy.trap()
+    (tmp_path / "sitecustomize.py").write_text(SMALL_COMMITS)
+    bare.start_worker("--store", proxy.url, PYTHONPATH=f"{ROOT}:{tmp_path}")
+    while (commit := caught.get(timeout=60)) and bare.beliefs.model("errors").observations < 201:
+        caught, delivered = proxy.trap(), caught
+        proxy.deliver(delivered, commit)
+    assert bare.beliefs.model("later").observations < 150
 
-    proxy.deliver(third, commit)
+    proxy.deliver(caught, commit)
     workload.expected["later"] = Counter(workload.expected["errors"])
     bare.assert_exact()

@@ -90,8 +90,13 @@ def test_what_unpacks_to_a_great_deal_takes_little_memory(bare, kafka):
     huge = [record(0, FLIP), record(1, FLIP + b" " * (100 << 20)), record(2, FLIP)]
     for records in (padded, huge):
         assert produce(kafka.address, topic, batch(records, "zstd")) == 0
+    bare.produce([Record(topic, b"[" + b"1," * 489_999 + b"1]")])
+    assert (
+        produce(kafka.address, topic, batch([record(0, b"[" + b"[]," * 3**14 + b"1]")], "zstd"))
+        == 0
+    )
     bare.workload.count("ctr", "default", "success", 503)
-    bare.workload.dead_letters["limit"] += 1
+    bare.workload.dead_letters.update(limit=2, invalid=490_000)
 
     assert peak_megabytes(worker, lambda: bare.lag() == 0) < at_rest + 100
     bare.assert_exact()

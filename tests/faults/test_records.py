@@ -62,7 +62,8 @@ def test_compaction_gaps_and_tombstones(bare):
 
 def test_each_bad_record_is_one_dead_letter_and_its_neighbours_count(rig):
     topic, producer = rig.workload.coins, rig.producer()
-    mixed = b'[%b, {"model": "ctr", "success": 2}, %b]' % (FLIP, FLIP), "invalid"
+    item = b'{"model": "ctr", "success": 2}'
+    mixed = b"[%b, %b, %b]" % (FLIP, item, FLIP), "invalid"
     for value, reason in [*BAD_RECORDS, mixed]:
         producer.produce(topic, value, partition=1)
         producer.produce(topic, FLIP, partition=1)
@@ -77,8 +78,9 @@ def test_each_bad_record_is_one_dead_letter_and_its_neighbours_count(rig):
     assert status == 0 and {(d["topic"], d["partition"]) for d in letters} == {(topic, 1)}
     assert sorted((d["offset"], d["reason"], d["payload"]) for d in letters) == [
         (2 * place, reason, value[:200].decode(errors="replace"))
-        for place, (value, reason) in enumerate([*BAD_RECORDS, mixed])
+        for place, (value, reason) in enumerate([*BAD_RECORDS, (item, "invalid")])
     ]
+    assert letters[-1]["message"] == 'item 2: "success" is true, false, 1 or 0, not "2"'
 
 
 def test_what_would_take_a_model_past_its_total_is_refused(live):

@@ -72,7 +72,7 @@ SAME = {
 @pytest.mark.parametrize("piece", [7, 1 << 18])
 @pytest.mark.parametrize("name", SAME)
 def test_the_clean_files_result(beliefs, file, monkeypatch, name, piece):
-    monkeypatch.setattr("streamer.formats.text._PIECE", piece)
+    monkeypatch.setattr("streamer.formats.text.PIECE", piece)
     fed = beliefs.feed(file(SAME[name], "data"), **MAPPING)
     assert counts(beliefs) == COUNTS
     assert (fed.counted, fed.skipped, fed.bad) == (3, {'"delay" is missing': 1}, 0)
@@ -112,9 +112,9 @@ REFUSED = {
     "cannot read .*zip": zipped({"a.csv": CLEAN})[:-30],
     "holds 2 files": zipped({"a.csv": CLEAN, "b.csv": CLEAN}),
     "save the sheet as CSV": zipped({"[Content_Types].xml": "", "xl/workbook.xml": ""}),
-    "line 5: .*truncated": LINES + '{"city": "x"',
+    "line 5: not JSON: it is cut short": LINES + '{"city": "x"',
     'no record has the field "city"; did you mean "cty"': LINES.replace("city", "cty"),
-    'line 1: JSON is malformed: invalid character, at "NaN': LINES.replace("20.5", "NaN"),
+    "line 1: not JSON: it holds NaN": LINES.replace("20.5", "NaN"),
     "cut short": json.dumps(RECORDS, indent=1)[:-1],
     "line 4: not JSON": json.dumps(RECORDS, indent=1).replace("20.5", "oops"),
     'line 7, item 2: "delay" is "x"': json.dumps([RECORDS[0], {"city": 1, "delay": "x"}], indent=1),
@@ -194,7 +194,8 @@ def test_whatever_a_csv_writer_wrote_is_read_back(tmp_path_factory, rows, separa
     with path.open("w", newline="", encoding="utf-8") as out:
         csv.writer(out, delimiter=separator).writerows([("k", "c"), *rows])
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("streamer.formats.text._PIECE", piece)
+        patch.setattr("streamer.formats.text.PIECE", piece)
         with open_file(path, "m", FieldMapping(key=("k",), category="c")) as source:
-            read = [(o.key, o.category) for batch in source.batches for o in batch.observations]
+            events = [each for chunk in source.chunks for each in chunk.events]
+    read = [cell for each in events for cell in zip(each.keys, each.outcomes, strict=True)]
     assert Counter(read) == Counter(rows)

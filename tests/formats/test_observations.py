@@ -6,21 +6,28 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from streamer.core.models import Catalog
-from streamer.core.observations import Observation, check_times, decode, decode_singles, event_time
+from streamer.core.observations import Observation
 from streamer.counting.tally import Tally
-from streamer.errors import BadObservation
+from streamer.formats.json_documents import MAX_VALUES, from_bytes
+from streamer.formats.json_observations import observations_in
+from streamer.mapping.observations import chunk_of
 
 NOW = 1_800_000_000
 
 
+def tallied(value):
+    """A tally of one record, and its chunks."""
+    value = value if isinstance(value, bytes) else json.dumps(value).encode()
+    tally, rows = Tally(Catalog(), NOW), observations_in(from_bytes([value], [1]))
+    return tally, [chunk_of(each).added_to(tally) for each in rows]
+
+
 def read(value):
     """The cells that a record adds, and the reasons for what it refuses."""
-    items = decode(value if isinstance(value, bytes) else json.dumps(value).encode())
-    tally = Tally(Catalog(), NOW)
-    refused = [item for item in items if isinstance(item, BadObservation)]
-    refused += [e for _, e in tally.add([item for item in items if isinstance(item, Observation)])]
+    tally, chunks = tallied(value)
     added = tally.increments(lambda _, ids: [None] * len(ids))
-    return {c: n for each in added for c, n in each.lifetime.items()}, [e.reason for e in refused]
+    reasons = [fault.error.reason for chunk in chunks for fault in chunk.faults]
+    return {c: n for each in added for c, n in each.lifetime.items()}, reasons
 
 
 @pytest.mark.parametrize(
@@ -86,24 +93,45 @@ def test_a_bad_item_is_refused_and_its_neighbours_count(fields, reason):
         (b'{"model":"m","success":true,"x":' + b"[" * 100_000, "too_deep"),
         (b"[" * 100_000, "too_deep"),
         (b"42", "invalid"),
+        (b"[" + b"1," * MAX_VALUES + b"1]", "limit"),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_an_unreadable_record_is_one_refusal(value, reason):
     assert read(value) == ({}, [reason])
-    assert decode_singles([value]) is None
 
 
 def test_times_are_rfc_3339_seconds_or_milliseconds():
     spelled = ["2013-01-01T05:00:00-05:00", 1357034400, 1357034400000]
-    value = json.dumps([{"model": "m", "success": 1, "time": time} for time in spelled]).encode()
+    _, (chunk,) = tallied([{"model": "m", "success": 1, "time": time} for time in spelled])
     expected = datetime(2013, 1, 1, 10, tzinfo=UTC).timestamp()
-    assert [event_time(o.time, NOW) for o in decode(value)] == [expected] * 3
+    assert chunk.events[0].times.tolist() == [expected] * 3
 
 
 def test_a_time_in_seconds_cannot_hide_between_others():
-    with pytest.raises(BadObservation, match="ahead"):
-        check_times({1e9, 9e10, 1.5e12}, NOW)
+    flips = [{"model": "m", "success": 1, "time": time} for time in (1e9, 9e10, 1.5e12)]
+    assert read(flips) == ({("default", "success"): 2}, ["future"])
+
+
+@pytest.mark.parametrize(
+    ("value", "says"),
+    [
+        (b"7", "an observation is an object with fields, not 7"),
+        (b'{"success": true}', '"model" is missing'),
+        (b'{"model": "m", "key": [1]}', '"key" must be text or a whole number, not a list'),
+        (b'{"model": "m", "time": "noon"}', '"time" must be a time with its zone, like'),
+        (b'{"model": "m", "counts": {"a": "1"}}', '"counts" must be an object with a whole'),
+        (b'{"model": "m", "trials": 1e999}', "a number in it is too large"),
+        (b"{'model': 'm'}", """not JSON, from "'model': 'm'}" on"""),
+        (b'{"model": "m", ', "not JSON: it is cut short"),
+        (b'{"model": "m"} {}', 'not JSON: "{}" follows its end'),
+        (b'{"model": "m", "x": NaN}', "not JSON: it holds NaN"),
+        (b" ", "not JSON: it is empty"),
+    ],
+)
+def test_what_is_wrong_is_said_in_our_own_words(value, says):
+    _, (chunk,) = tallied(value)
+    assert str(chunk.faults[0].error).startswith(says)
 
 
 anything = st.recursive(
@@ -116,18 +144,13 @@ near_misses = st.dictionaries(st.sampled_from(Observation.__struct_fields__[1:])
 
 @given(st.lists(near_misses, max_size=4))
 def test_every_item_is_counted_or_refused(items):
-    value = json.dumps([{"model": "m", **item} for item in items]).encode()
-    decoded = decode(value)
-    tally = Tally(Catalog(), NOW)
-    good = [item for item in decoded if isinstance(item, Observation)]
-    assert len(tally.add(good)) + tally.accepted == len(good)
-    assert len(decoded) == len(items) or b"Infinity" in value
+    tally, (chunk,) = tallied([{"model": "m", **item} for item in items])
+    is_json = "Infinity" not in json.dumps(items)
+    assert tally.accepted + len(chunk.faults) == (len(items) if is_json else 1)
 
 
 @given(st.binary(max_size=6), st.integers(0, 60), st.integers(0, 3))
-def test_damaged_bytes_read_the_same_by_both_decoders(junk, place, cut):
+def test_damaged_bytes_are_counted_or_refused(junk, place, cut):
     whole = b'{"model":"m","key":"k","counts":{"a":1},"time":1,"x":"y"}'
-    value = whole[:place] + junk + whole[place + cut :]
-    items = decode(value)
-    is_good = len(items) == 1 and isinstance(items[0], Observation)
-    assert decode_singles([value]) == (items if is_good else None)
+    tally, (chunk,) = tallied(whole[:place] + junk + whole[place + cut :])
+    assert tally.accepted + len(chunk.faults) == 1

@@ -7,17 +7,23 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from streamer.core.keys import join_key
 from streamer.core.mappings import FieldMapping
 from streamer.core.observations import Observation
 from streamer.errors import BadObservation, BadRequest
-from streamer.mapping.plan import join_key
-from streamer.mapping.records import record_mapper
+from streamer.formats.json_documents import from_bytes
+from streamer.formats.json_fields import JsonFields
+from streamer.mapping.plan import Plan
 
 SKIPPED, BAD = "skipped", "bad"
 
 
 def mapped(record, **mapping):
-    return record_mapper("m", FieldMapping(**mapping))(json.dumps(record).encode())
+    """The observations of a record, and then its errors."""
+    plan = Plan("m", FieldMapping(**mapping))
+    value = record if isinstance(record, bytes) else json.dumps(record).encode()
+    (chunk,) = map(plan.chunk, JsonFields(plan.fields).blocks(from_bytes([value], [1])))
+    return chunk.observations() + [fault.error for fault in chunk.faults]
 
 
 def fate(attribute, value, **mapping):
@@ -68,7 +74,7 @@ def test_an_order_is_never_judged_on_the_text_of_a_number(condition):
         *((v, None, BAD) for v in ("1,200", "1.200", "1.000", -1, 0.5, 1e13, "inf", "many")),
         ("1,200", ".", 1200),
         ("1.200", ",", 1200),
-        ("1,000", ",", 1),
+        ("2,000", ",", 2),
         ("1.5", ",", BAD),
         ("N/A", None, SKIPPED),
     ],
@@ -170,7 +176,7 @@ def test_every_role_at_once():
     ids=range(7),
 )
 def test_a_bad_record_is_returned_with_its_reason(value, reason):
-    (error,) = record_mapper("m", FieldMapping(category="x"))(value)
+    (error,) = mapped(value, category="x")
     assert error.reason == reason
 
 

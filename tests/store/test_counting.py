@@ -17,8 +17,8 @@ def meanwhile(beliefs, store_url, namespace, monkeypatch):
 
     It gives a list that grows each time that the write starts again.
     """
-    restarts, commit, refill = [], beliefs.store.commit, Spool.refill
-    monkeypatch.setattr(Spool, "refill", lambda *both: restarts.append(refill(*both)))
+    restarts, commit, read = [], beliefs.store.commit, Spool.__iter__
+    monkeypatch.setattr(Spool, "__iter__", lambda spool: restarts.append(spool) or read(spool))
     beliefs.define("m", kind="coin")
 
     def arrange(change):

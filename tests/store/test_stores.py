@@ -16,6 +16,7 @@ from streamer.core.failed_writes import FailedWrites
 from streamer.counting import committing
 from streamer.counting.tally import Tally
 from streamer.errors import Conflict
+from streamer.mapping.observations import chunk_of_list
 from streamer.store import redis, sqlite
 from streamer.store.changes import Changes
 from streamer.store.protocol import IdsChanged, Stale
@@ -26,7 +27,7 @@ AWKWARD = ["", " ", "a:b", "a", "{x}", "*", "keys", "\0", "é😀", "'; --", "%s
 
 def prepared(store, *observations, now=None):
     tally = Tally(store.catalog(), now or time.time())
-    assert not tally.add(observations)
+    assert not chunk_of_list(observations).added_to(tally).faults
     increments = tally.increments(store.recall)
     return Changes(tally.catalog.stamp, tally.now, list(tally.created.values()), increments)
 
@@ -103,12 +104,12 @@ def test_a_second_tally_that_reaches_further_knows_the_room_of_all_it_meets(beli
         attempts.append(tally)
         assert len(attempts) < 10, "it goes round in circles"
         for observation in stream:
-            tally.add([observation])
-            if len(tally):
+            chunk_of_list([observation]).added_to(tally)
+            if tally.size:
                 return
 
     fill(first := Tally(beliefs.store.catalog(), time.time()))
-    committing.count(beliefs.store, first, None, fill)
+    committing.count_directly(beliefs.store, first, fill)
     assert beliefs.belief("m").counts == {"a": 2, "b": 1}
 
 

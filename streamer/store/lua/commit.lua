@@ -7,6 +7,7 @@
 local meta, models, offsets, letters, reasons = unpack(KEYS)
 local c = cmsgpack.unpack(ARGV[1])
 local call = redis.call
+local PAGE = 2000  -- unpack takes only so many
 
 -- Every command below, with its number of arguments: an ACL that denied one would cut a commit short.
 local needs = {HGET = 2, HMGET = 2, HLEN = 1, HEXISTS = 2, HKEYS = 1, HSET = 3, HINCRBY = 3,
@@ -31,9 +32,14 @@ end
 
 for _, m in ipairs(c.models) do
   local ids, old_ids, outcomes = m.prefix .. 'ids', m.prefix .. 'ids:old', m.prefix .. 'outcomes'
-  for i = 1, #m.ids, 3 do
-    local seen = call('HGET', ids, m.ids[i]) or call('HGET', old_ids, m.ids[i]) or ''
-    if seen ~= m.ids[i + 1] then return 'ids' end
+  local has_old = #m.ids > 0 and call('EXISTS', old_ids) == 1
+  for first = 1, #m.ids, PAGE do
+    local last = math.min(first + PAGE - 1, #m.ids)
+    local new = call('HMGET', ids, unpack(m.ids, first, last))
+    local old = has_old and call('HMGET', old_ids, unpack(m.ids, first, last)) or {}
+    for i = 1, last - first + 1 do
+      if (new[i] or old[i] or '') ~= m.ids_before[first + i - 1] then return 'ids' end
+    end
   end
   if tonumber(call('HGET', m.prefix .. 'state', 'observations') or 0) > m.most_observations then
     return 'limit'
@@ -114,8 +120,14 @@ for _, m in ipairs(c.models) do
     stretch(m.prefix .. 'state', 'newest', m.newest, math.max)
   end
   if m.clock then rotate_ids(m) end
-  for i = 1, #m.ids, 3 do
-    if m.ids[i + 2] ~= '' then call('HSET', m.prefix .. 'ids', m.ids[i], m.ids[i + 2]) end
+  for first = 1, #m.ids, PAGE do
+    local changed, n = {}, 0
+    for i = first, math.min(first + PAGE - 1, #m.ids) do
+      if m.ids_after[i] ~= m.ids_before[i] then
+        changed[n + 1], changed[n + 2], n = m.ids[i], m.ids_after[i], n + 2
+      end
+    end
+    if n > 0 then call('HSET', m.prefix .. 'ids', unpack(changed)) end
   end
 end
 
