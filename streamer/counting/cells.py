@@ -1,54 +1,53 @@
 """Columns of keys, outcomes and steps, added up."""
 
-from collections import Counter
-from collections.abc import Sequence
-from typing import Any, TypeAlias
+from collections import defaultdict
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from streamer.core.outcomes import Outcome
-from streamer.counting.events import Objects, groups
-from streamer.store.changes import Cell
+from streamer.core.outcomes import Outcome, counts_of
+from streamer.counting.coded import Coded
+from streamer.counting.events import Objects, runs
+from streamer.store.table import Table
 
 Steps: TypeAlias = NDArray[np.int64]
 
-NO_STEP = -(2**62)
+NO_STEP = -(2**40)
 """Of an event that counts for life, and in no step of history."""
+
+_SHORT_RUN = 4
 
 
 class Cells:
     """By step, how often each key had each outcome."""
 
     def __init__(self) -> None:
-        self.tables: dict[int, Counter[Cell]] = {}
+        self.tables: defaultdict[int, Table] = defaultdict(Table)
         self.size = 0
 
-    def add(self, keys: Objects, outcomes: Objects, steps: Steps | None) -> None:
-        if steps is None or steps.min() == steps.max():
-            self._add(NO_STEP if steps is None else int(steps[0]), keys.tolist(), outcomes.tolist())
-        else:
-            for step, at in groups(steps):
-                self._add(step, keys[at].tolist(), outcomes[at].tolist())
+    def add(self, keys: Objects, outcomes: Coded[Outcome], steps: Steps | None) -> None:
+        """Events with one step and outcome are put side by side, and their keys counted in C."""
+        width = len(outcomes.values)
+        first = NO_STEP if steps is None else int(steps.min())
+        order, found = runs(outcomes.codes + (0 if steps is None else (steps - first) * width))
+        ordered = keys[order].tolist()
+        for label, start, stop in found:
+            later, code = divmod(label, width)
+            self._add(self.tables[first + later], ordered[start:stop], outcomes.values[code])
 
     def reach(self, steps: Steps) -> None:
         """Note that events fell in these steps, even if they add nothing: one may be the newest."""
         for step in np.unique(steps).tolist():
-            self._table(step)
+            self.tables.setdefault(step, Table())
 
-    def _add(self, step: int, keys: Sequence[str], outcomes: Sequence[Outcome]) -> None:
-        table = self._table(step)
-        before = len(table)
-        cells: Any = zip(keys, outcomes, strict=True)
-        if tuple not in set(map(type, outcomes)):
-            table.update(cells)
-        else:
-            for (key, outcome), times in Counter(cells).items():
-                for name, n in [(outcome, 1)] if isinstance(outcome, str) else outcome:
-                    table[key, name] = table.get((key, name), 0) + n * times
-        self.size += len(table) - before
-
-    def _table(self, step: int) -> Counter[Cell]:
-        if step not in self.tables:
-            self.tables[step] = Counter()
-        return self.tables[step]
+    def _add(self, table: Table, keys: list[str], outcome: Outcome) -> None:
+        for name, n in counts_of(outcome).items():
+            column = table[name]
+            self.size -= len(column)
+            if n == 1 and len(keys) > _SHORT_RUN:
+                column.update(keys)
+            else:
+                for key in keys:
+                    column[key] = column.get(key, 0) + n
+            self.size += len(column)

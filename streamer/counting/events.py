@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from streamer.core.observations import KindName
 from streamer.core.outcomes import Outcome
+from streamer.counting.coded import Coded
 
 Objects: TypeAlias = NDArray[np.object_]
 Seconds: TypeAlias = NDArray[np.float64]
@@ -23,8 +24,7 @@ class Events(msgspec.Struct, frozen=True):
     rows: RowNumbers
     """Where each was in its input."""
     keys: Objects
-    outcomes: Objects
-    """Each is an Outcome."""
+    outcomes: Coded[Outcome]
     times: Seconds | None = None
     """NaN for one that has none."""
     ids: Objects | None = None
@@ -34,7 +34,7 @@ class Events(msgspec.Struct, frozen=True):
         return len(self.rows)
 
     @property
-    def columns(self) -> tuple[NDArray[Any] | None, ...]:
+    def columns(self) -> tuple[Any, ...]:
         return self.rows, self.keys, self.outcomes, self.times, self.ids
 
     def only(self, which: NDArray[Any]) -> "Events":
@@ -43,42 +43,41 @@ class Events(msgspec.Struct, frozen=True):
         return Events(self.model, self.kind, *picked)
 
 
-_Packed: TypeAlias = tuple[
-    str, KindName, list[str], list[Outcome], bytes | None, list[str | None] | None
-]
+class _Packed(msgspec.Struct, array_like=True):
+    model: str
+    kind: KindName
+    keys: list[str]
+    outcomes: list[Outcome]
+    codes: bytes
+    times: bytes | None
+    ids: list[str | None] | None
 
 
 def packed(batch: Sequence[Events]) -> bytes:
     """For a temporary file. The rows' numbers are not kept."""
-    return msgspec.msgpack.encode(
-        [
-            (
-                *(each.model, each.kind, each.keys.tolist(), each.outcomes.tolist()),
-                None if each.times is None else each.times.tobytes(),
-                None if each.ids is None else each.ids.tolist(),
-            )
-            for each in batch
-        ]
-    )
+    return msgspec.msgpack.encode(list(map(_pack, batch)))
 
 
 def unpacked(data: bytes) -> list[Events]:
-    return [
-        Events(
-            *(
-                model,
-                kind,
-                np.arange(size := len(keys)),
-                objects(keys, size),
-                objects(outcomes, size),
-            ),
-            None if times is None else np.frombuffer(times),
-            None if ids is None else objects(ids, size),
-        )
-        for model, kind, keys, outcomes, times, ids in msgspec.msgpack.decode(
-            data, type=list[_Packed]
-        )
-    ]
+    return list(map(_unpack, msgspec.msgpack.decode(data, type=list[_Packed])))
+
+
+def _pack(events: Events) -> _Packed:
+    outcomes = events.outcomes.compact()
+    times = None if events.times is None else events.times.tobytes()
+    ids = None if events.ids is None else events.ids.tolist()
+    columns = events.keys.tolist(), list(outcomes.values), outcomes.codes.tobytes(), times, ids
+    return _Packed(events.model, events.kind, *columns)
+
+
+def _unpack(held: _Packed) -> Events:
+    size = len(held.keys)
+    outcomes = Coded(held.outcomes, np.frombuffer(held.codes, np.intp))
+    times = None if held.times is None else np.frombuffer(held.times)
+    ids = None if held.ids is None else objects(held.ids, size)
+    return Events(
+        held.model, held.kind, np.arange(size), objects(held.keys, size), outcomes, times, ids
+    )
 
 
 def objects(values: Iterable[object], size: int) -> Objects:
@@ -86,12 +85,24 @@ def objects(values: Iterable[object], size: int) -> Objects:
     return np.fromiter(values, object, size)
 
 
-def groups(labels: NDArray[Any]) -> list[tuple[int, RowNumbers]]:
-    """Each of some whole numbers, with the positions where it stands.
+def runs(labels: NDArray[Any]) -> tuple[RowNumbers, list[tuple[int, int, int]]]:
+    """The order that sorts numbers of 0 or more, and each number with its start and stop in it.
 
-    >>> [(label, at.tolist()) for label, at in groups(np.array([7, 2, 7]))]
-    [(2, [1]), (7, [0, 2])]
+    >>> runs(np.array([7, 2, 7]))
+    (array([1, 0, 2]), [(2, 0, 1), (7, 1, 3)])
     """
-    order = np.argsort(labels, kind="stable")
-    starts = np.flatnonzero(np.diff(labels[order])) + 1
-    return [(int(labels[at[0]]), at) for at in np.split(order, starts) if len(at)]
+    if not len(labels):
+        return np.arange(0), []
+    # NumPy sorts small integers by their digits, in linear time.
+    order = np.argsort(labels.astype(np.min_scalar_type(labels.max())), kind="stable")
+    ordered = labels[order]
+    starts = [0, *(np.flatnonzero(ordered[1:] != ordered[:-1]) + 1).tolist()]
+    return order, list(
+        zip(ordered[starts].tolist(), starts, [*starts[1:], len(order)], strict=True)
+    )
+
+
+def groups(labels: NDArray[Any]) -> list[tuple[int, RowNumbers]]:
+    """Each number, with the positions where it stands."""
+    order, found = runs(labels)
+    return [(label, order[start:stop]) for label, start, stop in found]

@@ -9,6 +9,7 @@ import numpy as np
 from streamer.core.models import Entry
 from streamer.core.outcomes import Outcome, counts_of
 from streamer.counting.cells import NO_STEP, Steps
+from streamer.counting.coded import Coded
 from streamer.counting.events import Events, Seconds
 from streamer.kinds import KINDS
 from streamer.kinds.coin import FAILURE, SUCCESS
@@ -32,14 +33,15 @@ class Identified:
     def add(self, events: Events, steps: Steps | None, arrived: Seconds) -> None:
         assert events.ids is not None
         outcomes, seconds = events.outcomes.tolist(), arrived.astype(int)
-        flips = {outcome: KINDS[events.kind].flip(outcome) for outcome in set(outcomes)}
+        distinct = events.outcomes.compact()
+        flips = Coded(list(map(KINDS[events.kind].flip, distinct.values)), distinct.codes)
         none: Any = None
         in_step = (
             repeat(None) if steps is None else np.where(steps == NO_STEP, none, steps).tolist()
         )
         self._names += zip(events.keys.tolist(), events.ids.tolist(), strict=True)
         self._outcomes += outcomes
-        self._seen += map(Seen, seconds.tolist(), map(flips.get, outcomes), in_step)
+        self._seen += map(Seen, seconds.tolist(), flips.tolist(), in_step)
         self._latest = max(self._latest, int(seconds.max()))
 
     def settle(self, into: Increments, recall: Recall, now: float) -> None:
@@ -57,14 +59,14 @@ class Identified:
             if first is None or _are_apart(seen.arrived, first.arrived, remember):
                 latest[name] = seen
                 if isinstance(outcome, str):
-                    add((key, outcome), seen.step, 1)
+                    add(key, outcome, seen.step, 1)
                 else:
                     for each, n in counts_of(outcome).items():
-                        add((key, each), seen.step, n)
+                        add(key, each, seen.step, n)
             elif (merged := _merged(first, seen)) != first:
                 latest[name] = merged
-                add((key, SUCCESS if first.success else FAILURE), first.step, -1)
-                add((key, SUCCESS if merged.success else FAILURE), merged.step, 1)
+                add(key, SUCCESS if first.success else FAILURE, first.step, -1)
+                add(key, SUCCESS if merged.success else FAILURE, merged.step, 1)
         into.ids = Ids(names, recalled, list(map(latest.__getitem__, names)))
         into.clock = int(min(now, self._latest))
 

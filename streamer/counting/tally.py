@@ -101,13 +101,14 @@ class Tally:
             return dict.fromkeys(range(len(events)), error.with_traceback(None))
         if model.categories is None:
             return {}
-        outcomes, errors = events.outcomes.tolist(), {}
-        for outcome in set(outcomes):
+        outcomes, errors = events.outcomes.compact(), {}
+        for code, outcome in enumerate(outcomes.values):
             try:
                 model.admit(events.kind, counts_of(outcome))
             except BadObservation as error:
-                errors[outcome] = error.with_traceback(None)
-        return {at: errors[o] for at, o in enumerate(outcomes) if o in errors} if errors else {}
+                errors[code] = error.with_traceback(None)
+        unknown = np.flatnonzero(np.isin(outcomes.codes, list(errors))).tolist() if errors else []
+        return {at: errors[outcomes.codes[at]] for at in unknown}
 
     def _add(self, model: Model, events: Events, arrivals: Arrivals | None) -> None:
         if model.name not in self._models:

@@ -20,7 +20,6 @@ from streamer.files.export_reader import VERSION, Closing, Defined, Opening
 from streamer.kinds import KINDS
 from streamer.kinds.coin import FAILURE, SUCCESS
 from streamer.store import lanes
-from streamer.store.changes import Cell
 from streamer.store.protocol import Reading, Row, Store
 
 _CATEGORIES_A_LINE = 100
@@ -102,7 +101,7 @@ def _observations(store: Store, reading: Reading, now: float) -> Iterator[Observ
         else:
             flips[seen.step].append((key, id_, seen.success))
 
-    in_steps: Counter[Cell] = Counter()
+    in_steps: Counter[tuple[str, str]] = Counter()
     reading = store.read(model.name)
     if model.step and reading.newest is not None:
         horizon = model.horizon(reading.newest, now)

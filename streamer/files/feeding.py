@@ -95,7 +95,7 @@ def feed(target: Target, source: Input, skip_bad: bool, dry_run: bool, watcher: 
 
 
 def _has_success(events: Events) -> bool:
-    return any(SUCCESS in counts_of(outcome) for outcome in set(events.outcomes.tolist()))
+    return any(SUCCESS in counts_of(outcome) for outcome in events.outcomes.compact().values)
 
 
 def _add(rows: dict[str, Counter[str]], events: Events) -> None:

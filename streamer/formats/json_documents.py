@@ -41,8 +41,9 @@ class Decoded(NamedTuple):
     """Rows, each of which is at least valid JSON."""
 
     structs: list[Any]
-    sources: list[Document]
-    places: list[Place]
+    sources: Any
+    places: Any
+    """These two are lists if there are misfits, so that rows can be taken out."""
     misfits: list[int]
     """The rows that do not fit the struct, and have None in its place."""
     faults: list[Fault]
@@ -57,11 +58,12 @@ def from_bytes(values: list[bytes], places: Sequence[Place]) -> Documents:
     """Documents from the values of records, which may be anything."""
     refused: dict[int, BadObservation] = {}
     # msgspec does not look at the bytes of a field that it skips.
-    if not all(map(bytes.isascii, values)):
+    joined = b"".join(values)
+    if not joined.isascii():
         odd = list(compress(count(), map(not_, map(bytes.isascii, values))))
         for at in attempt(bytes.decode, map(values.__getitem__, odd), (UnicodeDecodeError,))[1]:
             refused[odd[at]] = BadObservation("not UTF-8", "not_utf8")
-    if max(map(len, values), default=0) > MAX_VALUES:
+    if len(joined) > MAX_VALUES and max(map(len, values)) > MAX_VALUES:
         crowded = BadObservation(f"it has more than {MAX_VALUES:,} values, the limit", "limit")
         refused |= {row: crowded for row, value in enumerate(values) if is_crowded(value)}
     if not refused:
@@ -83,7 +85,7 @@ def decoded(documents: Documents, decode: Callable[[Any], Any]) -> Iterator[Deco
     """The rows in order, a few thousand at a time however long an array is."""
     texts, places, faults = documents
     structs, failed = attempt(decode, texts, UNREADABLE)
-    given = Decoded(structs, list(texts), list(places), [], faults)
+    given = Decoded(structs, texts, places, [], faults)
     if not failed:
         yield given
         return

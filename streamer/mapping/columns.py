@@ -13,14 +13,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamer.core.observations import MAX_TEXT_BYTES
+from streamer.counting.coded import Coded, coded
 from streamer.counting.events import Objects, RowNumbers, objects
 from streamer.errors import BadObservation, Reason
 from streamer.formats.blocks import attempt
 
 Mask: TypeAlias = NDArray[np.bool_]
 
-Quick: TypeAlias = Callable[[Sequence[Any], set[type]], tuple[NDArray[Any], Mask] | None]
-"""From a column and the types in it: what it comes to, and the rows for which that does not hold.
+Quick: TypeAlias = Callable[[Sequence[Any]], tuple[NDArray[Any], Mask] | None]
+"""For values that seldom repeat: what a column comes to, and the rows where that does not hold.
 
 It is only ever a quicker way to what converting each value would give.
 """
@@ -39,56 +40,46 @@ class Excluded(msgspec.Struct, frozen=True, eq=False):
 
 
 class Converted(NamedTuple):
-    values: NDArray[Any]
-    """Whatever stands in an excluded row means nothing."""
+    values: Any
+    """An array, or Coded. Whatever stands in an excluded row means nothing."""
     excluded: RowNumbers = _NO_ROWS
-    causes: Objects = np.empty(0, object)
+    causes: Coded[Any] = Coded([], _NO_ROWS)
 
 
 class Conversion:
     """`one` converts a value, or gives an Excluded, and never raises. Its results are remembered.
 
-    With `dtype`, they are numbers of that type.
+    A column becomes an array of `dtype` or, without one, is Coded.
     """
 
     def __init__(
-        self, one: Callable[[Any], object], quick: Quick | None = None, dtype: type | None = None
+        self, one: Callable[[Any], object], dtype: type | None = None, quick: Quick | None = None
     ) -> None:
-        self._one, self._quick, self._dtype = one, quick, dtype
-        # True, 1 and 1.0 are one key to a dict, though they may not convert alike.
-        self._memos = {frozenset([kind]): _Memo(one) for kind in _NUMBERS}
-        self._memos[frozenset()] = self._memos[frozenset([int])]
-        self._typed = _Memo(lambda typed: one(typed[1]))
+        self._one, self._dtype, self._quick = one, dtype, quick
+        self._memo = _Memo(one)
 
     def __call__(self, column: Sequence[Any]) -> Converted:
-        types = set(map(type, column))
-        if not self._quick or not (quickly := self._quick(column, types)):
-            return self._each(column, types)
+        if not self._quick or not (quickly := self._quick(column)):
+            return self.of_coded(_distinct(column))
         values, is_odd = quickly
         if not len(odd := np.flatnonzero(is_odd)):
             return Converted(values)
-        rest = self._each(list(map(column.__getitem__, odd.tolist())), types)
+        rest = self.of_coded(_distinct(list(map(column.__getitem__, odd.tolist()))))
         values[odd] = rest.values
         return Converted(values, odd[rest.excluded], rest.causes)
 
-    def _each(self, column: Sequence[Any], types: set[type]) -> Converted:
-        memo, keys = self._memos.get(_NUMBERS & types), column
-        if memo is None:
-            memo, keys = self._typed, list(zip(map(type, column), column, strict=True))
-        if datetime in types:  # two of them may be equal and yet be spelled apart
-            results = list(map(self._one, column))
-        else:
-            results, unhashable = attempt(memo.__getitem__, keys, (TypeError,))
-            for row in unhashable:
-                results[row] = self._one(column[row])
-        values, excluded = objects(results, len(results)), _NO_ROWS
-        if Excluded in set(map(type, results)):
-            excluded = np.flatnonzero(is_of(Excluded, results))
-        causes = values[excluded]
-        if self._dtype:
-            values[excluded] = 0
-            return Converted(values.astype(self._dtype), excluded, causes)
-        return Converted(values, excluded, causes)
+    def of_coded(self, column: Coded[Any]) -> Converted:
+        typed = zip(map(type, column.values), column.values, strict=True)
+        results, unhashable = attempt(self._memo.__getitem__, typed, (TypeError,))
+        for at in unhashable:
+            results[at] = self._one(column.values[at])
+        converted, is_excluded = Coded(results, column.codes), is_of(Excluded, results)
+        excluded = np.flatnonzero(is_excluded[column.codes]) if is_excluded.any() else _NO_ROWS
+        if self._dtype is None:
+            return Converted(converted, excluded, converted[excluded])
+        table = objects(results, len(results))
+        table[is_excluded] = 0
+        return Converted(table.astype(self._dtype)[column.codes], excluded, converted[excluded])
 
 
 class Sieve:
@@ -99,27 +90,31 @@ class Sieve:
         self.skipped: Counter[str] = Counter()
         self.bad: dict[int, BadObservation] = {}
 
-    def sift(self, column: Converted) -> NDArray[Any]:
+    def sift(self, column: Converted) -> Any:
         """Take out the column's excluded rows, and return its values."""
         if len(column.excluded):
             is_first = self.kept[column.excluded]
             rows, causes = column.excluded[is_first], column.causes[is_first].tolist()
             self.kept[rows] = False
             counts = Counter(causes)
-            self.skipped.update({cause.why: n for cause, n in counts.items() if not cause.reason})
+            for cause, n in counts.items():
+                if not cause.reason:
+                    self.skipped[cause.why] += n
             if any(cause.reason for cause in counts):
                 for row, cause in zip(rows.tolist(), causes, strict=True):
                     if cause.reason:
                         self.bad[row] = BadObservation(cause.why, cause.reason)
         return column.values
 
-    def combine(self, conversion: Conversion, columns: Sequence[NDArray[Any]]) -> NDArray[Any]:
+    def combine(self, conversion: Conversion, columns: Sequence[Any]) -> Any:
         """One column from several, by converting the tuple of each row that is still kept."""
         rows = np.flatnonzero(self.kept)
-        some = conversion(list(zip(*(column[rows].tolist() for column in columns), strict=True)))
-        values = np.empty(len(self.kept), object)
-        values[rows] = some.values
-        return self.sift(Converted(values, rows[some.excluded], some.causes))
+        parts = zip(*(column[rows].tolist() for column in columns), strict=True)
+        some = conversion.of_coded(coded(parts, len(rows)))
+        self.sift(Converted(None, rows[some.excluded], some.causes))
+        places = np.zeros(len(self.kept), np.intp)
+        places[rows] = np.arange(len(rows))
+        return some.values[places] if len(rows) else some.values
 
     def skip(self, rows: Mask, why: str) -> None:
         if skipped := int(np.count_nonzero(rows & self.kept)):
@@ -146,38 +141,53 @@ def as_numbers(column: Sequence[Any], types: set[type]) -> NDArray[np.float64]:
         numbers[~mask(map({int, float}.__contains__, map(type, column)))] = None
         column = numbers.tolist()
     try:
-        return np.array(column, np.float64)
+        return np.fromiter(column, np.float64, len(column))
     except OverflowError:
         return np.full(len(column), np.nan)
 
 
-def plain_text(column: Sequence[Any], types: set[type]) -> tuple[Objects, Mask] | None:
-    """A Quick for keys, categories and ids: text that is surely within its limit stays as it is."""
-    if str not in types:
-        return None
-    values = objects(column, len(column))
-    if types != {str}:
-        values[~is_of(str, column)] = ""
-        column = values.tolist()
+def as_texts(column: Sequence[Any]) -> tuple[Sequence[str], str]:
+    """With "" for whatever is not text; and all of it joined."""
     try:
-        "".join(column).encode()
-    except UnicodeEncodeError:
+        return column, "".join(column)
+    except TypeError:
+        texts = [value if type(value) is str else "" for value in column]
+        return texts, "".join(texts)
+
+
+def plain_text(column: Sequence[Any]) -> tuple[Objects, Mask] | None:
+    """A Quick for keys and ids: text that is surely within its limit stays as it is."""
+    texts, joined = as_texts(column)
+    if not joined or (not joined.isascii() and attempt(str.encode, [joined], (ValueError,))[1]):
         return None
-    lengths = np.fromiter(map(len, column), np.intp, len(column))
-    return values, (lengths == 0) | (lengths > MAX_TEXT_BYTES // 4)
+    lengths = np.fromiter(map(len, texts), np.intp, len(texts))
+    return objects(texts, len(texts)), (lengths == 0) | (lengths > MAX_TEXT_BYTES // 4)
 
 
-class _Memo(dict[Any, object]):
-    """A function's results in bounded memory. A hit runs no Python code."""
+def _distinct(column: Sequence[Any]) -> Coded[Any]:
+    """Values that a dict takes for equal, such as True and 1, may yet be spelled apart."""
+    found = coded(column, len(column))
+    types = set(map(type, found.values))
+    if datetime in types:
+        return Coded(column, np.arange(len(column)))
+    if types & _NUMBERS and len(set(map(type, column)) & _NUMBERS) > 1:
+        typed = coded(zip(map(type, column), column, strict=True), len(column))
+        return Coded([value for _, value in typed.values], typed.codes)
+    return found
+
+
+class _Memo(dict[tuple[type, Any], object]):
+    """A function's results in bounded memory, by type and value. A hit runs no Python code."""
 
     def __init__(self, function: Callable[[Any], object]) -> None:
         self._function = function
 
-    def __missing__(self, value: Any) -> object:
+    def __missing__(self, typed: tuple[type, Any]) -> object:
+        kind, value = typed
         result = self._function(value)
-        parts = value if type(value) is tuple else (value,)
-        if not any(type(part) is str and len(part) > _MEMO_TEXT for part in parts):
+        parts = value if kind is tuple else (value,)
+        if kind is not datetime and not any(type(p) is str and len(p) > _MEMO_TEXT for p in parts):
             if len(self) >= _MEMO_ENTRIES:
                 self.clear()
-            self[value] = result
+            self[typed] = result
         return result

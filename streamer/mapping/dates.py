@@ -11,7 +11,7 @@ from streamer.formats.values import Value, as_text, readings
 
 _MONTHS = "january february march april may june july august september october november december"
 _MONTH = {name[:n]: i for i, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, 9)}
-ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d(:\d\d(:\d\d([.,]\d+)?)?)?(Z|[+-]\d\d:?\d\d)?)?")
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d(:\d\d(:\d\d([.,]\d+)?)?)?(Z|[+-]\d\d:?\d\d)?)?")
 _COMPACT = re.compile(r"((?:19|20)\d{6})(?:T?(\d{4}(?:\d\d)?)(Z|[+-]\d{4})?)?")
 _SPELLED = re.compile(
     r"""\[?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\ )?
@@ -62,7 +62,7 @@ def _moment(value: Value, mapping: FieldMapping) -> datetime | float:
     if spelling and "%" in spelling:
         return datetime.strptime(text, spelling)
     if not spelling:
-        if ISO.fullmatch(text):
+        if _ISO.fullmatch(text):
             return datetime.fromisoformat(text)
         if compact := _COMPACT.fullmatch(text):
             with suppress(ValueError):

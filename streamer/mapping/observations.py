@@ -10,7 +10,8 @@ import numpy as np
 
 from streamer.core.observations import KindName, Observation, check_model_name, event_time, text
 from streamer.core.outcomes import Outcome
-from streamer.counting.events import Events, groups, objects
+from streamer.counting.coded import Coded, coded
+from streamer.counting.events import Events, groups
 from streamer.errors import BadObservation
 from streamer.formats.json_observations import Observations
 from streamer.kinds import KINDS
@@ -19,6 +20,7 @@ from streamer.mapping.columns import Conversion, Converted, Excluded, Sieve, pla
 from streamer.mapping.times import quick_seconds
 
 _SAID = "model", "success", "category", "successes", "trials"
+_said = attrgetter(*_SAID)
 
 
 class _Meaning(NamedTuple):
@@ -34,14 +36,14 @@ def chunk_of(rows: Observations) -> Chunk:
     times = _unless_unused(_times, [o.time for o in given], sieve)
 
     kept = np.flatnonzero(sieve.kept)
-    whose, outcomes = zip(*meanings[kept].tolist(), strict=True) if len(kept) else ((), ())
-    columns: list[Any] = [kept, keys[kept], objects(outcomes, len(kept))]
+    meanings = meanings[kept].compact()
+    outcomes = Coded([meaning.outcome for meaning in meanings.values], meanings.codes)
+    columns: list[Any] = [kept, keys[kept], outcomes]
     columns += [None if column is None else column[kept] for column in (times, ids)]
-    numbers = {each: number for number, each in enumerate(dict.fromkeys(whose))}
-    events = [Events(*each, *columns) for each in numbers]
+    whose = coded((meaning.whose for meaning in meanings.values), len(meanings.values))
+    events = [Events(*each, *columns) for each in whose.values]
     if len(events) > 1:
-        labels = np.fromiter(map(numbers.__getitem__, whose), np.intp, len(kept))
-        events = [events[number].only(at) for number, at in groups(labels)]
+        events = [events[code].only(at) for code, at in groups(whose.codes[meanings.codes])]
     faults = rows.faults + [rows.fault(row, error) for row, error in sieve.bad.items()]
     return Chunk(events=events, faults=faults, fault=rows.fault, given=given)
 
@@ -52,13 +54,27 @@ def chunk_of_list(observations: Sequence[Observation], first: int = 1) -> Chunk:
     return chunk_of(Observations(observations=observations, places=places))
 
 
-def _meanings(observations: Sequence[Observation]) -> Converted:
+def _meanings(given: Sequence[Observation]) -> Converted:
     """Few differ in what they say of model and outcome, so each such saying is checked once."""
-    said: list[Any] = list(map(attrgetter(*_SAID), observations))
-    tables = [o.counts for o in observations]
-    if tables.count(None) < len(tables):  # an observation has no hash, so these are checked apart
-        said = [s if o.counts is None else o for s, o in zip(said, observations, strict=True)]
-    return _meaning_of(said)
+    said: list[list[Any]] = [
+        [o.model for o in given],
+        [o.success for o in given],
+        [o.category for o in given],
+        [o.successes for o in given],
+        [o.trials for o in given],
+        [None if o.counts is None else id(o) for o in given],  # a dict has no hash
+    ]
+    varying = [column for column in said if not _is_constant(column)] or said[:1]
+    sayings = coded(varying[0] if len(varying) == 1 else zip(*varying, strict=True), len(given))
+    rows = np.empty(len(sayings.values), np.intp)
+    rows[sayings.codes] = np.arange(len(given))
+    examples = map(given.__getitem__, rows.tolist())
+    distinct = [_said(o) if o.counts is None else o for o in examples]
+    return _meaning_of.of_coded(Coded(distinct, sayings.codes))
+
+
+def _is_constant(column: list[Any]) -> bool:
+    return column[:9] == column[:1] * len(column[:9]) and column == column[:1] * len(column)
 
 
 def _meaning(said: Observation | tuple[Any, ...]) -> _Meaning:
@@ -72,7 +88,7 @@ def _meaning(said: Observation | tuple[Any, ...]) -> _Meaning:
 
 
 def _unless_unused(conversion: Conversion, column: list[Any], sieve: Sieve) -> Any:
-    return None if column.count(None) == len(column) else sieve.sift(conversion(column))
+    return None if column == [None] * len(column) else sieve.sift(conversion(column))
 
 
 def _checked(convert: Callable[[Any], object], nothing: object = None) -> Callable[[Any], object]:
@@ -86,6 +102,6 @@ def _checked(convert: Callable[[Any], object], nothing: object = None) -> Callab
 
 
 _meaning_of = Conversion(_checked(_meaning))
-_keys = Conversion(_checked(partial(text, "key")), plain_text)
-_ids = Conversion(_checked(partial(text, "id")), plain_text)
-_times = Conversion(_checked(event_time, np.nan), partial(quick_seconds, zone=UTC), float)
+_keys = Conversion(_checked(partial(text, "key")), object, plain_text)
+_ids = Conversion(_checked(partial(text, "id")), object, plain_text)
+_times = Conversion(_checked(event_time, np.nan), float, partial(quick_seconds, zone=UTC))

@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 from streamer.core.keys import join_key
 from streamer.core.mappings import FieldMapping, parse_condition
 from streamer.core.observations import DEFAULT_KEY, MAX_COUNT, check_model_name, text
 from streamer.core.outcomes import Outcome, repeated
-from streamer.counting.events import Events, objects
+from streamer.counting.coded import Coded
+from streamer.counting.events import Events
 from streamer.errors import BadObservation, BadRequest, quoted
 from streamer.formats.blocks import Block, Fault
 from streamer.kinds.coin import FAILURE, SUCCESS, flips
@@ -24,7 +24,6 @@ Shared: TypeAlias = dict[Role, Converted]
 """The columns of one block that have been converted, for the next model that needs them."""
 
 _SPELLING = "missing", "timezone", "date_order", "time_format", "decimal"
-_FLIPS = np.array([FAILURE, SUCCESS], object)
 
 
 class Plan:
@@ -53,7 +52,7 @@ class Plan:
         self._count = self._role("count", mapping.count) if mapping.count else None
         self._time = self._role("time", mapping.time) if mapping.time else None
         self._id = self._role("id", mapping.id) if mapping.id else None
-        self._join, self._weigh = Conversion(_joined), Conversion(self._weighed)
+        self._join, self._weigh = Conversion(_joined, object), Conversion(self._weighed)
 
     @property
     def compares(self) -> bool:
@@ -64,7 +63,7 @@ class Plan:
         """Fields are judged in the order of the lines below, and the first to object decides."""
         done, sieve = {} if shared is None else shared, Sieve(len(block.places))
 
-        def column(role: Role) -> NDArray[Any]:
+        def column(role: Role) -> Any:
             if role not in done:
                 done[role] = conversion(role)(block.columns[role.field])
             return sieve.sift(done[role])
@@ -74,7 +73,7 @@ class Plan:
         parts = list(map(column, self._key))
         said = list(map(column, self._outcome))
         if self.mapping.success is not None:
-            said = [_FLIPS[said[0].view(np.uint8)]]
+            said = [Coded((FAILURE, SUCCESS), said[0].astype(np.intp))]
         if self._count:
             said.append(column(self._count))
         times, ids = (column(role) if role else None for role in (self._time, self._id))
@@ -85,7 +84,7 @@ class Plan:
             parts = [sieve.combine(self._join, parts)]
 
         kept = np.flatnonzero(sieve.kept)
-        keys = parts[0] if parts else objects([DEFAULT_KEY] * len(outcomes), len(outcomes))
+        keys = parts[0] if parts else np.full(len(sieve.kept), DEFAULT_KEY, object)
         columns: list[Any] = [c if c is None else c[kept] for c in (keys, outcomes, times, ids)]
         return Chunk(
             events=[Events(self.model, self.mapping.kind, kept, *columns)],

@@ -24,7 +24,7 @@ from streamer.mapping.times import quick_seconds
 
 RoleName: TypeAlias = Literal["condition", "key", "category", "id", "count", "time"]
 
-_DTYPES: dict[str, type] = {"condition": bool, "time": float}
+_DTYPES: dict[str, type] = {"condition": bool, "time": float, "key": object, "id": object}
 _EXACT = 2**53  # below it, every integer is a float
 
 
@@ -53,10 +53,10 @@ def conversion(role: Role) -> Conversion:
         if spelling.time_format is None:
             quick = partial(quick_seconds, zone=parse_zone(spelling.timezone))
     else:
-        read, quick = partial(_label, role.name), plain_text
+        read, quick = partial(_label, role.name), None if role.name == "category" else plain_text
     if quick and (spelling.missing or role.separator):
         quick = partial(_unless_changed, quick, role)
-    return Conversion(_whole(role, read), quick, _DTYPES.get(role.name))
+    return Conversion(_whole(role, read), _DTYPES.get(role.name), quick)
 
 
 def blame(field: str, value: Value) -> str:
@@ -92,8 +92,8 @@ def _ordering(condition: Condition, zone: tzinfo) -> Quick | None:
         return None
     compare = ORDERINGS[str(condition.operator)]
 
-    def compared(column: Sequence[Any], types: set[type]) -> tuple[Mask, Mask] | None:
-        if not types & {int, float}:
+    def compared(column: Sequence[Any]) -> tuple[Mask, Mask] | None:
+        if not (types := set(map(type, column))) & {int, float}:
             return None
         numbers = as_numbers(column, types)
         return compare(numbers, bound), ~(abs(numbers) < _EXACT)
@@ -102,12 +102,13 @@ def _ordering(condition: Condition, zone: tzinfo) -> Quick | None:
 
 
 def _unless_changed(
-    quick: Quick, role: Role, column: Sequence[Any], types: set[type]
+    quick: Quick, role: Role, column: Sequence[Any]
 ) -> tuple[NDArray[Any], Mask] | None:
     """`quick`, except for the values that are tidied or stand for a missing one."""
-    if types != {str} or (role.separator and not is_normalized("NFC", " ".join(column))):
+    is_text = set(map(type, column)) == {str}
+    if not is_text or (role.separator and not is_normalized("NFC", " ".join(column))):
         return None
-    if quickly := quick(column, types):
+    if quickly := quick(column):
         is_marked = mask(map(frozenset(role.spelling.missing).__contains__, column))
         is_padded = mask(map(is_not, map(str.strip, column), column))
         return quickly[0], quickly[1] | is_marked | is_padded

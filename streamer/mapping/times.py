@@ -1,58 +1,97 @@
 """Whole columns of times, in the spellings that programs write. Every time may differ."""
 
+import re
 from collections.abc import Sequence
-from datetime import datetime, tzinfo
+from datetime import UTC, datetime, timedelta, tzinfo
 from functools import partial
 from itertools import compress
 from operator import attrgetter
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamer.core.times import LONG_AGO, MILLISECONDS_FROM
-from streamer.counting.events import Seconds
+from streamer.counting.coded import coded
+from streamer.counting.events import Seconds, groups
 from streamer.formats.blocks import attempt
-from streamer.mapping.columns import Mask, as_numbers, is_of, mask
-from streamer.mapping.dates import ISO
+from streamer.mapping.columns import Mask, as_numbers, as_texts, is_of
 
+# A shape is a text with 0 for each digit.
+_ISO_SHAPE = re.compile(
+    rb"(0000-00-00(?:[T ]00:00(?::00(?:\.0{1,9})?)?(?=[-+Z]|\Z)|\Z))(Z|[-+]00:?00)?"
+)
 _TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
+_WIDTH = 36  # a text that is cut to this is longer than any shape that fits
+_EPOCH = datetime(1970, 1, 1)
 
 
-def quick_seconds(
-    column: Sequence[Any], types: set[type], zone: tzinfo
-) -> tuple[Seconds, Mask] | None:
+def quick_seconds(column: Sequence[Any], zone: tzinfo) -> tuple[Seconds, Mask]:
     """A Quick for Unix times, datetimes and ISO 8601. Those without a zone are in `zone`."""
-    seconds = np.full(len(column), np.nan)
+    types = set(map(type, column))
+    seconds = _of_texts(column, zone) if str in types else np.full(len(column), np.nan)
     if types & {int, float}:
         # Shorter and longer numbers may be dates, like 20130624, or no times at all.
         numbers = as_numbers(column, types)
         numbers = np.where((numbers >= 1e12) & (numbers < 1e13), numbers / 1000, numbers)
-        seconds = np.where(numbers >= 1e8, numbers, np.nan)
-    for kind, convert in (str, _of_texts), (datetime, _of_datetimes):
-        if types == {kind}:
-            seconds = convert(column, zone)
-        elif kind in types:
-            rows = is_of(kind, column)
-            seconds[rows] = convert(list(compress(column, rows.tobytes())), zone)
+        seconds = np.where(numbers >= 1e8, numbers, seconds)
+    if datetime in types:
+        rows = is_of(datetime, column)
+        seconds[rows] = _of_datetimes(list(compress(column, rows.tobytes())), zone)
     return seconds, ~((seconds >= LONG_AGO) & (seconds < MILLISECONDS_FROM))
 
 
-def _of_texts(texts: Sequence[Any], zone: tzinfo) -> Seconds:
-    """Python reads more than ISO matches, so that is tried too: once for each shape of text."""
+def _of_texts(column: Sequence[Any], zone: tzinfo) -> Seconds:
+    """Texts of one shape have their zones in one place, and NumPy reads what comes before."""
+    texts, joined = as_texts(column)
+    if not joined.isascii() or "\0" in joined:
+        texts = [text if text.isascii() and "\0" not in text else "" for text in texts]
+    fixed = np.array(texts, f"S{_WIDTH}")
+    shapes = fixed.tobytes().translate(_TO_ZEROS)
+    labels = np.zeros(len(texts), np.intp)
+    if shapes != shapes[:_WIDTH] * len(texts):
+        labels = coded(np.frombuffer(shapes, fixed.dtype).tolist(), len(texts)).codes
     seconds = np.full(len(texts), np.nan)
-    shapes = "\n".join(texts).encode(errors="replace").translate(_TO_ZEROS).split(b"\n")
-    if len(shapes) != len(texts):
-        shapes = [text.encode(errors="replace").translate(_TO_ZEROS) for text in texts]
-    known = {shape: bool(ISO.fullmatch(shape.decode())) for shape in set(shapes)}
-    rows = np.arange(len(texts))
-    if not all(known.values()):
-        is_iso = mask(map(known.__getitem__, shapes))
-        rows, texts = rows[is_iso], list(compress(texts, is_iso.tobytes()))
-    moments, failed = attempt(datetime.fromisoformat, texts, (ValueError,))
-    if failed:
-        rows, moments = np.delete(rows, failed), list(filter(None, moments))
-    seconds[rows] = _of_datetimes(moments, zone)
+    for _, rows in groups(labels):
+        start = rows[0] * _WIDTH
+        if shape := _ISO_SHAPE.fullmatch(shapes[start : start + _WIDTH].rstrip(b"\0")):
+            letters = fixed[rows].view(np.uint8).reshape(len(rows), _WIDTH)
+            local = _local_microseconds(_cut(letters, *shape.span(1)))
+            if shape[2] == b"Z" or (not shape[2] and zone is UTC):
+                seconds[rows] = local / 1e6
+            elif shape[2]:
+                seconds[rows] = (local - _offsets(_cut(letters, *shape.span(2))) * 1e6) / 1e6
+            else:
+                seconds[rows] = (local - _offsets_in(zone, local) * 1e6) / 1e6
     return seconds
+
+
+def _cut(letters: NDArray[np.uint8], start: int, stop: int) -> NDArray[np.bytes_]:
+    return np.ascontiguousarray(letters[:, start:stop]).view(f"S{stop - start}").ravel()
+
+
+def _local_microseconds(texts: NDArray[np.bytes_]) -> Seconds:
+    """NaN for what is no date, and for one too far off for a float to hold its microseconds."""
+    try:
+        moments = texts.astype("M8[us]")
+    except ValueError:
+        found, _ = attempt(lambda text: np.datetime64(text, "us"), texts.tolist(), (ValueError,))
+        moments = np.array(found, "M8[us]")
+    microseconds = moments.view(np.int64).astype(np.float64)
+    return np.where(abs(microseconds) < 2**52, microseconds, np.nan)
+
+
+def _offsets(texts: NDArray[np.bytes_]) -> Seconds:
+    zones = coded(texts.tolist(), len(texts))
+    spelled = [f"1970-01-01T00:00{zone.decode()}" for zone in zones.values]
+    moments, _ = attempt(datetime.fromisoformat, spelled, (ValueError,))
+    return np.array([-m.timestamp() if m else np.nan for m in moments])[zones.codes]
+
+
+def _offsets_in(zone: tzinfo, local: Seconds) -> Seconds:
+    whole, at = np.unique(np.nan_to_num(local) // 1e6, return_inverse=True)
+    offsets = [zone.utcoffset(_EPOCH + timedelta(seconds=each)) for each in whole.tolist()]
+    return np.array([offset.total_seconds() if offset else 0.0 for offset in offsets])[at]
 
 
 def _of_datetimes(moments: Sequence[Any], zone: tzinfo) -> Seconds:

@@ -2,14 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import msgspec
 
 from streamer.core.models import Entry, Model
-
-Cell: TypeAlias = tuple[str, str]
-"""A key and an outcome."""
+from streamer.store.table import Table
 
 MAX_DEAD_LETTERS = 10_000
 
@@ -38,43 +36,27 @@ class Increments:
         assert entry.model
         self.entry = entry
         self.model: Model = entry.model
-        self.lifetime: dict[Cell, int] = {}
-        self.steps: defaultdict[int, dict[Cell, int]] = defaultdict(dict)
+        self.lifetime = Table()
+        self.steps: defaultdict[int, Table] = defaultdict(Table)
         self.ids = Ids()
         self.clock: int | None = None
         """When the latest of those ids arrived."""
 
-    def add(self, cell: Cell, step: int | None, n: int) -> None:
-        self.lifetime[cell] = self.lifetime.get(cell, 0) + n
+    def add(self, key: str, outcome: str, step: int | None, n: int) -> None:
+        self.lifetime.add(key, outcome, n)
         if step is not None:
-            table = self.steps[step]
-            table[cell] = table.get(cell, 0) + n
+            self.steps[step].add(key, outcome, n)
 
-    def add_table(self, table: Mapping[Cell, int], step: int | None) -> None:
+    def add_table(self, table: Table, step: int | None) -> None:
         """Even an empty one makes its step known."""
-        for into in [self.lifetime] if step is None else [self.lifetime, self.steps[step]]:
-            both = {cell: into[cell] + table[cell] for cell in into.keys() & table.keys()}
-            into |= table
-            into |= both
+        self.lifetime.add_all(table)
+        if step is not None:
+            self.steps[step].add_all(table)
 
-    def kept_steps(self, now: float) -> dict[int, dict[Cell, int]]:
+    def kept_steps(self, now: float) -> dict[int, Table]:
         """The steps, less those that the newest of them has already pushed out of history."""
         horizon = self.model.horizon(max(self.steps), now) if self.steps else 0
         return {step: table for step, table in self.steps.items() if step >= horizon}
-
-
-def by_outcome(table: Mapping[Cell, int]) -> dict[str, int]:
-    totals: dict[str, int] = {}
-    for (_, outcome), n in table.items():
-        totals[outcome] = totals.get(outcome, 0) + n
-    return totals
-
-
-def by_key(table: Mapping[Cell, int]) -> dict[str, int]:
-    totals: dict[str, int] = {}
-    for (key, _), n in table.items():
-        totals[key] = totals.get(key, 0) + n
-    return totals
 
 
 class DeadLetter(msgspec.Struct, frozen=True):

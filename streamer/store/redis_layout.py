@@ -6,8 +6,9 @@ from typing import TypeAlias
 
 from streamer.core.models import MAX_TOTAL, Model
 from streamer.kinds.coin import FAILURE, SUCCESS
-from streamer.store.changes import Cell, Increments, Mark, Seen, by_key, by_outcome
+from streamer.store.changes import Increments, Mark, Seen
 from streamer.store.protocol import Row
+from streamer.store.table import Table
 
 _Hash: TypeAlias = tuple[str, list[str], list[str]]
 """A hash's name after the model's prefix, its fields, and what to add to each."""
@@ -30,13 +31,13 @@ def commit_arguments(
     prefix: str, increments: Increments, now: float, mark: Mark | None
 ) -> dict[str, object]:
     """One model's part of the argument of commit.lua."""
-    outcomes = by_outcome(increments.lifetime)
+    outcomes = increments.lifetime.by_outcome()
     total = sum(outcomes.values())
     hashes = [_hash("state", {"observations": total})]
     steps = increments.kept_steps(now)
     for step, table in [(None, increments.lifetime), *steps.items()]:
         hashes += _table(table_prefix(step), increments.model, table)
-    hashes.append(_hash("steps", {str(step): sum(table.values()) for step, table in steps.items()}))
+    hashes.append(_hash("steps", {str(step): table.total() for step, table in steps.items()}))
     return {
         "prefix": prefix,
         "most_observations": max(MAX_TOTAL - total, -1),
@@ -95,15 +96,14 @@ def _id_value(seen: Seen | None) -> str:
     return f"{seen.arrived}:{_FLIP_LETTERS[seen.success]}:{'' if seen.step is None else seen.step}"
 
 
-def _table(prefix: str, model: Model, table: Mapping[Cell, int]) -> Iterator[_Hash]:
+def _table(prefix: str, model: Model, table: Table) -> Iterator[_Hash]:
     # A hash of its own would cost a coin key more than its two counts do, so coins share two.
-    yield _hash(f"{prefix}keys", by_key(table))
+    yield _hash(f"{prefix}keys", table.by_key())
     if model.kind == "coin":
-        successes = {key: n for (key, outcome), n in table.items() if outcome == SUCCESS}
-        yield _hash(f"{prefix}successes", successes)
+        yield _hash(f"{prefix}successes", table.get(SUCCESS, {}))
     else:
         rows: dict[str, Row] = {}
-        for (key, outcome), n in table.items():
+        for key, outcome, n in table.cells():
             rows.setdefault(key, {})[outcome] = n
         yield from (_hash(f"{prefix}row:{key}", row) for key, row in rows.items())
 

@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 
 from streamer.core.models import MAX_CATEGORIES, MAX_MODELS, MAX_TOTAL, Catalog, Entry, decode_entry
 from streamer.store import sqlite_rows
-from streamer.store.changes import Changes, DeadLetter, Increments, Seen, by_key, by_outcome
+from streamer.store.changes import Changes, DeadLetter, Increments, Seen
 from streamer.store.protocol import LISTED, IdsChanged, OverLimit, Reading, Row, Stale
 from streamer.store.sqlite_file import SqliteFile
 from streamer.store.sqlite_rows import MODEL_ID
@@ -231,29 +231,29 @@ def _add(db: Connection, increments: Increments, now: float) -> None:
     model, before = db.execute(
         "SELECT id, observations FROM models WHERE name = ?", [entry.name]
     ).fetchone()
-    total = before + sum(lifetime.values())
+    total = before + lifetime.total()
     if total > MAX_TOTAL:
         raise OverLimit
     db.execute("UPDATE models SET observations = ? WHERE id = ?", [total, model])
 
-    db.executemany(_adding("outcomes", model, "outcome"), by_outcome(lifetime).items())
+    db.executemany(_adding("outcomes", model, "outcome"), lifetime.by_outcome().items())
     (outcomes,) = db.execute("SELECT outcomes FROM models WHERE id = ?", [model]).fetchone()
     if outcomes > MAX_CATEGORIES:
         raise OverLimit
-    db.executemany(_adding("keys", model, "key"), by_key(lifetime).items())
+    db.executemany(_adding("keys", model, "key"), lifetime.by_key().items())
     db.executemany(
         _adding("counts", model, "key", "outcome"),
-        ((key, outcome, n) for (key, outcome), n in lifetime.items()),
+        lifetime.cells(),
     )
 
     if steps := increments.kept_steps(now):
         db.executemany(
             _adding("history", model, "key", "step", "outcome"),
-            ((k, step, o, n) for step, table in steps.items() for (k, o), n in table.items()),
+            ((k, step, o, n) for step, table in steps.items() for k, o, n in table.cells()),
         )
         db.executemany(
             _adding("steps", model, "step"),
-            ((step, sum(table.values())) for step, table in steps.items()),
+            ((step, table.total()) for step, table in steps.items()),
         )
         db.execute(
             "UPDATE models SET oldest = min(coalesce(oldest, ?1), ?1), "

@@ -75,7 +75,7 @@ def _documents(records: list[Record]) -> Documents:
     """Their places are the records' positions. A tombstone has none."""
     values = [record.value for record in records]
     places: Sequence[int] = range(len(values))
-    if None in values:
+    if not all(values):
         places = [place for place in places if values[place] is not None]
         values = [value for value in values if value is not None]
     return from_bytes(cast("list[bytes]", values), places)

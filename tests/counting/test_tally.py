@@ -35,7 +35,7 @@ def cells(tally):
     found = Counter()
     for each in tally.increments(lambda _, ids: [None] * len(ids)):
         for step, table in [(None, each.lifetime), *each.steps.items()]:
-            found.update({(each.model.name, step, *cell): n for cell, n in table.items() if n})
+            found.update({(each.model.name, step, k, o): n for k, o, n in table.cells() if n})
     return found
 
 

@@ -197,5 +197,5 @@ def test_whatever_a_csv_writer_wrote_is_read_back(tmp_path_factory, rows, separa
         patch.setattr("streamer.formats.text.PIECE", piece)
         with open_file(path, "m", FieldMapping(key=("k",), category="c")) as source:
             events = [each for chunk in source.chunks for each in chunk.events]
-    read = [cell for each in events for cell in zip(each.keys, each.outcomes, strict=True)]
+    read = [cell for each in events for cell in zip(each.keys, each.outcomes.tolist(), strict=True)]
     assert Counter(read) == Counter(rows)

@@ -27,7 +27,7 @@ def read(value):
     tally, chunks = tallied(value)
     added = tally.increments(lambda _, ids: [None] * len(ids))
     reasons = [fault.error.reason for chunk in chunks for fault in chunk.faults]
-    return {c: n for each in added for c, n in each.lifetime.items()}, reasons
+    return {(k, o): n for each in added for k, o, n in each.lifetime.cells()}, reasons
 
 
 @pytest.mark.parametrize(
