@@ -9,7 +9,7 @@ from streamer.kafka.records import RUN, Record, RecordBatch, Refusal, record_bat
 
 MAX_VALUE_BYTES = 16 << 20
 
-_SLICE_BYTES = 512 << 10
+_SLICE_BYTES = 768 << 10
 
 
 class Slice(NamedTuple):

@@ -19,7 +19,7 @@ from streamer.kafka.compression import DAMAGED, PIECE, unpacked
 
 MAX_BATCH_BYTES = 256 << 20
 """Unpacked. Records past that point are refused."""
-RUN = 1_000
+RUN = 2_000
 """The most records that `runs` gives at a time."""
 SHOWN_BYTES = 200
 """How much of a bad record is kept, to show."""
