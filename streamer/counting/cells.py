@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from streamer.core.outcomes import Outcome, counts_of
 from streamer.counting.coded import Coded
 from streamer.counting.events import Objects, runs
+from streamer.store.changes import Increments
 from streamer.store.table import Table
 
 Steps: TypeAlias = NDArray[np.int64]
@@ -40,6 +41,10 @@ class Cells:
         """Note that events fell in these steps, even if they add nothing: one may be the newest."""
         for step in np.unique(steps).tolist():
             self.tables.setdefault(step, Table())
+
+    def add_to(self, increments: Increments) -> None:
+        for step, table in self.tables.items():
+            increments.add_table(table, None if step == NO_STEP else step)
 
     def _add(self, table: Table, keys: list[str], outcome: Outcome) -> None:
         for name, n in counts_of(outcome).items():

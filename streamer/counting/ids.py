@@ -2,21 +2,23 @@
 
 from collections.abc import Callable, Sequence
 from itertools import repeat
-from typing import Any, TypeAlias
+from operator import is_not
+from typing import Any, TypeAlias, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamer.core.models import Entry
-from streamer.core.outcomes import Outcome, counts_of
-from streamer.counting.cells import NO_STEP, Steps
-from streamer.counting.coded import Coded
-from streamer.counting.events import Events, Seconds
+from streamer.core.outcomes import Outcome
+from streamer.counting.cells import NO_STEP, Cells, Steps
+from streamer.counting.coded import Coded, coded
+from streamer.counting.events import Events, Objects, Seconds
 from streamer.kinds import KINDS
 from streamer.kinds.coin import FAILURE, SUCCESS
-from streamer.store.changes import Ids, Increments, Seen
+from streamer.store.changes import Ids, Increments, Seen, id_names, split_id_name
 
-Recall: TypeAlias = Callable[[Entry, Sequence[tuple[str, str]]], Sequence[Seen | None]]
-"""What the store remembers of each (key, id) of a model."""
+Recall: TypeAlias = Callable[[Entry, Sequence[str]], Sequence[Seen | None]]
+"""What the store remembers of each of a model's ids, by name."""
 
 _YEAR_1971 = 365 * 86_400
 
@@ -25,22 +27,21 @@ class Identified:
     """One model's observations that have ids, in their order. What they add is not yet known."""
 
     def __init__(self) -> None:
-        self._names: list[tuple[str, str]] = []
-        self._outcomes: list[Outcome] = []
+        self._parts: list[tuple[Objects, Coded[Outcome], Steps | None]] = []
+        self._names: list[str] = []
         self._seen: list[Seen] = []
         self._latest = 0
 
     def add(self, events: Events, steps: Steps | None, arrived: Seconds) -> None:
         assert events.ids is not None
-        outcomes, seconds = events.outcomes.tolist(), arrived.astype(int)
-        distinct = events.outcomes.compact()
-        flips = Coded(list(map(KINDS[events.kind].flip, distinct.values)), distinct.codes)
+        outcomes, seconds = events.outcomes.compact(), arrived.astype(int)
+        flips = Coded(list(map(KINDS[events.kind].flip, outcomes.values)), outcomes.codes)
         none: Any = None
         in_step = (
             repeat(None) if steps is None else np.where(steps == NO_STEP, none, steps).tolist()
         )
-        self._names += zip(events.keys.tolist(), events.ids.tolist(), strict=True)
-        self._outcomes += outcomes
+        self._parts.append((events.keys, outcomes, steps))
+        self._names += id_names(events.keys.tolist(), events.ids.tolist())
         self._seen += map(Seen, seconds.tolist(), flips.tolist(), in_step)
         self._latest = max(self._latest, int(seconds.max()))
 
@@ -50,25 +51,35 @@ class Identified:
         The first with an id stands. Single coin flips merge instead: success wins, in the earlier
         of their steps, so the order in which they arrive makes no difference.
         """
-        names = list(dict.fromkeys(self._names))
-        recalled = recall(into.entry, names)
-        latest = {name: seen for name, seen in zip(names, recalled, strict=True) if seen}
-        remember, add = into.model.remember, into.add
-        for name, outcome, seen in zip(self._names, self._outcomes, self._seen, strict=True):
-            first, key = latest.get(name), name[0]
-            if first is None or _are_apart(seen.arrived, first.arrived, remember):
-                latest[name] = seen
-                if isinstance(outcome, str):
-                    add(key, outcome, seen.step, 1)
-                else:
-                    for each, n in counts_of(outcome).items():
-                        add(key, each, seen.step, n)
+        numbered = coded(self._names, len(self._names))
+        before = recall(into.entry, numbered.values)
+        is_known = np.fromiter(map(is_not, before, repeat(None)), bool, len(before))
+        firsts = np.unique(numbered.codes, return_index=True)[1]
+        after = list(map(self._seen.__getitem__, firsts.tolist()))
+        for number in np.flatnonzero(is_known).tolist():
+            after[number] = cast("Seen", before[number])
+
+        counts = np.zeros(len(self._names), bool)
+        counts[firsts[~is_known]] = True
+        repeats = np.flatnonzero(~counts)
+        for row, number in zip(repeats.tolist(), numbered.codes[repeats].tolist(), strict=True):
+            first, seen = after[number], self._seen[row]
+            if _are_apart(seen.arrived, first.arrived, into.model.remember):
+                after[number], counts[row] = seen, True
             elif (merged := _merged(first, seen)) != first:
-                latest[name] = merged
-                add(key, SUCCESS if first.success else FAILURE, first.step, -1)
-                add(key, SUCCESS if merged.success else FAILURE, merged.step, 1)
-        into.ids = Ids(names, recalled, list(map(latest.__getitem__, names)))
-        into.clock = int(min(now, self._latest))
+                after[number], (key, _) = merged, split_id_name(self._names[row])
+                into.add(key, SUCCESS if first.success else FAILURE, first.step, -1)
+                into.add(key, SUCCESS if merged.success else FAILURE, merged.step, 1)
+        self._cells(counts).add_to(into)
+        into.ids, into.clock = Ids(numbered.values, before, after), int(min(now, self._latest))
+
+    def _cells(self, counts: NDArray[np.bool_]) -> Cells:
+        cells, start = Cells(), 0
+        for keys, outcomes, steps in self._parts:
+            if (some := counts[start : start + len(keys)]).any():
+                cells.add(keys[some], outcomes[some], None if steps is None else steps[some])
+            start += len(keys)
+        return cells
 
 
 def _merged(first: Seen, later: Seen) -> Seen:

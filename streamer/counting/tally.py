@@ -73,8 +73,7 @@ class Tally:
         result = []
         for name, cells in self._cells.items():
             result.append(increments := Increments(self._entry(name)))
-            for step, table in cells.tables.items():
-                increments.add_table(table, None if step == NO_STEP else step)
+            cells.add_to(increments)
             if name in self._identified:
                 self._identified[name].settle(increments, recall, self.now)
         return result

@@ -16,7 +16,13 @@ from streamer.formats.blocks import Block
 from streamer.formats.json_documents import UNREADABLE
 from streamer.formats.values import PLAIN, Unusable
 
-ABSENT: Any = object()
+
+class _Absent:
+    def __bool__(self) -> bool:
+        return False
+
+
+ABSENT: Any = _Absent()
 """Stands for a field that a record does not have, which is not the same as null."""
 
 NOT_RECORDS = PLAIN | {list, tuple, bytes}

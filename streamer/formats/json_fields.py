@@ -80,7 +80,7 @@ class JsonFields:
         column, failed = attempt(self._getters[field], structs, (AttributeError,))
         for row in failed:
             column[row] = ABSENT
-        if ABSENT not in column:
+        if all(column) or ABSENT not in column:  # the first is much the quicker test
             return column, ()
         return column, list(compress(count(), map(is_, column, repeat(ABSENT))))
 

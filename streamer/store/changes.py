@@ -1,7 +1,7 @@
 """What one commit writes."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -21,10 +21,24 @@ class Seen(msgspec.Struct, frozen=True, gc=False):
     step: int | None
 
 
-class Ids(NamedTuple):
-    """For each (key, id): what the store must still remember, and what to remember instead."""
+def id_names(keys: Iterable[str], ids: Iterable[str]) -> list[str]:
+    """One name for a key and an id. The key's length comes first, so that no two pairs share one.
 
-    names: Sequence[tuple[str, str]] = ()
+    >>> id_names(["a:b"], ["c"]), split_id_name("3:a:b:c")
+    (['3:a:b:c'], ('a:b', 'c'))
+    """
+    return [f"{len(key)}:{key}:{id_}" for key, id_ in zip(keys, ids, strict=True)]
+
+
+def split_id_name(name: str) -> tuple[str, str]:
+    length, _, rest = name.partition(":")
+    return rest[: int(length)], rest[int(length) + 1 :]
+
+
+class Ids(NamedTuple):
+    """For each id's name: what the store must still remember, and what to remember instead."""
+
+    names: Sequence[str] = ()
     before: Sequence[Seen | None] = ()
     after: Sequence[Seen] = ()
 

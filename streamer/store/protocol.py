@@ -124,8 +124,8 @@ class Store(Protocol):
     ) -> dict[int, Row]:
         """One key's counts in each step from `first` to `last` that has any, in order."""
 
-    def recall(self, entry: Entry, ids: Sequence[tuple[str, str]]) -> list[Seen | None]:
-        """What is remembered of each (key, id)."""
+    def recall(self, entry: Entry, names: Sequence[str]) -> list[Seen | None]:
+        """What is remembered of each id, by the name that `id_names` gives it."""
 
     def ids(self, entry: Entry) -> Iterator[tuple[str, str, Seen]]:
         """Every (key, id) still held, once each. Some may be older than the model's `remember`."""

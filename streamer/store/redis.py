@@ -10,7 +10,15 @@ import msgspec
 from streamer.core.models import MAX_CATEGORIES, MAX_MODELS, Catalog, Entry, Model, decode_entry
 from streamer.store import redis_layout as spelling
 from streamer.store import redis_pages as paged
-from streamer.store.changes import MAX_DEAD_LETTERS, Changes, DeadLetter, Mark, Progress, Seen
+from streamer.store.changes import (
+    MAX_DEAD_LETTERS,
+    Changes,
+    DeadLetter,
+    Mark,
+    Progress,
+    Seen,
+    split_id_name,
+)
 from streamer.store.protocol import (
     FORMAT,
     LISTED,
@@ -187,16 +195,15 @@ class RedisStore:
     ) -> dict[int, Row]:
         return self._rows(entry, only).history(key, first, last)
 
-    def recall(self, entry: Entry, ids: Sequence[tuple[str, str]]) -> list[Seen | None]:
-        fields = spelling.id_fields(ids)
-        new, old = (paged.values(self._server, name, fields) for name in self._id_hashes(entry))
+    def recall(self, entry: Entry, names: Sequence[str]) -> list[Seen | None]:
+        new, old = (paged.values(self._server, held, names) for held in self._id_hashes(entry))
         found = (a or b for a, b in zip(new, old, strict=True))
         return [spelling.seen_of(value) if value else None for value in found]
 
     def ids(self, entry: Entry) -> Iterator[tuple[str, str, Seen]]:
         new, old = (paged.scan(self._server, name) for name in self._id_hashes(entry))
         for field, value in (old | new).items():
-            yield *spelling.split_id_field(field), spelling.seen_of(value)
+            yield *split_id_name(field), spelling.seen_of(value)
 
     def close(self) -> None:
         self._server.close()

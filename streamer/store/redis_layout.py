@@ -45,7 +45,7 @@ def commit_arguments(
         "hashes": hashes,
         "oldest": min(steps, default=None),
         "newest": max(steps, default=None),
-        "ids": id_fields(increments.ids.names),
+        "ids": increments.ids.names,
         "ids_before": _id_values(increments.ids.before),
         "ids_after": _id_values(increments.ids.after),
         "clock": increments.clock,
@@ -67,27 +67,13 @@ def row_of(model: Model, reply: Sequence[str]) -> Row:
     return dict(zip(reply[::2], map(int, reply[1::2]), strict=True))
 
 
-def id_fields(ids: Sequence[tuple[str, str]]) -> list[str]:
-    """The key's length comes first, so that no two pairs share a field.
-
-    >>> id_fields([("a:b", "c")]), split_id_field("3:a:b:c")
-    (['3:a:b:c'], ('a:b', 'c'))
-    """
-    return [f"{len(key)}:{key}:{id_}" for key, id_ in ids]
-
-
-def split_id_field(field: str) -> tuple[str, str]:
-    length, _, rest = field.partition(":")
-    return rest[: int(length)], rest[int(length) + 1 :]
-
-
 def seen_of(value: str) -> Seen:
     arrived, flip, step = value.split(":")
     return Seen(int(arrived), _FLIPS[flip], int(step) if step else None)
 
 
 def _id_values(seen: Sequence[Seen | None]) -> list[str]:
-    return list(map(cache(_id_value), seen))
+    return list(map(cache(_id_value), seen)) if any(seen) else [""] * len(seen)
 
 
 def _id_value(seen: Seen | None) -> str:

@@ -6,6 +6,7 @@ from importlib.resources import files
 from typing import Any
 from urllib.parse import urlsplit
 
+import hiredis
 import redis
 from redis.backoff import NoBackoff
 from redis.retry import Retry
@@ -40,12 +41,13 @@ class RedisServer:
                 "with any of / ? # @ in the password percent-encoded"
             ) from None
 
-    def call(self, *command: object, raw: bool = False, patience: float | None = None) -> Any:
+    def call(self, *command: Any, raw: bool = False, patience: float | None = None) -> Any:
         """The reply as Redis gave it. `patience` is for commands that may take many seconds."""
         try:
             connection: Any = self._pool.get_connection()
             try:
-                connection.send_command(*command)
+                # redis-py's own packing makes a Python call for each argument.
+                connection.send_packed_command([hiredis.pack_command(command)])
                 if patience:
                     connection.can_read(patience)
                 return connection.read_response(disable_decoding=raw)

@@ -10,7 +10,7 @@ from msgspec.structs import astuple
 
 from streamer.core.models import MAX_CATEGORIES, MAX_MODELS, MAX_TOTAL, Catalog, Entry, decode_entry
 from streamer.store import sqlite_rows
-from streamer.store.changes import Changes, DeadLetter, Increments, Seen
+from streamer.store.changes import Changes, DeadLetter, Increments, Seen, split_id_name
 from streamer.store.protocol import LISTED, IdsChanged, OverLimit, Reading, Row, Stale
 from streamer.store.sqlite_file import SqliteFile
 from streamer.store.sqlite_rows import MODEL_ID
@@ -117,9 +117,9 @@ class SqliteStore:
         with self._file.reading() as db:
             return sqlite_rows.history(db, entry, key, first, last, only)
 
-    def recall(self, entry: Entry, ids: Sequence[tuple[str, str]]) -> list[Seen | None]:
+    def recall(self, entry: Entry, names: Sequence[str]) -> list[Seen | None]:
         with self._file.reading() as db:
-            return _recall(db, entry, ids)
+            return _recall(db, entry, names)
 
     def ids(self, entry: Entry) -> Iterator[tuple[str, str, Seen]]:
         query = f"SELECT key, id, arrived, success, step FROM ids WHERE model = {MODEL_ID}"
@@ -192,10 +192,10 @@ def _read(db: Connection, name: str, key: str | None, brief: bool = False) -> Re
     return Reading(entry, entry.model, *sizes, outcomes, oldest, newest, row, unlisted)
 
 
-def _recall(db: Connection, entry: Entry, ids: Sequence[tuple[str, str]]) -> list[Seen | None]:
+def _recall(db: Connection, entry: Entry, names: Sequence[str]) -> list[Seen | None]:
     (model,) = db.execute(f"SELECT {MODEL_ID}", _of(entry)).fetchone()
     query = "SELECT arrived, success, step FROM ids WHERE model = ? AND key = ? AND id = ?"
-    found = (db.execute(query, (model, key, id_)).fetchone() for key, id_ in ids)
+    found = (db.execute(query, (model, *split_id_name(name))).fetchone() for name in names)
     return [seen and _seen(*seen) for seen in found]
 
 
@@ -266,7 +266,7 @@ def _add(db: Connection, increments: Increments, now: float) -> None:
     db.executemany(
         f"REPLACE INTO ids VALUES ({model}, ?, ?, ?, ?, ?)",
         (
-            (*name, *astuple(after))
+            (*split_id_name(name), *astuple(after))
             for name, before, after in zip(*increments.ids, strict=True)
             if after != before
         ),
