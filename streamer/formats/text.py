@@ -18,7 +18,7 @@ from streamer.errors import BadObservation, BadRequest, printable, quoted
 MAX_LINE = 16 << 20
 """Characters in one line, row or JSON item."""
 
-PIECE = 256 << 10
+PIECE = 768 << 10
 _BACKLOG = 4 << 20
 _GATHER_SECONDS = 0.1
 _GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"

@@ -55,7 +55,7 @@ class Conversion:
     def __init__(
         self, one: Callable[[Any], object], dtype: type | None = None, quick: Quick | None = None
     ) -> None:
-        self._one, self._dtype, self._quick = one, dtype, quick
+        self.one, self._dtype, self._quick = one, dtype, quick
         self._memo = _Memo(one)
 
     def __call__(self, column: Sequence[Any]) -> Converted:
@@ -72,7 +72,7 @@ class Conversion:
         typed = zip(map(type, column.values), column.values, strict=True)
         results, unhashable = attempt(self._memo.__getitem__, typed, (TypeError,))
         for at in unhashable:
-            results[at] = self._one(column.values[at])
+            results[at] = self.one(column.values[at])
         converted, is_excluded = Coded(results, column.codes), is_of(Excluded, results)
         excluded = np.flatnonzero(is_excluded[column.codes]) if is_excluded.any() else _NO_ROWS
         if self._dtype is None:
