@@ -7,11 +7,12 @@ from datetime import datetime
 from os import PathLike
 from time import sleep
 from time import time as now
-from typing import TYPE_CHECKING, Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 
 import msgspec
 
 from streamer.client.buffer import Buffer
+from streamer.client.keywords import ConnectKeywords, DefineKeywords, FeedKeywords, RatesKeywords
 from streamer.client.questions import Questions
 from streamer.client.spool import Spool
 from streamer.client.status import Status, status
@@ -42,7 +43,7 @@ class Written(msgspec.Struct, frozen=True):
     observations: int
 
 
-def connect(**settings: object) -> "Beliefs":
+def connect(**settings: Unpack[ConnectKeywords]) -> "Beliefs":
     """Open a client. Settings that are not given come from the environment.
 
     >>> with connect(store=getfixture("tmp_path") / "example.db") as beliefs:
@@ -170,7 +171,7 @@ class Beliefs(Questions):
         skip_bad: bool = False,
         dry_run: bool = False,
         wait: bool = False,
-        **mapping: object,
+        **mapping: Unpack[FeedKeywords],
     ) -> "Fed":
         """Count all of `data` or none of it: a path, an iterable, or a data frame or other columns.
 
@@ -182,7 +183,7 @@ class Beliefs(Questions):
 
         if wait:
             self.store.check()  # refuse now, not after the write
-        with inputs.open_input(data, model, mapping) as source:
+        with inputs.open_input(data, model, dict(mapping)) as source:
             fed = feeding.feed(self, source, skip_bad, dry_run, feeding.Watcher())
         self.flush(wait)
         return fed
@@ -194,12 +195,8 @@ class Beliefs(Questions):
         self._buffer.drain()
         export_writer.save(export_writer.export(self.store, model), path)
 
-    def define(self, model: str, **definition: object) -> ModelInfo:
-        """Create or change a model. What is left out stays as it is.
-
-        Takes `kind`, `prior` (or `mean` and `strength`), `categories`, `step`, `keep`, `remember`
-        and `source`.
-        """
+    def define(self, model: str, **definition: Unpack[DefineKeywords]) -> ModelInfo:
+        """Create or change a model. What is left out stays as it is."""
         return self.define_all({model: definition})[0]
 
     def define_all(self, definitions: Mapping[str, Mapping[str, object]]) -> list[ModelInfo]:
@@ -224,7 +221,9 @@ class Beliefs(Questions):
         """Lag, workers, their rate and the number of dead letters."""
         return status(self.store, self._writer.cluster)
 
-    def fit_prior(self, model: str, *, apply: bool = False, **options: object) -> "FittedPrior":
+    def fit_prior(
+        self, model: str, *, apply: bool = False, **options: Unpack[RatesKeywords]
+    ) -> "FittedPrior":
         """The maximum-likelihood prior across keys. With `apply`, it becomes the model's prior."""
         fit = cast("FittedPrior", self.ask("fit-prior", model=model, **options))
         if apply:

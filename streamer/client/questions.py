@@ -2,8 +2,9 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Unpack, cast
 
+from streamer.client import keywords
 from streamer.core.observations import DEFAULT_KEY, Observation
 from streamer.queries.models import ModelInfo
 from streamer.queries.operations import DeadLetters
@@ -32,34 +33,39 @@ class Questions(ABC):
     def model(self, model: str) -> ModelInfo:
         return cast("ModelInfo", self.ask("model", model=model))
 
-    def belief(self, model: str, key: str | int = DEFAULT_KEY, **options: object) -> "Belief":
-        """The belief about one key. Options: `level`, `window`, `half_life`, `at`, `prior`.
-
-        These add fields: `hdi`, `above`, `next`, `next_counts`, `evidence`, `density` and `draws`,
-        with `category` and `seed`.
-        """
+    def belief(
+        self, model: str, key: str | int = DEFAULT_KEY, **options: Unpack[keywords.BeliefKeywords]
+    ) -> "Belief":
+        """The belief about one key. `hdi`, `above`, `next` and the like each add a field."""
         return cast("Belief", self.ask("belief", model=model, key=key, **options))
 
-    def busiest(self, model: str, **options: object) -> "Busiest":
+    def busiest(self, model: str, **options: Unpack[keywords.BusiestKeywords]) -> "Busiest":
         """The beliefs about the `limit` keys with the most observations."""
         return cast("Busiest", self.ask("busiest", model=model, **options))
 
-    def history(self, model: str, key: str | int = DEFAULT_KEY, **options: object) -> "History":
-        """The belief at the end of each step. Options include `rolling`, `category`, `limit`."""
+    def history(
+        self, model: str, key: str | int = DEFAULT_KEY, **options: Unpack[keywords.HistoryKeywords]
+    ) -> "History":
+        """The belief at the end of each step."""
         return cast("History", self.ask("history", model=model, key=key, **options))
 
-    def drift(self, model: str, key: str | int | None = None, **options: object) -> "Drift":
-        """Whether a key has changed, or which have. Options include `min_change`, `category`."""
+    def drift(
+        self, model: str, key: str | int | None = None, **options: Unpack[keywords.DriftKeywords]
+    ) -> "Drift":
+        """Whether a key has changed, or which have."""
         return cast("Drift", self.ask("drift", model=model, key=key, **options))
 
-    def table(self, model: str, **options: object) -> "Table":
-        """Joint, marginal and conditional probabilities. Options include `key_prior`, `limit`."""
+    def table(self, model: str, **options: Unpack[keywords.TableKeywords]) -> "Table":
+        """Joint, marginal and conditional probabilities."""
         return cast("Table", self.ask("table", model=model, **options))
 
     def classify(
-        self, model: str, given: str | Iterable[str | int], **options: object
+        self,
+        model: str,
+        given: str | Iterable[str | int],
+        **options: Unpack[keywords.ClassifyKeywords],
     ) -> "Classification":
-        """Which key produced one outcome, or several. Options include `key_prior`, `limit`."""
+        """Which key produced one outcome, or several."""
         outcomes = [given] if isinstance(given, str | int) else list(given)
         return cast("Classification", self.ask("classify", model=model, given=outcomes, **options))
 
@@ -67,33 +73,31 @@ class Questions(ABC):
         self,
         model: str,
         events: Iterable[Observation | Mapping[str, object]] | None = None,
-        **options: object,
+        **options: Unpack[keywords.RatesKeywords],
     ) -> "Score":
         """Log loss and perplexity: prequential, or on `events`, which are not counted."""
         held_out = None if events is None else list(events)
         return cast("Score", self.ask("score", model=model, events=held_out, **options))
 
-    def dead_letters(self, **options: object) -> DeadLetters:
-        """The newest records that workers could not count. Options: `limit`, `reason`."""
+    def dead_letters(self, **options: Unpack[keywords.DeadLettersKeywords]) -> DeadLetters:
+        """The newest records that workers could not count."""
         return cast("DeadLetters", self.ask("dead-letters", **options))
 
-    def compare(self, model: str, keys: Sequence[str] = (), **options: object) -> "Comparison":
-        """Which key has the best rate; the first is the baseline. With no keys, all of them.
-
-        Options: `category`, `lower_is_better`, `split`, and those of `belief`.
-        """
+    def compare(
+        self,
+        model: str,
+        keys: Sequence[str | int] = (),
+        **options: Unpack[keywords.CompareKeywords],
+    ) -> "Comparison":
+        """Which key has the best rate; the first is the baseline. With no keys, all of them."""
         return cast("Comparison", self.ask("compare", model=model, keys=keys, **options))
 
-    def choose(self, model: str, keys: Sequence[str] = (), **options: object) -> "Choice":
-        """The key to try next, by Thompson sampling. With no keys, from all that have been seen.
-
-        Options: `draws`, `seed`, `category`, `lower_is_better`, `prior` and the time options.
-        """
+    def choose(
+        self, model: str, keys: Sequence[str | int] = (), **options: Unpack[keywords.ChooseKeywords]
+    ) -> "Choice":
+        """The key to try next, by Thompson sampling. With no keys, from all that were seen."""
         return cast("Choice", self.ask("choose", model=model, keys=keys, **options))
 
-    def top(self, model: str, **options: object) -> "Top":
-        """A page of keys, ranked by the lower end of their intervals.
-
-        Options: `by`, `order`, `search`, `limit`, `offset`, `category`, and those of `belief`.
-        """
+    def top(self, model: str, **options: Unpack[keywords.TopKeywords]) -> "Top":
+        """A page of keys, ranked by the lower end of their intervals."""
         return cast("Top", self.ask("top", model=model, **options))

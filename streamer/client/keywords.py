@@ -1,0 +1,152 @@
+"""The keywords of the Python methods, for editors and type checkers.
+
+Nothing reads these at run time: each request is checked against its own struct, which also has
+the meanings and defaults. A test keeps the two lists the same.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from datetime import date, timedelta
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Literal, SupportsFloat, SupportsIndex, TypeAlias, TypedDict
+
+if TYPE_CHECKING:
+    import numpy as np
+
+    from streamer.core.mappings import Source
+    from streamer.core.observations import KindName
+
+# Protocols, so that NumPy's numbers and arrays fit.
+Whole: TypeAlias = SupportsIndex
+Real: TypeAlias = SupportsFloat
+Switch: TypeAlias = "bool | np.bool_"
+TextOrWhole: TypeAlias = str | Whole
+Duration: TypeAlias = str | Whole | timedelta
+NamedNumbers: TypeAlias = str | Mapping[Any, Real]
+AnyPrior: TypeAlias = Real | Collection[Real] | NamedNumbers
+FieldOrColumn: TypeAlias = str | Iterable[Any] | None
+
+
+class CountsKeywords(TypedDict, total=False):
+    window: Duration | None
+    half_life: Duration | None
+    at: str | Real | date | None
+    prior: AnyPrior | None
+
+
+class RatesKeywords(CountsKeywords, total=False):
+    category: TextOrWhole | None
+
+
+class BeliefKeywords(RatesKeywords, total=False):
+    level: Real
+    hdi: Switch
+    above: Real | None
+    next: Whole | None
+    next_counts: NamedNumbers | None
+    evidence: Switch
+    density: Whole | None
+    whole_range: Switch
+    draws: Whole | None
+    seed: Whole | None
+
+
+class BusiestKeywords(CountsKeywords, total=False):
+    level: Real
+    limit: Whole
+
+
+class HistoryKeywords(RatesKeywords, total=False):
+    rolling: Duration | None
+    level: Real
+    limit: Whole
+
+
+class DriftKeywords(RatesKeywords, total=False):
+    among: Collection[TextOrWhole]
+    min_change: Real
+    level: Real
+    limit: Whole
+
+
+class TableKeywords(RatesKeywords, total=False):
+    key_prior: NamedNumbers | None
+    limit: Whole
+    columns: Whole
+
+
+class ClassifyKeywords(CountsKeywords, total=False):
+    key_prior: NamedNumbers | None
+    limit: Whole
+
+
+class CompareKeywords(RatesKeywords, total=False):
+    lower_is_better: Switch
+    split: str | Collection[Real] | None
+    level: Real
+
+
+class ChooseKeywords(RatesKeywords, total=False):
+    draws: Whole
+    seed: Whole | None
+    lower_is_better: Switch
+
+
+class TopKeywords(RatesKeywords, total=False):
+    by: Literal["lower", "upper", "predictive", "count", "key"]
+    order: Literal["asc", "desc"] | None
+    search: TextOrWhole
+    limit: Whole
+    offset: Whole
+    level: Real
+
+
+class DeadLettersKeywords(TypedDict, total=False):
+    limit: Whole
+    reason: str | None
+
+
+class DefineKeywords(TypedDict, total=False):
+    kind: "KindName"
+    prior: AnyPrior
+    mean: Real
+    strength: Real
+    categories: Collection[TextOrWhole] | None
+    step: Duration | None
+    keep: Duration | None
+    remember: Duration
+    source: "Source | Mapping[str, object] | None"
+
+
+class FeedKeywords(TypedDict, total=False):
+    key: FieldOrColumn | int
+    success: FieldOrColumn
+    successes: FieldOrColumn
+    trials: FieldOrColumn
+    category: FieldOrColumn
+    count: FieldOrColumn
+    id: FieldOrColumn
+    time: FieldOrColumn
+    where: str | Collection[str]
+    missing: str | Collection[str]
+    timezone: str | None
+    date_order: str | None
+    time_format: str | None
+    decimal: str | None
+    encoding: str | None
+    separator: str | None
+
+
+class ConnectKeywords(TypedDict, total=False):
+    store: str | PathLike[str] | None
+    kafka: str | None
+    namespace: str | None
+    partitions: Whole | str | None
+    replication: Whole | str | None
+    kafka_timeout: Real | str | None
+    kafka_protocol: str | None
+    kafka_mechanism: str | None
+    kafka_username: str | None
+    kafka_password: str | None
+    kafka_ca_file: str | PathLike[str] | None
+    kafka_cert_file: str | PathLike[str] | None
+    kafka_key_file: str | PathLike[str] | None
