@@ -44,6 +44,15 @@ class BadRequest(StreamerError, ValueError):
     """A question, definition or setting that makes no sense as written."""
 
     code = "bad_request"
+    option: str | None = None
+    """The one option at fault, if it is known, so that each interface can name it its own way."""
+    problem = ""
+
+    @classmethod
+    def of_option(cls, option: str, problem: str) -> "BadRequest":
+        error = cls(f"the option {option} {problem}")
+        error.option, error.problem = option, problem
+        return error
 
 
 class UnknownModel(StreamerError, LookupError):

@@ -3,7 +3,6 @@
 import dataclasses
 import functools
 import os
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -12,6 +11,7 @@ from typing import Annotated, Any
 import typer
 
 from streamer.cli.flags import Command, flag_group, flag_name
+from streamer.cli.question_flags import ARGUMENTS
 from streamer.client.beliefs import Beliefs
 from streamer.errors import BadRequest, StreamerError, printable
 from streamer.settings import Settings, load_settings
@@ -63,9 +63,10 @@ def given(**options: object) -> dict[str, Any]:
 
 def describe(error: StreamerError) -> tuple[str, int]:
     """An error's line and exit status."""
-    message = re.sub(
-        r"^the option (\w+)", lambda option: f"--{option[1].replace('_', '-')}", str(error)
-    )
+    message = str(error)
+    if isinstance(error, BadRequest) and error.option:
+        name = error.option.upper() if error.option in ARGUMENTS else flag_name(error.option)
+        message = f"{name} {error.problem}"
     return f"streamer: {printable(message)}", 2 if isinstance(error, BadRequest) else 1
 
 

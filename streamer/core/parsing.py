@@ -7,11 +7,11 @@ from typing import TypeVar
 
 import msgspec
 
-from streamer.errors import BadRequest, printable, quoted, suggestion
+from streamer.core.misfits import misfits
+from streamer.errors import BadRequest, printable
 
 S = TypeVar("S", bound=msgspec.Struct)
 
-_BOUNDS = {"<": "less than", "<=": "at most", ">": "more than", ">=": "at least"}
 _PLAIN_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf(inity)?)", re.I)
 _WHOLE_NUMBER = re.compile(r"[+-]?\d{1,100}")
 
@@ -26,16 +26,18 @@ def number(text: str) -> float | None:
 def parse(fields: Mapping[str, object], into: type[S], strict: bool = True) -> S:
     """`fields` as the struct `into`. Unless `strict`, text may stand for numbers and booleans."""
     try:
-        return msgspec.convert(plain(fields), into, strict=strict)
-    except (TypeError, ValueError, RecursionError, msgspec.ValidationError) as error:
-        message = str(error)
-    if unknown := re.fullmatch(r"Object contains unknown field `(.*)`", message, re.DOTALL):
-        near = suggestion(unknown[1], into.__struct_encode_fields__)
-        raise BadRequest(f"there is no option {quoted(unknown[1])}{near}")
-    if bound := re.fullmatch(r"Expected `(?:int|float)` ([<>]=?) (\S+) - at `\$\.(\w+)`", message):
-        limit = f"{_BOUNDS[bound[1]]} {float(bound[2]):,.16g}"
-        raise BadRequest(f"the option {bound[3]} must be {limit}")
-    raise BadRequest(printable(message.replace("`$.", "`")[:300]))
+        given = plain(fields)
+    except (TypeError, ValueError, RecursionError) as error:
+        raise _unexplained(error) from None
+    try:
+        return msgspec.convert(given, into, strict=strict)
+    except (TypeError, ValueError, msgspec.ValidationError) as error:
+        found = misfits(given, into, strict) if isinstance(given, dict) else iter(())
+        raise next(found, _unexplained(error)) from None
+
+
+def _unexplained(error: Exception) -> BadRequest:
+    return BadRequest(printable(str(error)[:300]))
 
 
 def plain(value: object) -> object:
