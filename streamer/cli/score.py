@@ -15,6 +15,7 @@ from streamer.cli.command import client, given
 from streamer.cli.mapping_options import FileOptions, with_mapping
 from streamer.cli.output import line, number, plural, probability
 from streamer.cli.plot import check_name, plot_score
+from streamer.cli.question_flags import Asked, FieldsOf
 from streamer.core.mappings import FieldMapping
 from streamer.core.observations import KindName, Observation
 from streamer.errors import BadRequest
@@ -25,7 +26,6 @@ if TYPE_CHECKING:
 
 
 @with_mapping
-@options.with_prior_and_time
 def score(
     model: options.Model,
     file: Annotated[
@@ -41,7 +41,7 @@ def score(
     as_json: options.Json = False,
     *,
     file_options: FileOptions,
-    shared: options.Shared,
+    asked: Annotated[Asked, FieldsOf("score", without=["category"])],
 ) -> None:
     """Measure how well a model predicts: log loss, perplexity, ROC and calibration."""
     mapping = file_options.mapping
@@ -51,7 +51,7 @@ def score(
         file_options = file_options._replace(mapping=None if mapping == FieldMapping() else mapping)
     if file is None and any(file_options):
         raise BadRequest("those flags say how to read a file, and none is named")
-    asked = given(category=outcome) | shared
+    asked |= given(category=outcome)
     with client() as beliefs:
         if plot:
             check_name(plot)
