@@ -47,7 +47,7 @@ def feed(
             ) as watcher.source,
         ):
             if wait:
-                beliefs.store.check()  # refuse now, not after the write
+                beliefs.check_can_wait()
             fed = feeding.feed(beliefs, watcher.source, skip_bad, dry_run, watcher)
             for line in summary(fed, verb):
                 output.tell(line)

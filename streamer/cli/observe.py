@@ -30,7 +30,7 @@ def observe(
     when = None if time is None else format_time(parse_time(time))
     with client() as beliefs:
         if wait:
-            beliefs.store.check()  # refuse now, not after the write
+            beliefs.check_can_wait()
         if category is None:
             beliefs.observe(model, key, successes=count * success, trials=count, time=when, id=id_)
         else:

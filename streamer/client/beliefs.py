@@ -159,7 +159,7 @@ class Beliefs(Questions):
                     spool.append(self._writer.held(accepted))
             if spool.size:
                 if wait:
-                    _ = self.store  # refuse now, not after the write
+                    self.check_can_wait(contact=False)  # the catalog was just read from it
                 counting = self._writer.write(tally, spool, PATIENCE, committing)
         return Written(tally.accepted), counting if wait else iter(())
 
@@ -182,7 +182,7 @@ class Beliefs(Questions):
         from streamer.files import feeding, inputs
 
         if wait:
-            self.store.check()  # refuse now, not after the write
+            self.check_can_wait()
         with inputs.open_input(data, model, dict(mapping)) as source:
             fed = feeding.feed(self, source, skip_bad, dry_run, feeding.Watcher())
         self.flush(wait)
@@ -237,6 +237,12 @@ class Beliefs(Questions):
         self.store.check()
         if self._writer.cluster:
             self._writer.cluster.check()
+
+    def check_can_wait(self, contact: bool = True) -> None:
+        """Waiting needs the store, so refuse before the write. Not part of the public API."""
+        store = self.store
+        if contact:
+            store.check()
 
     def close(self) -> None:
         """Flush, and let go of every connection."""
