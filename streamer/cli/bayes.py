@@ -19,7 +19,7 @@ def table(
     columns: Annotated[
         int | None, Option(min=1, help="How many outcomes. Left out: 6 in a table, 20 in JSON.")
     ] = None,
-    as_json: options.Json = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Show the joint, marginal and conditional probabilities of keys and outcomes."""
     asked |= command.given(columns=columns or (None if as_json else 6))
@@ -27,7 +27,9 @@ def table(
         output.show(beliefs.table(**asked), as_json, _table)
 
 
-def classify(asked: Annotated[Asked, FieldsOf("classify")], as_json: options.Json = False) -> None:
+def classify(
+    asked: Annotated[Asked, FieldsOf("classify")], as_json: options.AsJson = False
+) -> None:
     """Say which key probably produced some outcomes, by Bayes' rule."""
     with command.client() as beliefs:
         answer = beliefs.classify(**asked)

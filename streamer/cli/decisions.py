@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 _SHOWN = 20  # rows, of a table that has no --limit
 
 
-def compare(asked: Annotated[Asked, FieldsOf("compare")], as_json: options.Json = False) -> None:
+def compare(asked: Annotated[Asked, FieldsOf("compare")], as_json: options.AsJson = False) -> None:
     """Say which key has the best rate. Safe to look at as often as you like."""
     with client() as beliefs:
         answer = beliefs.compare(**asked)
@@ -30,14 +30,14 @@ def compare(asked: Annotated[Asked, FieldsOf("compare")], as_json: options.Json 
         output.tell(f"warning: {warning}")
 
 
-def choose(asked: Annotated[Asked, FieldsOf("choose")], as_json: options.Json = False) -> None:
+def choose(asked: Annotated[Asked, FieldsOf("choose")], as_json: options.AsJson = False) -> None:
     """Choose the key to try next, by Thompson sampling."""
     with client() as beliefs:
         answer = beliefs.choose(**asked)
     output.show(answer, as_json, _choice)
 
 
-def top(asked: Annotated[Asked, FieldsOf("top")], as_json: options.Json = False) -> None:
+def top(asked: Annotated[Asked, FieldsOf("top")], as_json: options.AsJson = False) -> None:
     """Rank keys by their rate, so that 1 of 1 does not beat 950 of 1,000."""
     with client() as beliefs:
         answer = beliefs.top(**asked)
@@ -49,7 +49,7 @@ def top(asked: Annotated[Asked, FieldsOf("top")], as_json: options.Json = False)
 def fit_prior(
     asked: Annotated[Asked, FieldsOf("fit-prior", without=["prior"])],
     apply: Annotated[bool, Option("--apply", help="Make it the model's prior.")] = False,
-    as_json: options.Json = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Learn a prior from all the keys, so that a new key starts sensibly."""
     with client() as beliefs:

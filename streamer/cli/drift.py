@@ -19,7 +19,7 @@ def drift(
     fail_on_drift: Annotated[
         bool, Option("--fail-on-drift", help="Exit with status 1 if anything drifted.")
     ] = False,
-    as_json: options.Json = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Say whether a distribution has changed, when, and from what to what."""
     with client() as beliefs:

@@ -22,8 +22,8 @@ def feed(
         bool, Option("--skip-bad", help="Leave out the bad rows and count the rest.")
     ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="Only show what would be counted.")] = False,
-    wait: options.Wait = False,
-    as_json: options.Json = False,
+    wait: options.WaitFlag = False,
+    as_json: options.AsJson = False,
     *,
     file_options: FileOptions,
 ) -> None:

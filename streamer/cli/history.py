@@ -26,7 +26,7 @@ def history(
         int | None,
         Option(min=1, help="List the last so many steps. Left out: 10 in a table, all in JSON."),
     ] = None,
-    as_json: options.Json = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Show a belief step by step: cumulative, or rolling."""
     asked |= given(limit=limit if as_json else None)

@@ -35,7 +35,7 @@ def define(
         str | None, Option(help="How long an id counts once. Default: 24h.")
     ] = None,
     file: Annotated[Path | None, Option(help="Apply a TOML file of models instead.")] = None,
-    as_json: options.Json = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Create a model, or change one. What you leave out stays as it is."""
     if coin + category + (categories is not None) > 1 and (coin or categories is None):
@@ -56,7 +56,7 @@ def define(
             output.show(defined, as_json, lambda answer: _table(answer.models))
 
 
-def models(as_json: options.Json = False) -> None:
+def models(as_json: options.AsJson = False) -> None:
     """List the models, with their definitions and sizes."""
     with client() as beliefs:
         answer = Models(models=beliefs.models())
@@ -68,7 +68,7 @@ def models(as_json: options.Json = False) -> None:
         )
 
 
-def delete(model: options.Model, as_json: options.Json = False) -> None:
+def delete(model: options.ModelName, as_json: options.AsJson = False) -> None:
     """Delete a model and all of its counts."""
     with client() as beliefs:
         beliefs.delete(model)

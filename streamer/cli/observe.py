@@ -13,7 +13,7 @@ from streamer.errors import BadRequest
 
 
 def observe(
-    model: options.Model,
+    model: options.ModelName,
     key: Annotated[str, Argument(help="Whose coin or die it is.")] = DEFAULT_KEY,
     success: Annotated[bool, Option("--success", help="The coin came up yes.")] = False,
     failure: Annotated[bool, Option("--failure", help="The coin came up no.")] = False,
@@ -21,8 +21,8 @@ def observe(
     count: Annotated[int, Option(help="How many times it happened.")] = 1,
     time: Annotated[str | None, Option(help="When it happened, if not now.")] = None,
     id_: Annotated[str | None, Option("--id", help="Makes it count only once.")] = None,
-    wait: options.Wait = False,
-    as_json: options.Json = False,
+    wait: options.WaitFlag = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Record one outcome. The first observation of a model creates it."""
     if success + failure + (category is not None) != 1:

@@ -12,14 +12,14 @@ from streamer.client.status import Status
 from streamer.queries.operations import DeadLetters
 
 
-def status(as_json: options.Json = False) -> None:
+def status(as_json: options.AsJson = False) -> None:
     """Show the lag of each partition, the workers, their rate and the dead letters."""
     with client() as beliefs:
         output.show(beliefs.status(), as_json, _status)
 
 
 def dead_letters(
-    asked: Annotated[Asked, FieldsOf("dead-letters", limit=20)], as_json: options.Json = False
+    asked: Annotated[Asked, FieldsOf("dead-letters", limit=20)], as_json: options.AsJson = False
 ) -> None:
     """Show the records from Kafka that could not be counted, and why."""
     with client() as beliefs:

@@ -4,9 +4,9 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-Model = Annotated[str, Argument(help="The model's name.", show_default=False)]
-Json = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
-Wait = Annotated[bool, Option("--wait", help="Return only once a query would show it.")]
+ModelName = Annotated[str, Argument(help="The model's name.", show_default=False)]
+AsJson = Annotated[bool, Option("--json", help="Print JSON, for programs.")]
+WaitFlag = Annotated[bool, Option("--wait", help="Return only once a query would show it.")]
 JsonLogs = Annotated[
     bool, Option("--json-logs", envvar="STREAMER_JSON_LOGS", help="Log one JSON object a line.")
 ]

@@ -25,11 +25,11 @@ MOST_KEYS = 8
 _CURVES: dict[str, Any] = {"density": 300, "whole_range": True}
 _ROLLING_STEPS = 7
 
-Fields = Mapping[str, Any]
+Answers = Mapping[str, Any]
 
 
 def plot(
-    model: options.Model,
+    model: options.ModelName,
     keys: Annotated[
         list[str] | None,
         Argument(help="One key; several, to compare them; or none, to rank the model's keys."),
@@ -69,13 +69,13 @@ def check_name(file: Path) -> None:
         raise BadRequest(f"a plot is a web page, so name it FILE.html, not {quoted(file)}")
 
 
-def _over_time(info: ModelInfo, asked: Fields) -> dict[str, Any]:
+def _over_time(info: ModelInfo, asked: Asked) -> Asked:
     """As on the dashboard, time runs to the model's newest step."""
     is_past = info.newest is not None and parse_time(info.newest) <= time.time()
     return {"at": info.newest if is_past else None, **asked}
 
 
-def _of_model(beliefs: Beliefs, info: ModelInfo, asked: Fields, limit: int) -> Fields:
+def _of_model(beliefs: Beliefs, info: ModelInfo, asked: Asked, limit: int) -> Answers:
     top = beliefs.top(info.name, limit=limit, **asked)
     if not (info.step and top.keys):
         return {"top": top}
@@ -84,14 +84,14 @@ def _of_model(beliefs: Beliefs, info: ModelInfo, asked: Fields, limit: int) -> F
     return {"top": top, "drift": drift}
 
 
-def _of_keys(beliefs: Beliefs, info: ModelInfo, keys: Sequence[str], asked: Fields) -> Fields:
+def _of_keys(beliefs: Beliefs, info: ModelInfo, keys: Sequence[str], asked: Asked) -> Answers:
     has_rate = info.kind == "coin" or "category" in asked
     comparison = None
     if has_rate and len(keys) > 1:
         comparison = beliefs.compare(info.name, keys, **asked)
     asked = taken_by("belief", asked)
 
-    def answers(key: str) -> Fields:
+    def answers(key: str) -> Answers:
         belief = beliefs.belief(info.name, key, **asked, **(_CURVES if has_rate else {}))
         if not belief.observations:
             output.tell(f"{quoted(key)} has no observations here, so its plot shows the prior")

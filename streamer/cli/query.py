@@ -32,7 +32,7 @@ def query(
     ] = None,
     limit: Annotated[int, Option(min=1, help="How many keys or categories a table shows.")] = 20,
     watch: Annotated[bool, Option("--watch", help="Keep it fresh until Ctrl-C.")] = False,
-    as_json: options.Json = False,
+    as_json: options.AsJson = False,
 ) -> None:
     """Show how likely each outcome is, and how sure that is."""
     of_one, of_many = taken_by("belief", asked), taken_by("busiest", asked)

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 @with_mapping
 def score(
-    model: options.Model,
+    model: options.ModelName,
     file: Annotated[
         str | None,
         Argument(help="Events to score and not count; - is standard input. Left out: its own."),
@@ -38,7 +38,7 @@ def score(
     plot: Annotated[
         Path | None, Option(metavar="FILE.html", help="Save the ROC and calibration curves.")
     ] = None,
-    as_json: options.Json = False,
+    as_json: options.AsJson = False,
     *,
     file_options: FileOptions,
     asked: Annotated[Asked, FieldsOf("score", without=["category"])],
