@@ -10,7 +10,7 @@ from streamer.core.outcomes import Outcome, counts_of
 from streamer.counting.coded import Coded
 from streamer.counting.events import Objects, runs
 from streamer.store.changes import Increments
-from streamer.store.table import Table
+from streamer.store.count_table import CountTable
 
 Steps: TypeAlias = NDArray[np.int64]
 
@@ -24,7 +24,7 @@ class Cells:
     """By step, how often each key had each outcome."""
 
     def __init__(self) -> None:
-        self.tables: defaultdict[int, Table] = defaultdict(Table)
+        self.tables: defaultdict[int, CountTable] = defaultdict(CountTable)
         self.size = 0
 
     def add(self, keys: Objects, outcomes: Coded[Outcome], steps: Steps | None) -> None:
@@ -40,13 +40,13 @@ class Cells:
     def reach(self, steps: Steps) -> None:
         """Note that events fell in these steps, even if they add nothing: one may be the newest."""
         for step in np.unique(steps).tolist():
-            self.tables.setdefault(step, Table())
+            self.tables.setdefault(step, CountTable())
 
     def add_to(self, increments: Increments) -> None:
         for step, table in self.tables.items():
             increments.add_table(table, None if step == NO_STEP else step)
 
-    def _add(self, table: Table, keys: list[str], outcome: Outcome) -> None:
+    def _add(self, table: CountTable, keys: list[str], outcome: Outcome) -> None:
         for name, n in counts_of(outcome).items():
             column = table[name]
             self.size -= len(column)

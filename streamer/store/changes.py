@@ -7,7 +7,7 @@ from typing import NamedTuple
 import msgspec
 
 from streamer.core.models import Entry, Model
-from streamer.store.table import Table
+from streamer.store.count_table import CountTable
 
 MAX_DEAD_LETTERS = 10_000
 
@@ -50,8 +50,8 @@ class Increments:
         assert entry.model
         self.entry = entry
         self.model: Model = entry.model
-        self.lifetime = Table()
-        self.steps: defaultdict[int, Table] = defaultdict(Table)
+        self.lifetime = CountTable()
+        self.steps: defaultdict[int, CountTable] = defaultdict(CountTable)
         self.ids = Ids()
         self.clock: int | None = None
         """When the latest of those ids arrived."""
@@ -61,13 +61,13 @@ class Increments:
         if step is not None:
             self.steps[step].add(key, outcome, n)
 
-    def add_table(self, table: Table, step: int | None) -> None:
+    def add_table(self, table: CountTable, step: int | None) -> None:
         """Even an empty one makes its step known."""
         self.lifetime.add_all(table)
         if step is not None:
             self.steps[step].add_all(table)
 
-    def kept_steps(self, now: float) -> dict[int, Table]:
+    def kept_steps(self, now: float) -> dict[int, CountTable]:
         """The steps, less those that the newest of them has already pushed out of history."""
         horizon = self.model.horizon(max(self.steps), now) if self.steps else 0
         return {step: table for step, table in self.steps.items() if step >= horizon}

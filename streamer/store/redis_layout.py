@@ -7,8 +7,8 @@ from typing import TypeAlias
 from streamer.core.models import MAX_TOTAL, Model
 from streamer.kinds.coin import FAILURE, SUCCESS
 from streamer.store.changes import Increments, Mark, Seen
+from streamer.store.count_table import CountTable
 from streamer.store.protocol import Row
-from streamer.store.table import Table
 
 _Hash: TypeAlias = tuple[str, list[str], list[str]]
 """A hash's name after the model's prefix, its fields, and what to add to each."""
@@ -82,7 +82,7 @@ def _id_value(seen: Seen | None) -> str:
     return f"{seen.arrived}:{_FLIP_LETTERS[seen.success]}:{'' if seen.step is None else seen.step}"
 
 
-def _table(prefix: str, model: Model, table: Table) -> Iterator[_Hash]:
+def _table(prefix: str, model: Model, table: CountTable) -> Iterator[_Hash]:
     # A hash of its own would cost a coin key more than its two counts do, so coins share two.
     yield _hash(f"{prefix}keys", table.by_key())
     if model.kind == "coin":

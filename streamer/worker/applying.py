@@ -19,11 +19,11 @@ from streamer.store.protocol import Stale, Store
 
 log = logging.getLogger(__name__)
 
-Table = Mapping[str, object]
+ModelTable = Mapping[str, object]
 
 
 def apply_models_file(
-    store: Store, cluster: Cluster, publisher: Publisher, tables: Mapping[str, Table]
+    store: Store, cluster: Cluster, publisher: Publisher, tables: Mapping[str, ModelTable]
 ) -> None:
     """Apply all the tables, apart from those that would take a model back to what it was."""
     in_topic = cache(partial(_notes_in_topic, store, cluster, publisher))
@@ -52,7 +52,9 @@ def apply_models_file(
         )
 
 
-def _is_old(entry: Entry, table: Table, in_topic: Callable[[], Mapping[str, set[str]]]) -> bool:
+def _is_old(
+    entry: Entry, table: ModelTable, in_topic: Callable[[], Mapping[str, set[str]]]
+) -> bool:
     with suppress(BadRequest):
         if entry.model and revise(entry.name, entry.model, table) == entry.model:
             return False
@@ -65,7 +67,7 @@ def _is_old(entry: Entry, table: Table, in_topic: Callable[[], Mapping[str, set[
     )
 
 
-def _note_of_table(table: Table) -> str:
+def _note_of_table(table: ModelTable) -> str:
     return digest({field: digest(value) for field, value in table.items()})
 
 
@@ -81,7 +83,7 @@ def _notes_in_topic(store: Store, cluster: Cluster, publisher: Publisher) -> dic
     return notes
 
 
-def _reason(entry: Entry, table: Table) -> str:
+def _reason(entry: Entry, table: ModelTable) -> str:
     if not entry.model:
         return "the model has been deleted"
     reason = "it would undo a later change"

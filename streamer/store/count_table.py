@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
 
-class Table(defaultdict[str, Counter[str]]):
+class CountTable(defaultdict[str, Counter[str]]):
     """By outcome, then by key: so a run of events with one outcome is counted by its keys alone."""
 
     def __init__(self) -> None:
@@ -14,7 +14,7 @@ class Table(defaultdict[str, Counter[str]]):
         column = self[outcome]
         column[key] = column.get(key, 0) + n
 
-    def add_all(self, other: "Table") -> None:
+    def add_all(self, other: "CountTable") -> None:
         for outcome, column in other.items():
             _add_into(self[outcome], column)
 
