@@ -17,22 +17,20 @@ from streamer.client.questions import Questions
 from streamer.client.spool import Spool
 from streamer.client.status import Status, status
 from streamer.client.validation import Validator
-from streamer.client.writers import DirectWriter, Wait, Writer
+from streamer.client.writers import Wait, Writer
 from streamer.core.failed_writes import FailedWrites
 from streamer.core.models import Catalog
 from streamer.core.observations import DEFAULT_KEY, Observation
-from streamer.counting.tally import Tally
 from streamer.errors import BadObservation, BadRequest, Conflict, StreamerError
-from streamer.mapping.chunks import Chunk
-from streamer.mapping.observations import chunk_of_list
 from streamer.queries import registry
 from streamer.queries.models import ModelInfo
 from streamer.settings import Settings, load_settings
 from streamer.store.opening import open_store
 from streamer.store.protocol import Store
 
-if TYPE_CHECKING:  # these import SciPy, which a producer never needs
+if TYPE_CHECKING:  # these import NumPy or SciPy, which a producer never needs
     from streamer.files.feeding import Fed
+    from streamer.mapping.chunks import Chunk
     from streamer.queries.fit_prior import FittedPrior
 
 PATIENCE = 30.0
@@ -119,15 +117,17 @@ class Beliefs(Questions):
         A bad one refuses them all, unless `on_bad`, given its index in its chunk, returns.
         `committing` is called at the last moment at which an interruption leaves nothing counted.
         """
+        from streamer.mapping.observations import chunk_of_list
+
         first = 1
 
-        def numbered() -> Iterator[Chunk]:
+        def numbered() -> Iterator["Chunk"]:
             nonlocal first
             for observations in chunks:
                 yield chunk_of_list(observations, first)
                 first += len(observations)
 
-        def checked(chunk: Chunk) -> None:
+        def checked(chunk: "Chunk") -> None:
             for fault in chunk.faults:
                 if on_bad is None:
                     raise fault.error.at(f"item {fault.place}")
@@ -139,8 +139,8 @@ class Beliefs(Questions):
 
     def submit(
         self,
-        chunks: Iterable[Chunk],
-        checked: Callable[[Chunk], None],
+        chunks: Iterable["Chunk"],
+        checked: Callable[["Chunk"], None],
         wait: bool = False,
         dry_run: bool = False,
         committing: Callable[[], object] = lambda: None,
@@ -149,6 +149,8 @@ class Beliefs(Questions):
 
         `checked` is given each chunk with all its faults, and raises to refuse the write.
         """
+        from streamer.counting.tally import Tally
+
         self._buffer.drain()
         counting: Wait = iter(())
         tally = Tally(self._read_catalog(), now())
@@ -282,8 +284,10 @@ class Beliefs(Questions):
 
     def _open_writer(self) -> Writer:
         if not self.settings.kafka:
+            from streamer.client.direct_writer import DirectWriter
+
             return DirectWriter(self._store, self._failed)
-        from streamer.client.kafka_writer import KafkaWriter  # slow to import, and often not needed
+        from streamer.client.kafka_writer import KafkaWriter
 
         return KafkaWriter(self.settings, lambda: self.store, self._failed)
 

@@ -1,6 +1,7 @@
 """Writes that go through Kafka, to be counted by the workers."""
 
 from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -10,16 +11,18 @@ from streamer.client.writers import Wait
 from streamer.core.failed_writes import FailedWrites
 from streamer.core.observations import Observation
 from streamer.counting import defining
-from streamer.counting.tally import Tally
 from streamer.errors import StreamerError
 from streamer.kafka.cluster import Cluster
 from streamer.kafka.models_topic import ModelsTopic
 from streamer.kafka.packing import pack
 from streamer.kafka.positions import Positions
 from streamer.kafka.publisher import InFlight, Publisher
-from streamer.mapping.chunks import Chunk
 from streamer.settings import Settings
 from streamer.store.protocol import Store
+
+if TYPE_CHECKING:
+    from streamer.counting.tally import Tally
+    from streamer.mapping.chunks import Chunk
 
 
 class KafkaWriter:
@@ -48,11 +51,11 @@ class KafkaWriter:
         self._flight.land()
         return self._uncounted.wait(self._uncounted.ends(), patience)
 
-    def held(self, chunk: Chunk) -> bytes:
+    def held(self, chunk: "Chunk") -> bytes:
         return msgspec.json.encode(chunk.observations())
 
     def write(
-        self, tally: Tally, spool: Spool, patience: float, committing: Callable[[], object]
+        self, tally: "Tally", spool: Spool, patience: float, committing: Callable[[], object]
     ) -> Wait:
         parts = (msgspec.json.decode(part, type=list[Observation]) for part in spool)
         records = (record for part in parts for record in pack(part, self.cluster.topics))

@@ -1,24 +1,15 @@
-"""The two ways that a write can go. This file has the protocol, and the way straight to a store."""
+"""What the two ways of writing, through Kafka and straight to a store, have in common."""
 
-import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from streamer.client.spool import Spool
-from streamer.core.failed_writes import FailedWrites
 from streamer.core.observations import Observation
-from streamer.counting import defining
-from streamer.counting.committing import count_directly
-from streamer.counting.events import packed, unpacked
-from streamer.counting.tally import Tally
-from streamer.errors import StreamerError
-from streamer.formats.blocks import Fault
-from streamer.mapping.chunks import Chunk
-from streamer.mapping.observations import chunk_of_list
-from streamer.store.protocol import Store
 
 if TYPE_CHECKING:
+    from streamer.counting.tally import Tally
     from streamer.kafka.cluster import Cluster
+    from streamer.mapping.chunks import Chunk
 
 Wait: TypeAlias = Iterator[float]
 """Ends once a write is counted. Each step looks, and gives the seconds to pause before the next.
@@ -37,11 +28,11 @@ class Writer(Protocol):
     def flush(self, patience: float) -> Wait:
         """Finish what `send` started. The wait, for all writes so far, fails when workers stall."""
 
-    def held(self, chunk: Chunk) -> bytes:
+    def held(self, chunk: "Chunk") -> bytes:
         """A chunk as it is to wait in a spool."""
 
     def write(
-        self, tally: Tally, spool: Spool, patience: float, committing: Callable[[], object]
+        self, tally: "Tally", spool: Spool, patience: float, committing: Callable[[], object]
     ) -> Wait:
         """Write all or nothing. `committing` is called at the last moment for giving up."""
 
@@ -50,56 +41,3 @@ class Writer(Protocol):
     def delete(self, name: str) -> None: ...
 
     def close(self) -> None: ...
-
-
-class DirectWriter:
-    """Counts in this process."""
-
-    cluster = None
-
-    def __init__(self, store: Store, failed: FailedWrites) -> None:
-        self._store, self._failed = store, failed
-
-    def send(self, observations: Sequence[Observation]) -> None:
-        chunk = chunk_of_list(observations)
-        refused: list[Fault] = []
-
-        def fill(tally: Tally) -> None:
-            refused[:] = chunk.added_to(tally).faults
-
-        try:
-            tally = Tally(self._store.catalog(), time.time())
-            fill(tally)
-            count_directly(self._store, tally, fill)
-        except StreamerError as error:
-            self._failed.add(len(observations), error)
-        else:
-            if refused:
-                self._failed.add(len(refused), refused[0].error)
-
-    def flush(self, patience: float) -> Wait:
-        return iter(())
-
-    def held(self, chunk: Chunk) -> bytes:
-        return packed(chunk.events)
-
-    def write(
-        self, tally: Tally, spool: Spool, patience: float, committing: Callable[[], object]
-    ) -> Wait:
-        def refill(another: Tally) -> None:
-            for part in spool:
-                for error in another.add(unpacked(part)).values():
-                    raise error
-
-        committing()
-        count_directly(self._store, tally, refill)
-        return iter(())
-
-    def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None:
-        defining.define(self._store, definitions)
-
-    def delete(self, name: str) -> None:
-        defining.delete(self._store, name)
-
-    def close(self) -> None:
-        pass

@@ -9,6 +9,7 @@ from functools import cache, partial
 from msgspec.structs import replace
 
 from streamer.core.models import MAX_CATEGORIES, MAX_MODELS, MAX_TOTAL, Catalog, Entry, Model
+from streamer.counting.expiry import free_expired
 from streamer.counting.room import Room
 from streamer.counting.tally import Tally
 from streamer.errors import Conflict, StreamerError, UnknownModel
@@ -61,13 +62,6 @@ def count_directly(store: Store, tally: Tally, fill: Callable[[Tally], None]) ->
 def rooms(store: Store, catalog: Catalog) -> Callable[[str], Room]:
     """Each model's room, which is read when it is first needed."""
     return cache(partial(_room, store, catalog))
-
-
-def free_expired(store: Store, name: str, now: float) -> None:
-    reading = store.read(name)
-    horizon = reading.horizon(now)
-    if horizon is not None and reading.oldest is not None and reading.oldest < horizon:
-        store.expire(reading.entry, horizon)
 
 
 def _commit_past_others(store: Store, changes: Changes) -> str:

@@ -9,7 +9,7 @@ import msgspec
 from streamer.core.definitions import check_strands_nothing, revise
 from streamer.core.models import MAX_MODELS, Catalog, Entry, Model
 from streamer.core.revisions import log_changes, note_of, with_note
-from streamer.counting.committing import free_expired
+from streamer.counting.expiry import free_expired
 from streamer.errors import BadRequest, Conflict, UnknownModel
 from streamer.store import lanes
 from streamer.store.protocol import Reading, Stale, Store

@@ -156,7 +156,7 @@ if "STREAMER_KAFKA" in os.environ:
 main()
 """
 READING = "streamer.counting.tally:Tally", "add", 3
-COMMITTING = "streamer.client.writers", "count_directly", 1
+COMMITTING = "streamer.client.direct_writer", "count_directly", 1
 SENT = "streamer.cli.feed_report:Terminal", "committing", 1
 
 

@@ -1,6 +1,7 @@
 """The contract on Kafka, when nothing fails."""
 
 import json
+import sys
 import time
 
 import pytest
@@ -8,7 +9,7 @@ from kafka import KafkaAdminClient
 
 import streamer
 from streamer import BadRequest, NotCounted, Observation
-from tests.support import wait_for
+from tests.support import ROOT, wait_for
 
 
 def test_a_plain_producer_counts_on_either_topic(
@@ -94,3 +95,14 @@ def test_none_of_our_own_topics_can_be_a_source(piped, namespace, topic):
     with pytest.raises(BadRequest, match="streamer's own topics"):
         piped.define("m", source={"topic": f"{namespace}.{topic}", "category": "model"})
     assert piped.models() == []
+
+
+def test_a_producer_loads_no_library_for_maths(spawn, stack_env):
+    script = (
+        "import streamer, sys; beliefs = streamer.connect(); beliefs.observe('m', success=True); "
+        "beliefs.close(); sys.exit('numpy' in sys.modules)"
+    )
+    assert (
+        spawn("-c", script, program=sys.executable, env=stack_env | {"PYTHONPATH": ROOT}).wait()
+        == 0
+    )

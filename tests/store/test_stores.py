@@ -11,7 +11,7 @@ from redis import Redis
 
 import streamer
 from streamer import BadObservation, Observation, UnknownModel
-from streamer.client.writers import DirectWriter
+from streamer.client.direct_writer import DirectWriter
 from streamer.core.failed_writes import FailedWrites
 from streamer.counting import committing
 from streamer.counting.tally import Tally

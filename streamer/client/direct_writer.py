@@ -1,0 +1,71 @@
+"""Writes that go straight to a store."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+
+from streamer.client.spool import Spool
+from streamer.client.writers import Wait
+from streamer.core.failed_writes import FailedWrites
+from streamer.core.observations import Observation
+from streamer.counting import defining
+from streamer.counting.committing import count_directly
+from streamer.counting.events import packed, unpacked
+from streamer.counting.tally import Tally
+from streamer.errors import StreamerError
+from streamer.formats.blocks import Fault
+from streamer.mapping.chunks import Chunk
+from streamer.mapping.observations import chunk_of_list
+from streamer.store.protocol import Store
+
+
+class DirectWriter:
+    """The Writer protocol, counting in this process."""
+
+    cluster = None
+
+    def __init__(self, store: Store, failed: FailedWrites) -> None:
+        self._store, self._failed = store, failed
+
+    def send(self, observations: Sequence[Observation]) -> None:
+        chunk = chunk_of_list(observations)
+        refused: list[Fault] = []
+
+        def fill(tally: Tally) -> None:
+            refused[:] = chunk.added_to(tally).faults
+
+        try:
+            tally = Tally(self._store.catalog(), time.time())
+            fill(tally)
+            count_directly(self._store, tally, fill)
+        except StreamerError as error:
+            self._failed.add(len(observations), error)
+        else:
+            if refused:
+                self._failed.add(len(refused), refused[0].error)
+
+    def flush(self, patience: float) -> Wait:
+        return iter(())
+
+    def held(self, chunk: Chunk) -> bytes:
+        return packed(chunk.events)
+
+    def write(
+        self, tally: Tally, spool: Spool, patience: float, committing: Callable[[], object]
+    ) -> Wait:
+        def refill(another: Tally) -> None:
+            for part in spool:
+                for error in another.add(unpacked(part)).values():
+                    raise error
+
+        committing()
+        count_directly(self._store, tally, refill)
+        return iter(())
+
+    def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None:
+        defining.define(self._store, definitions)
+
+    def delete(self, name: str) -> None:
+        defining.delete(self._store, name)
+
+    def close(self) -> None:
+        pass
