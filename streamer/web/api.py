@@ -114,7 +114,7 @@ class Api:
         written, counting = await self._with_body(
             request, self._writes, lambda body: ingest(self._beliefs, body.read(), wait)
         )
-        self._traffic.observations += written.observations
+        self._traffic.observations.inc(written.observations)
         # By here the body and its thread are free, and a pause takes no thread either.
         while wait and (pause := await self._waits.run(lambda: next(counting, None))):
             await asyncio.sleep(pause)

@@ -1,18 +1,17 @@
 """Prometheus metrics. No label holds a user's text, so the number of series is bounded."""
 
-from bisect import bisect_left
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
-from itertools import accumulate
+from collections.abc import Iterable
 from typing import NamedTuple, get_args
 
-from prometheus_client import REGISTRY, generate_latest
-from prometheus_client.core import (
-    CounterMetricFamily,
-    GaugeMetricFamily,
-    HistogramMetricFamily,
-    Metric,
+from prometheus_client import (
+    REGISTRY,
+    CollectorRegistry,
+    Counter,
+    Histogram,
+    disable_created_metrics,
+    generate_latest,
 )
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from streamer.client.beliefs import Beliefs
 from streamer.errors import Reason
@@ -22,35 +21,31 @@ _METHODS = frozenset(["GET", "HEAD", "POST", "PUT", "DELETE"])
 
 
 class Traffic:
-    """Requests by route. Only the event loop uses it, which spares each request three locks."""
+    """One app's requests by route, in a registry of its own."""
 
     def __init__(self) -> None:
-        self.observations = 0
-        self._requests: Counter[tuple[str, str, int]] = Counter()
-        self._seconds: defaultdict[str, float] = defaultdict(float)
-        self._buckets: defaultdict[str, list[int]] = defaultdict(lambda: [0] * (len(_BOUNDS) + 1))
+        disable_created_metrics()  # type: ignore[no-untyped-call]  # or each series gets a twin
+        self.registry = CollectorRegistry()
+        self._requests = Counter(
+            "streamer_http_requests",
+            "Requests answered",
+            ["route", "method", "status"],
+            registry=self.registry,
+        )
+        self._seconds = Histogram(
+            "streamer_http_request_seconds",
+            "Time taken to answer",
+            ["route"],
+            buckets=_BOUNDS,
+            registry=self.registry,
+        )
+        self.observations = Counter(
+            "streamer_http_observations", "Observations accepted", registry=self.registry
+        )
 
     def record(self, route: str, method: str, status: int, seconds: float) -> None:
-        self._requests[route, method if method in _METHODS else "other", status] += 1
-        self._seconds[route] += seconds
-        self._buckets[route][bisect_left(_BOUNDS, seconds)] += 1
-
-    def collect(self) -> Iterator[Metric]:
-        requests = CounterMetricFamily(
-            "streamer_http_requests", "Requests answered", labels=["route", "method", "status"]
-        )
-        for (route, method, status), n in self._requests.items():
-            requests.add_metric([route, method, str(status)], n)
-        latency = HistogramMetricFamily(
-            "streamer_http_request_seconds", "Time taken to answer", labels=["route"]
-        )
-        for route, counts in self._buckets.items():
-            buckets = zip([*map(str, _BOUNDS), "+Inf"], accumulate(counts), strict=True)
-            latency.add_metric([route], list(buckets), self._seconds[route])
-        yield from (requests, latency)
-        yield CounterMetricFamily(
-            "streamer_http_observations", "Observations accepted", self.observations
-        )
+        self._requests.labels(route, method if method in _METHODS else "other", status).inc()
+        self._seconds.labels(route).observe(seconds)
 
 
 def pipeline_metrics(beliefs: Beliefs) -> list[Metric]:
@@ -82,5 +77,5 @@ class _Collected(NamedTuple):
 def exposition(traffic: Traffic, pipeline: list[Metric] | None) -> bytes:
     """In Prometheus' text format. A pipeline that cannot be read is left out, never given as 0."""
     up = GaugeMetricFamily("streamer_up", "Whether the store and Kafka answer", bool(pipeline))
-    metrics = [up, *(pipeline or ()), *traffic.collect(), *REGISTRY.collect()]
+    metrics = [up, *(pipeline or ()), *traffic.registry.collect(), *REGISTRY.collect()]
     return generate_latest(_Collected(metrics))
