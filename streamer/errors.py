@@ -1,4 +1,4 @@
-"""Every error that streamer raises on purpose. Each door shows `code` and the message."""
+"""Every error that streamer raises on purpose. Each interface shows `code` and the message."""
 
 import difflib
 from collections.abc import Iterable
@@ -71,6 +71,11 @@ class Unavailable(StreamerError):
     """Kafka or the store cannot be reached, or did not take a write."""
 
     code = "unavailable"
+
+    def __init__(self, problem: str, detail: object = None) -> None:
+        super().__init__(problem if detail is None else f"{problem}: {detail}")
+        self.problem = problem
+        """The message without a library's `detail`, which varies within one outage."""
 
 
 class NotCounted(StreamerError, TimeoutError):

@@ -162,25 +162,26 @@ def _one_by_one(
     places: list[int] = []
     width = len(header.names)
     needed = max(i for i, name in enumerate(header.names) if name.strip()) + 1
-    at = 0
+    at, ran_out = 0, False
 
     def rest() -> Iterator[str]:
-        nonlocal at
+        nonlocal at, ran_out
+        ran_out = False
         while at < len(lines):
             at += 1
             yield lines[at - 1] + "\n"
+        ran_out = True  # which the reader sees only if it wants more of a row
 
     reader = _reader(rest(), header.separator)
     while (begin := at) < len(lines):
         try:
             row = next(reader)
-        except csv.Error as error:
-            is_open = "end of data" in str(error)
-            if is_open and not is_end and sum(map(len, lines[begin:])) + at - begin <= MAX_LINE:
+        except csv.Error:
+            is_too_long = sum(map(len, lines[begin:at])) + at - begin > MAX_LINE
+            if ran_out and not is_end and not is_too_long:
                 return cells, places, lines[begin:]
-            cause = "a quote is never closed"
-            if "expected after" in str(error):
-                cause = "text follows a closing quote"
+            is_open = ran_out or is_too_long
+            cause = "a quote is never closed" if is_open else "text follows a closing quote"
             faults.append(
                 Fault(start + begin, BadObservation(f'{cause}; in a value, write " as ""'))
             )

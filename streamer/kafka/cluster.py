@@ -100,7 +100,7 @@ class Cluster:
             silent = isinstance(error, kafka_errors.RequestTimedOutError)
             refused = isinstance(error, kafka_errors.BrokerResponseError) and not silent
             what = f"{self.address} refused" if refused else f"cannot reach {self.address}"
-            raise Unavailable(f"{what}: {explained(error)}") from error
+            raise Unavailable(what, explained(error)) from error
 
     def check(self) -> None:
         self.partitions([self.topics.coins])

@@ -44,6 +44,6 @@ def connect(kind: Callable[..., Any], **options: object) -> Any:
 def _clearest(causes: list[Exception]) -> Exception:
     # A broker hangs up right after it refuses a login, and sometimes only that is noticed.
     cause = next((cause for cause in causes if isinstance(cause, BrokerResponseError)), causes[0])
-    if "socket disconnected" in str(cause):
+    if "socket disconnected" in str(cause):  # nothing but its text tells this from other failures
         cause = KafkaConnectionError("it hung up; is the protocol, user name or password wrong?")
     return cause

@@ -116,7 +116,7 @@ async def read_between(
             if time.monotonic() > deadline:
                 raise errors.KafkaError(trouble)
     except errors.KafkaError as error:
-        raise Unavailable(f"cannot read {partition.topic}: {error}") from error
+        raise Unavailable(f"cannot read {partition.topic}", error) from error
     finally:
         await fetcher.close()
 

@@ -78,7 +78,7 @@ class Publisher:
             cause = error.__cause__
             if isinstance(cause, BrokerResponseError) and not isinstance(cause, RetriableError):
                 where = f"a record of {sent.size:,} bytes for {sent.partition.topic}"
-                raise RecordRefused(f"{self._cluster.address} refused {where}: {cause}") from cause
+                raise RecordRefused(f"{self._cluster.address} refused {where}", cause) from cause
             raise
 
     def publish(

@@ -66,9 +66,9 @@ class RedisServer:
         except redis.exceptions.OutOfMemoryError as error:
             raise Unavailable(f"{self.address} is full; raise its maxmemory") from error
         except (redis.AuthenticationError, redis.ResponseError) as error:
-            raise Unavailable(f"{self.address} refused: {error}") from error
+            raise Unavailable(f"{self.address} refused", error) from error
         except (redis.RedisError, OSError) as error:
-            raise Unavailable(f"cannot reach {self.address}: {explained(error)}") from error
+            raise Unavailable(f"cannot reach {self.address}", explained(error)) from error
 
     def run(self, script: str, keys: list[str], *arguments: object, **options: Any) -> Any:
         """Run one of the scripts in lua/."""
@@ -81,17 +81,17 @@ class RedisServer:
     def check_keeps_everything(self) -> None:
         """Eviction could part counts from their offset."""
         try:
-            report = self.call("INFO", "server", "memory")
+            info = self._info("server", "memory")
         except Unavailable as error:
             if isinstance(error.__cause__, redis.exceptions.NoPermissionError):
                 raise Conflict(
                     f"{self.address} does not let this user run INFO, which is how streamer "
                     "checks that it never evicts; add +info to the user's ACL"
                 ) from error
-            if isinstance(error.__cause__, redis.ResponseError) and "syntax" in str(error):
+            # Before version 7, INFO takes only one section.
+            if isinstance(error.__cause__, redis.ResponseError) and self._is_before_7():
                 raise Conflict(f"{self.address} is too old; streamer needs Redis 7") from error
             raise
-        info = dict(line.partition(":")[::2] for line in report.splitlines())
         policy = info.get("maxmemory_policy", "noeviction")
         # The volatile policies evict only keys with a TTL, and none of ours has one.
         if policy != "noeviction" and not policy.startswith("volatile-"):
@@ -102,6 +102,12 @@ class RedisServer:
 
     def close(self) -> None:
         self._pool.disconnect()
+
+    def _info(self, *sections: str) -> dict[str, str]:
+        return dict(line.partition(":")[::2] for line in self.call("INFO", *sections).splitlines())
+
+    def _is_before_7(self) -> bool:
+        return int(self._info("server").get("redis_version", "7").partition(".")[0]) < 7
 
 
 @cache

@@ -55,7 +55,7 @@ class SqliteFile:
             finally:
                 self._idle.append(db)
         except sqlite3.Error as error:
-            raise Unavailable(f"cannot use the store {self.address}: {error}") from error
+            raise Unavailable(f"cannot use the store {self.address}", error) from error
 
     def _connect(self) -> sqlite3.Connection:
         if sqlite3.sqlite_version_info < _OLDEST:

@@ -75,7 +75,7 @@ class Driver:
                 if missing:
                     await _within(self._threads.committing, self._ledger.mend, missing)
             except Unavailable as error:
-                self._health.trouble("commit", str(error))
+                self._health.trouble("commit", error)
                 await asyncio.sleep(0.5)
             else:
                 if self._ledger.commits > commits or missing or not self._health.is_behind:
@@ -94,7 +94,7 @@ class Driver:
             try:
                 await _within(self._threads.committing, self._ledger.refresh)
             except Unavailable as error:
-                self._health.trouble("refresh", str(error))
+                self._health.trouble("refresh", error)
             else:
                 self._health.trouble("refresh", None)
                 self._group.subscribe({topic for topic, _ in self._ledger.partitions})
@@ -129,7 +129,7 @@ class Driver:
         for reply in replies:
             self._health.fetched(reply)
         if trouble := next((reply.trouble for reply in replies if reply.trouble), None):
-            self._health.trouble("fetch", f"cannot fetch from Kafka: {trouble}")
+            self._health.trouble("fetch", Unavailable("cannot fetch from Kafka", trouble))
         elif any(reply.ends for reply in replies) or not self._group.owned:
             self._health.trouble("fetch", None)
 

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Mapping
 
+from streamer.errors import Unavailable
 from streamer.kafka.cluster import Partition
 from streamer.kafka.fetcher import Fetched
 
@@ -37,21 +38,20 @@ class WorkerHealth:
     def is_throttled(self) -> bool:
         return time.monotonic() < self._throttled_until
 
-    def trouble(self, activity: str, message: str | None) -> None:
+    def trouble(self, activity: str, error: Unavailable | None) -> None:
         """Say what stops an activity, or with None that it works.
 
         Each cause is logged once, until everything works again.
         """
-        if message is None:
+        if error is None:
             if self._troubles.pop(activity, None) and not self._troubles:
                 self._logged.clear()
                 log.info("working again")
             return
-        # What follows the colon is the library's detail, which varies within one outage.
-        if (cause := message.partition(": ")[0]) not in self._logged:
-            self._logged.add(cause)
-            log.warning("%s; trying again until it works", message)
-        self._troubles[activity] = message
+        if error.problem not in self._logged:
+            self._logged.add(error.problem)
+            log.warning("%s; trying again until it works", error)
+        self._troubles[activity] = str(error)
 
     def fetched(self, reply: Fetched) -> None:
         self.ends |= reply.ends

@@ -151,9 +151,9 @@ class Worker:
             try:
                 result = await attempt()
             except Unavailable as error:
-                self.health.trouble("connect", str(error))
+                self.health.trouble("connect", error)
             except KafkaError as error:
-                self.health.trouble("connect", f"{self._cluster.address}: {error}")
+                self.health.trouble("connect", Unavailable(self._cluster.address, error))
             else:
                 self.health.trouble("connect", None)
                 return result
