@@ -7,8 +7,9 @@ from typer import Argument, Option
 from streamer.cli import options, output
 from streamer.cli.command import client
 from streamer.client.beliefs import Written
+from streamer.core.dates import parse_time
 from streamer.core.observations import DEFAULT_KEY
-from streamer.core.times import format_time, parse_time
+from streamer.core.times import format_time
 from streamer.errors import BadRequest
 
 

@@ -11,8 +11,9 @@ from streamer.cli import options, output
 from streamer.cli.command import client
 from streamer.cli.question_flags import Asked, FieldsOf, taken_by
 from streamer.client.beliefs import Beliefs
+from streamer.core.dates import parse_time
 from streamer.core.observations import DEFAULT_KEY
-from streamer.core.times import parse_duration, parse_time
+from streamer.core.times import parse_duration
 from streamer.errors import BadRequest, Conflict, Unavailable, quoted
 from streamer.queries.models import ModelInfo
 from streamer.web.standalone import standalone_page

@@ -1,12 +1,12 @@
 """How the fields of a user's own record become an observation, in the words that the user gave."""
 
 import re
-from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo, available_timezones
 
 import msgspec
 
+from streamer.core.dates import UnclearTime, typed_moment
 from streamer.core.observations import KindName
 from streamer.core.parsing import number
 from streamer.core.times import to_seconds
@@ -51,6 +51,11 @@ class FieldMapping(
     def kind(self) -> KindName:
         return "coin" if self.category is None else "category"
 
+    @property
+    def time_pattern(self) -> str | None:
+        """The time format, if it is one for strptime."""
+        return self.time_format if "%" in (self.time_format or "") else None
+
     def check(self) -> None:
         """Raise BadRequest unless the mapping makes sense."""
         if (self.successes is None) != (self.trials is None):
@@ -63,21 +68,21 @@ class FieldMapping(
         fields = (self.successes, self.trials, self.category, self.count, self.id, self.time)
         if any(field is not None and not field.strip() for field in (*self.key, *fields)):
             raise BadRequest("a field's name cannot be empty")
-        zone = parse_zone(self.timezone)
-        for spelled in (self.success, *self.where):
-            if spelled is not None:
-                condition = parse_condition(spelled)
-                if condition.operator in ("<", "<=", ">", ">="):
-                    bound_of(condition, zone)
+        parse_zone(self.timezone)
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
             raise BadRequest(f"the date order is dmy, mdy or ymd, not {quoted(self.date_order)}")
-        if self.time_format not in (None, "unix", "excel") and "%" not in str(self.time_format):
+        if self.time_format not in (None, "unix", "excel") and not self.time_pattern:
             raise BadRequest(
                 'the time format is unix, excel, or a strptime pattern like "%d/%m/%Y %H:%M", '
                 f"not {quoted(self.time_format)}"
             )
         if self.decimal not in (None, ".", ","):
             raise BadRequest(f'the decimal mark is "." or ",", not {quoted(self.decimal)}')
+        for spelled in (self.success, *self.where):
+            if spelled is not None:
+                condition = parse_condition(spelled)
+                if condition.operator in ("<", "<=", ">", ">="):
+                    bound_of(condition, self)
 
 
 class Source(
@@ -140,22 +145,25 @@ def parse_condition(condition: str) -> Condition:
     )
 
 
-def bound_of(condition: Condition, zone: tzinfo) -> float | datetime | str:
-    """What an ordering compares with: a number, a time or a word."""
+def bound_of(condition: Condition, mapping: FieldMapping) -> float | datetime | str:
+    """What an ordering compares with: a number, else a word if a letter is first, else a time."""
     wanted = condition.values[0]
     if (bound := number(wanted)) is not None:
         return bound
-    with suppress(ValueError):
-        moment = datetime.fromisoformat(wanted)
-        moment = moment.replace(tzinfo=moment.tzinfo or zone)
-        to_seconds(moment)
-        return moment
-    if not wanted[:1].isalpha():  # as text, 9 would be greater than 1,000 or 50%
-        raise BadRequest(
-            f"cannot compare {quoted(condition.field)} with {quoted(wanted)}: "
-            "write a number like 1234.5, a time like 2013-06-24T08:00, or a word"
-        )
-    return wanted
+    if wanted[:1].isalpha():  # never a digit: as text, 9 would be greater than 1,000 or 50%
+        return wanted
+    zone = parse_zone(mapping.timezone)
+    advice = "write a number like 1234.5, a time like 2013-06-24T08:00, or a word"
+    try:
+        if moment := typed_moment(wanted, mapping.date_order, mapping.time_pattern):
+            moment = moment.replace(tzinfo=moment.tzinfo or zone)
+            to_seconds(moment)
+            return moment
+    except UnclearTime as error:
+        advice = f"it {error}"
+    except (ValueError, OverflowError):
+        pass
+    raise BadRequest(f"cannot compare {quoted(condition.field)} with {quoted(wanted)}: {advice}")
 
 
 def _unquoted(part: str, condition: str) -> str:

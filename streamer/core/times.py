@@ -1,4 +1,4 @@
-"""Times and durations as people write them, and as Unix seconds."""
+"""Unix seconds, and durations as people write them. dates.py reads the spellings of times."""
 
 import re
 from datetime import UTC, datetime, timedelta
@@ -31,23 +31,6 @@ def to_seconds(time: datetime | float) -> float:
     if not LONG_AGO <= seconds < _YEAR_10000:
         raise ValueError(f"the time {time} is outside the years 1 to 9999")
     return seconds
-
-
-def parse_time(time: str | float | datetime) -> float:
-    """Unix seconds from an ISO 8601 date or time, or from a Unix time.
-
-    >>> parse_time("1970-01-02"), parse_time("1970-01-01T01:00+01:00"), parse_time("86400")
-    (86400.0, 0.0, 86400.0)
-    """
-    try:
-        if isinstance(time, str):
-            is_number = re.fullmatch(r"-?[0-9]+(\.[0-9]+)?", time)
-            time = float(time) if is_number else datetime.fromisoformat(time.upper())
-        return to_seconds(time)
-    except (ValueError, OverflowError):
-        raise BadRequest(
-            f"{quoted(time)} is not a time; write it like 2013-06-24T08:00Z, or in Unix seconds"
-        ) from None
 
 
 def format_time(seconds: float) -> str:

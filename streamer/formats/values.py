@@ -1,7 +1,7 @@
-"""One value of a user's record, read as text, a yes or no, a number or a count."""
+"""One value of a user's record, read as text, a yes or no, a number, a count or a time."""
 
 import re
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from decimal import Decimal
 from enum import Enum
 from typing import Any, TypeAlias
@@ -9,8 +9,11 @@ from uuid import UUID
 
 import msgspec
 
+from streamer.core.dates import moment_of
+from streamer.core.mappings import FieldMapping, parse_zone
 from streamer.core.observations import MAX_COUNT
 from streamer.core.parsing import number
+from streamer.core.times import MILLISECONDS_FROM, to_seconds
 from streamer.errors import BadObservation, quoted
 
 
@@ -34,6 +37,8 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([, '’\xa0\u202f])(\d{2,3}\1)*\d{3}(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([. '’\xa0\u202f])(\d{3}\1)*\d{3}(,\d*)?"),
 }
+_EXCEL_EPOCH = datetime(1899, 12, 30)
+_EXCEL_1970, _EXCEL_2064 = 25_569, 60_000
 
 
 def to_value(thing: Any) -> Value:
@@ -138,3 +143,42 @@ def count(value: Value, decimal: str | None) -> int:
     if numbers[0] < 0 or numbers[0] % 1:
         raise BadObservation("is not a whole number, 0 or more")
     return int(numbers[0])
+
+
+def seconds_of(value: Value, mapping: FieldMapping) -> float:
+    """A time, in Unix seconds."""
+    try:
+        moment = value if isinstance(value, datetime) else _moment(value, mapping)
+        if isinstance(moment, datetime) and moment.tzinfo is None:
+            moment = moment.replace(tzinfo=parse_zone(mapping.timezone))
+        seconds = to_seconds(moment)
+    except BadObservation:
+        raise
+    except (ValueError, OverflowError):
+        raise _not_a_time(mapping) from None
+    if seconds >= MILLISECONDS_FROM:  # as an observation would take them
+        raise BadObservation("is more than a day ahead", "future")
+    return seconds
+
+
+def _moment(value: Value, mapping: FieldMapping) -> datetime | float:
+    text, spelling, pattern = as_text(value), mapping.time_format, mapping.time_pattern
+    if (pattern or not spelling) and (moment := moment_of(text, mapping.date_order, pattern)):
+        return moment
+    (n,) = readings(value, mapping.decimal)
+    if spelling == "excel":
+        return _EXCEL_EPOCH + timedelta(seconds=round(n * 86_400, 3))
+    if not spelling and isinstance(value, str) and _EXCEL_1970 <= n < _EXCEL_2064:
+        raise BadObservation(
+            "may be a spreadsheet's day number or Unix seconds; "
+            "say which: --time-format excel or --time-format unix",
+            "ambiguous",
+        )
+    return n
+
+
+def _not_a_time(mapping: FieldMapping) -> BadObservation:
+    if mapping.time_format:
+        return BadObservation(f"is not a time in the format {quoted(mapping.time_format)}")
+    order = f" in the order {mapping.date_order}" if mapping.date_order else ""
+    return BadObservation(f"is not a time{order}; if it is one, describe it with --time-format")

@@ -6,12 +6,11 @@ from datetime import datetime
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
-from streamer.core.mappings import Condition, FieldMapping, bound_of, parse_zone
+from streamer.core.mappings import Condition, FieldMapping, bound_of
 from streamer.core.parsing import number
 from streamer.errors import BadObservation
 from streamer.formats import values
-from streamer.formats.values import Value
-from streamer.mapping.dates import seconds_of
+from streamer.formats.values import Value, seconds_of
 
 Test: TypeAlias = Callable[[Value], bool | None]
 """None means that the value is missing. A value that cannot be judged raises BadObservation."""
@@ -35,7 +34,7 @@ def tester(condition: Condition, mapping: FieldMapping, doubt_point: bool) -> Te
     if condition.operator not in ORDERINGS:
         return _equality(condition, numerically)
     compare = ORDERINGS[condition.operator]
-    bound: Any = bound_of(condition, parse_zone(mapping.timezone))
+    bound: Any = bound_of(condition, mapping)
     if isinstance(bound, int | float):
 
         def beyond(value: Value) -> bool | None:

@@ -4,7 +4,6 @@ Equal roles share one conversion, so several models of a topic convert a column 
 """
 
 from collections.abc import Callable, Sequence
-from datetime import tzinfo
 from functools import lru_cache, partial
 from operator import is_not
 from typing import Any, Literal, NamedTuple, TypeAlias
@@ -19,7 +18,6 @@ from streamer.formats import values
 from streamer.formats.values import Unusable, Value
 from streamer.mapping.columns import Conversion, Excluded, Mask, Quick, as_numbers, mask, plain_text
 from streamer.mapping.conditions import ORDERINGS, tester
-from streamer.mapping.dates import seconds_of
 from streamer.mapping.times import quick_seconds
 
 RoleName: TypeAlias = Literal["condition", "key", "category", "id", "count", "time"]
@@ -45,11 +43,11 @@ def conversion(role: Role) -> Conversion:
     if role.condition is not None:
         condition = parse_condition(role.condition)
         read = tester(condition, spelling, doubt_point=role.separator == ";")
-        quick = _ordering(condition, parse_zone(spelling.timezone))
+        quick = _ordering(condition, spelling)
     elif role.name == "count":
         read = _unless_missing(partial(values.count, decimal=spelling.decimal))
     elif role.name == "time":
-        read = _unless_missing(partial(seconds_of, mapping=spelling))
+        read = _unless_missing(partial(values.seconds_of, mapping=spelling))
         if spelling.time_format is None:
             quick = partial(quick_seconds, zone=parse_zone(spelling.timezone))
     else:
@@ -85,9 +83,9 @@ def _whole(role: Role, read: Callable[[Value], object]) -> Callable[[Value], obj
     return convert
 
 
-def _ordering(condition: Condition, zone: tzinfo) -> Quick | None:
+def _ordering(condition: Condition, spelling: FieldMapping) -> Quick | None:
     """For numbers, which as measurements seldom repeat."""
-    bound = bound_of(condition, zone) if condition.operator in ORDERINGS else None
+    bound = bound_of(condition, spelling) if condition.operator in ORDERINGS else None
     if not isinstance(bound, int | float) or abs(bound) >= _EXACT:
         return None
     compare = ORDERINGS[str(condition.operator)]

@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from streamer.core.dates import parse_time
 from streamer.core.priors import Prior, parse_prior, pseudo_counts
-from streamer.core.times import format_duration, format_time, parse_duration, parse_time
+from streamer.core.times import format_duration, format_time, parse_duration
 from streamer.errors import BadRequest, Conflict, quoted, suggestion
 from streamer.inference.posterior import Floats
 from streamer.kinds.coin import SUCCESS

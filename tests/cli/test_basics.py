@@ -26,6 +26,14 @@ def test_with_nothing_set_it_uses_a_file_here(run, tmp_path):
     assert (tmp_path / "streamer.db").exists()
 
 
+@pytest.mark.parametrize("day", ["20130630", "30 Jun 2013"])
+def test_flags_take_a_date_as_a_file_spells_it(run, day):
+    run("define m --coin --step 1d")
+    run("observe m --success --time", day)
+    answer = json.loads(run("query m default --json --window 1d --at", day).stdout)
+    assert (answer["span"]["start"], answer["observations"]) == ("2013-06-30T00:00:00Z", 1)
+
+
 def test_a_setting_goes_before_or_after_the_command(run, monkeypatch):
     monkeypatch.setenv("STREAMER_STORE", "ignored.db")
     run("--store a.db observe m --category x")

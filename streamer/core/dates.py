@@ -1,0 +1,154 @@
+"""The one parser of times. Which number is the day and which the month is never guessed."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
+
+from streamer.core.parsing import number
+from streamer.core.times import to_seconds
+from streamer.errors import BadObservation, BadRequest, quoted
+
+_MONTHS = "january february march april may june july august september october november december"
+_MONTH = {name[:n]: i for i, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, 9)}
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d(:\d\d(:\d\d([.,]\d+)?)?)?(Z|[+-]\d\d:?\d\d)?)?")
+_RARE_ISO = re.compile(
+    r"(19|20)\d\d-?(\d\d-?\d\d(?=[T ])|W\d\d(-?\d)?)"
+    r"([T ]\d\d(:?\d\d(:?\d\d([.,]\d+)?)?)?(Z|[+-]\d\d(:?\d\d){0,2})?)?"
+)
+_COMPACT = re.compile(r"((?:19|20)\d{6})(?:T?(\d{4}(?:\d\d)?)(Z|[+-]\d{4})?)?")
+_SPELLED = re.compile(
+    r"""\[?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\ )?
+    (?P<a>\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/.,\ 年]{1,2}
+    (?P<b>\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?[-/.,\ 月]{1,3}
+    (?P<c>\d{1,4})[.日]?
+    (?:(?:[t:_]|,?\ (?:at\ )?)
+       (?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<fraction>[.,]\d+)?)?
+       \ ?(?:(?P<half>[ap])\.?m\.?)?
+       \ ?(?P<zone>[a-z]{1,5})?\ ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>[0-5]\d)?)?
+    )?\]?""",
+    re.VERBOSE,
+)
+
+
+class UnclearTime(BadObservation):
+    """A time with several meanings. The `remedy` is for a file, which has flags to choose one."""
+
+    def __init__(self, doubt: str, remedy: str) -> None:
+        super().__init__(f"{doubt}; {remedy}", "ambiguous")
+        self.doubt = doubt
+
+
+def moment_of(text: str, order: str | None = None, pattern: str | None = None) -> datetime | None:
+    """The time that a text spells, or None if it has no date's shape and so may be a number.
+
+    Raises UnclearTime, or ValueError for a date that does not exist.
+    `order` is that of day, month and year. With a strptime `pattern`, nothing else is taken.
+
+    >>> {str(moment_of(text)) for text in ("1970-01-13", "13/01/1970", "Jan 13, 1970", "19700113")}
+    {'1970-01-13 00:00:00'}
+    """
+    text = " ".join(text.split())
+    if pattern:
+        try:
+            return datetime.strptime(text, pattern)
+        except re.error:  # the pattern has a part twice
+            raise ValueError(pattern) from None
+    if _ISO.fullmatch(text):
+        return datetime.fromisoformat(text)
+    if compact := _COMPACT.fullmatch(text):
+        with suppress(ValueError):
+            return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}{compact[3] or ''}")
+    if parts := _SPELLED.fullmatch(text.lower()):
+        day = _date(parts["a"], parts["b"], parts["c"], order)
+        return datetime.combine(day, _clock(parts), _zone(parts))
+    return datetime.fromisoformat(text.upper()) if _RARE_ISO.fullmatch(text.upper()) else None
+
+
+def typed_moment(
+    text: str, order: str | None = None, pattern: str | None = None
+) -> datetime | None:
+    """`moment_of` for a flag or a condition, where any character may stand for ISO 8601's T.
+
+    A file's 2013-06-24+02:00 may be a day with its zone, so it must not pass for two o'clock.
+    """
+    if number(text) is None:
+        with suppress(ValueError):
+            return datetime.fromisoformat(text.upper())
+    if pattern:
+        with suppress(ValueError):
+            return moment_of(text, pattern=pattern)
+    return moment_of(text, order)
+
+
+def parse_time(given: str | float) -> float:
+    """Unix seconds from an option's value. A number is a Unix time, as is text that is no date.
+
+    >>> parse_time("2 Jan 1970"), parse_time("19700102"), parse_time("86400"), parse_time(19700102)
+    (86400.0, 86400.0, 86400, 19700102)
+    """
+    problem = "is not a time"
+    try:
+        moment = (typed_moment(given) or number(given)) if isinstance(given, str) else given
+        if moment is not None:
+            return to_seconds(moment)
+    except UnclearTime as error:
+        problem = error.doubt
+    except (ValueError, OverflowError):
+        pass
+    raise BadRequest(
+        f"{quoted(given)} {problem}; write it like 2013-06-24T08:00Z, or in Unix seconds"
+    )
+
+
+def _date(a: str, b: str, c: str, order: str | None) -> date:
+    if len(a) == 4 and a.isdigit():
+        orders = ["ymd"]
+    elif a.isalpha():
+        orders = ["mdy"]
+    elif b.isalpha():
+        orders = ["ymd" if order == "ymd" and len(c) < 4 else "dmy"]
+    else:
+        orders = [order] if order else ["dmy", "mdy", "ymd"][: 2 if len(c) == 4 else 3]
+    dates = {}
+    for each in orders:
+        part = dict(zip(each, (a, b, c), strict=True))
+        with suppress(ValueError):
+            month = _MONTH.get(part["m"]) or int(part["m"])
+            dates[each] = date(_year(part["y"]), month, int(part["d"]))
+    if len(set(dates.values())) > 1:
+        raise UnclearTime(
+            f"may be {' or '.join(dict.fromkeys(map(str, dates.values())))}",
+            "say which: " + " or ".join(f"--date-order {each}" for each in dates),
+        )
+    (only,) = set(dates.values())
+    return only
+
+
+def _year(digits: str) -> int:
+    if len(digits) == 2:  # as POSIX reads them
+        return int(digits) + (1900 if int(digits) >= 69 else 2000)
+    if len(digits) != 4:
+        raise ValueError(digits)
+    return int(digits)
+
+
+def _clock(parts: re.Match[str]) -> time:
+    hour, minute, second = (int(parts[name] or 0) for name in ("hour", "minute", "second"))
+    if parts["half"]:
+        if hour > 12:
+            raise ValueError(hour)
+        hour = hour % 12 + 12 * (parts["half"] == "p")
+    return time(hour, minute, second, int((parts["fraction"] or ".")[1:7].ljust(6, "0")))
+
+
+def _zone(parts: re.Match[str]) -> tzinfo | None:
+    if parts["zone"] not in (None, "z", "ut", "utc", "gmt"):
+        name = parts["zone"].upper()
+        raise UnclearTime(
+            f"names its zone {name}, and such names mean different zones in different places",
+            f"use --timezone, with a --time-format that ends in {name}",
+        )
+    if parts["sign"]:
+        offset = timedelta(hours=int(parts["hours"]), minutes=int(parts["minutes"] or 0))
+        return timezone(-offset if parts["sign"] == "-" else offset)
+    return UTC if parts["zone"] else None
