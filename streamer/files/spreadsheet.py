@@ -10,7 +10,7 @@ import numpy as np
 
 from streamer.core.priors import pseudo_counts
 from streamer.files.export_writer import chosen
-from streamer.inference import posterior
+from streamer.inference.summary import beta_summary
 from streamer.store.protocol import Store
 
 LEVEL = 0.95
@@ -57,7 +57,7 @@ def _encoded(model: str, cells: Iterable[tuple[str, str, int, int, float, float]
     keys, outcomes, *numbers = zip(*cells, strict=True)
     count, total, prior, strength = np.array(numbers, dtype=np.float64)
     a, b = prior + count, (strength - prior) + (total - count)
-    beliefs = np.array([prior, a, a / (a + b), *posterior.interval(a, b, LEVEL)]).tolist()
+    beliefs = np.array([prior, a, *beta_summary(a, b, LEVEL)]).tolist()
     text = io.StringIO()
     columns = [model] * len(keys), map(inert, keys), map(inert, outcomes), *numbers[:2], *beliefs
     csv.writer(text).writerows(zip(*columns, strict=True))

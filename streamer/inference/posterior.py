@@ -8,15 +8,17 @@ from numpy.typing import NDArray
 from streamer.inference.quantiles import quantile
 
 Floats: TypeAlias = NDArray[np.float64]
+Listed: TypeAlias = slice | list[int]
+"""Some of the outcomes, as an index into the last axis."""
 
 
-def predictive(a: Floats) -> Floats:
+def predictive(a: Floats, listed: Listed = slice(None)) -> Floats:
     """The probability of each outcome next time: a / Σa.
 
     >>> predictive(np.array([5.0, 15.0]))
     array([0.25, 0.75])
     """
-    result: Floats = a / _total(a)
+    result: Floats = a[..., listed] / _total(a)
     return result
 
 
@@ -34,15 +36,6 @@ def mle(counts: Floats) -> Floats:
     """The observed shares: counts / Σcounts. All 0 with no data."""
     total = _total(counts)
     result: Floats = counts / np.where(total > 0, total, 1)
-    return result
-
-
-def others(prior: Floats, counts: Floats) -> Floats:
-    """For each outcome, the pseudo-counts of all the rest: its marginal is Beta(a, others).
-
-    Prior and counts are summed apart, so that a small prior survives beside a huge count.
-    """
-    result: Floats = (_total(prior) - prior) + (_total(counts) - counts)
     return result
 
 

@@ -10,6 +10,7 @@ from msgspec import Meta, structs
 from streamer.core.observations import DEFAULT_KEY, KindName
 from streamer.inference import posterior
 from streamer.inference.posterior import Floats
+from streamer.inference.summary import summary
 from streamer.queries.belief_details import (
     Above,
     Arrays,
@@ -146,14 +147,12 @@ def _beliefs(
     a = prior + counts
     listed = _likeliest(names, a[0]) if len(prior) > LISTED else slice(None)
     shown = names if isinstance(listed, slice) else [names[i] for i in listed]
-    predictive = posterior.predictive(a)
-    ends = posterior.interval(a[:, listed], posterior.others(prior, counts)[:, listed], level)
     rest = None
     if len(shown) < len(prior):
         rest = Rest(
             categories=len(prior) - len(shown),
             counts=whole(float(np.delete(counts, listed).sum())),
-            predictive=float(np.delete(predictive, listed).sum()),
+            predictive=float(np.delete(a, listed).sum() / a.sum()),
         )
 
     def table(values: Iterable[T]) -> dict[str, T]:
@@ -164,7 +163,7 @@ def _beliefs(
         return [table(line) if total else None for line, total in lines]
 
     priors, span = table(map(whole, prior[listed].tolist())), view.span
-    lists = (each.tolist() for each in (a[:, listed], predictive[:, listed], *ends))
+    lists = (each.tolist() for each in (a[:, listed], *summary(a, level, listed)))
     modes, mles = estimates(posterior.mode(a)), estimates(posterior.mle(counts))
     found = []
     for i, (key, sizes, chances, low, high) in enumerate(zip(rows, *lists, strict=True)):

@@ -9,6 +9,7 @@ from msgspec import Meta
 from streamer.core.observations import KindName
 from streamer.core.priors import Prior
 from streamer.inference.changepoint import THRESHOLD, change_points
+from streamer.inference.posterior import predictive
 from streamer.inference.sparse import stacks
 from streamer.queries.grid import Estimate, Grid, estimates, grid_of, stated_prior
 from streamer.queries.question import AboutCounts, Answer, Label, Level, Span
@@ -155,7 +156,7 @@ def _change(view: View, grid: Grid, steps: list[int], size: float, level: float)
     """Describe the split of one key's `grid` at the first of `steps`."""
     side = (grid.cells.step >= steps[0]).astype(np.intp)
     a = grid.prior + grid.cells.dense(side, grid.cells.outcome, (2, len(grid.prior)))
-    was, now = a / a.sum(axis=1, keepdims=True)
+    was, now = predictive(a)
     moved = np.abs(now - was)[: len(grid.outcomes)]
     moved[~np.isin(np.arange(len(moved)), grid.cells.outcome)] = -1  # only the prior moved these
     outcome = grid.outcomes[0 if len(grid.prior) == 2 else moved.argmax()]

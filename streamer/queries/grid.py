@@ -9,10 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamer.core.priors import SMALLEST, Prior
-from streamer.inference import posterior
-from streamer.inference.log_gamma import rest
 from streamer.inference.posterior import Floats
 from streamer.inference.sparse import Cells, Indices, merge_others
+from streamer.inference.summary import summary
 from streamer.kinds.coin import COIN_OUTCOMES, FAILURE
 from streamer.queries.question import Answer
 from streamer.queries.view import Counts, View
@@ -94,9 +93,7 @@ def grid_of(
 
 def estimates(grid: Grid, counts: Floats, level: float) -> list[Estimate]:
     """The belief that follows from each row of `counts`."""
-    a, listed = grid.prior + counts, slice(len(grid.outcomes))
-    predictive = a / a.sum(axis=1, keepdims=True)
-    ends = posterior.interval(a[:, listed], rest(a)[:, listed], level)
+    predictive, lows, highs = summary(grid.prior + counts, level, slice(len(grid.outcomes)))
     return [
         Estimate(
             observations=whole(float(row.sum())),
@@ -105,7 +102,7 @@ def estimates(grid: Grid, counts: Floats, level: float) -> list[Estimate]:
             interval=dict(zip(grid.outcomes, zip(low, high, strict=True), strict=True)),
         )
         for row, shares, low, high in zip(
-            counts, predictive, ends[0].tolist(), ends[1].tolist(), strict=True
+            counts, predictive, lows.tolist(), highs.tolist(), strict=True
         )
     ]
 

@@ -10,8 +10,8 @@ from msgspec import Meta
 
 from streamer.core.priors import SMALLEST
 from streamer.errors import BadRequest, quoted
-from streamer.inference import posterior
 from streamer.inference.posterior import Floats
+from streamer.inference.summary import beta_summary
 from streamer.kinds.coin import SUCCESS
 from streamer.queries.grid import whole
 from streamer.queries.question import AboutCounts, Answer, Label
@@ -74,12 +74,7 @@ def key_rates(
     """The fields of a KeyRate for the key at each of these places."""
     at = np.array(places, dtype=np.intp)
     a, b, successes = rates.a[at], rates.b[at], rates.successes[at]
-    columns = (
-        successes,
-        successes + rates.failures[at],
-        a / (a + b),
-        *posterior.interval(a, b, level),
-    )
+    columns = successes, successes + rates.failures[at], *beta_summary(a, b, level)
     for place, (hits, trials, rate, low, high) in zip(
         places, np.array(columns).T.tolist(), strict=True
     ):

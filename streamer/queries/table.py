@@ -9,6 +9,7 @@ from msgspec import Meta
 from streamer.core.observations import KindName
 from streamer.core.priors import Prior
 from streamer.inference.bayes import marginal
+from streamer.inference.posterior import predictive
 from streamer.queries.grid import grid_of, stated_prior, whole
 from streamer.queries.key_prior import KeyPrior, key_probabilities
 from streamer.queries.question import AboutCounts, Answer, Label, Span
@@ -66,8 +67,7 @@ def table(store: Store, question: TableQuestion) -> Table:
     place[shown] = np.arange(len(shown))
     shape = (len(shown) + 1, len(grid.prior))
     counts = grid.cells.dense(place[grid.cells.key], grid.cells.outcome, shape)[:-1]
-    a = grid.prior + counts
-    conditional = a / a.sum(axis=1, keepdims=True)
+    conditional = predictive(grid.prior + counts)
     joint = of_key[shown, None] * conditional
     return Table(
         model=view.model.name,

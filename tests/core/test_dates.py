@@ -69,7 +69,8 @@ def test_a_bound_is_spelled_as_its_mapping_says():
 
 
 @pytest.mark.parametrize(
-    "text", ["01/02/2024", "2013-06-30 12:30 CST", "2013-02-30", "12:30", "12 06 201", "0000-01-01", "?"]
+    "text",
+    ["01/02/2024", "2013-06-30 12:30 CST", "2013-02-30", "12:30", "12 06 201", "0000-01-01", "?"],
 )
 def test_every_place_refuses_what_is_unclear_or_no_time(text):
     with pytest.raises(BadRequest, match=r"^[^;]*; write it like [^;]*$"):
