@@ -153,7 +153,8 @@ class Api:
             await self._checks.run(self._beliefs.check)
         except StreamerError as error:
             may_know = request.scope["right"] >= Right.READ
-            raise Unavailable(error if may_know else "not ready; send a token to see why") from None
+            why = str(error) if may_know else "not ready; send a token to see why"
+            raise Unavailable(why) from None
         return json_response(Health("ok"))
 
     async def metrics(self, request: Request, fields: Fields) -> Response:
