@@ -41,4 +41,6 @@ def rest(x: Floats) -> Floats:
         return x[..., ::-1]
     total: Floats = x.sum(axis=-1, keepdims=True)
     dominant = x > 0.75 * total
+    if not np.count_nonzero(dominant):
+        return total - x
     return np.where(dominant, np.where(dominant, 0, x).sum(axis=-1, keepdims=True), total - x)
