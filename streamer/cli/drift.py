@@ -9,6 +9,7 @@ from streamer.cli import options, output
 from streamer.cli.command import client
 from streamer.cli.output import interval, line, number, plural, probability
 from streamer.cli.question_flags import Asked, FieldsOf
+from streamer.kinds import KINDS
 
 if TYPE_CHECKING:
     from streamer.queries.drift import Drift
@@ -41,7 +42,7 @@ def _ranking(answer: "Drift") -> RenderableType:
         [
             found.key,
             change.time,
-            *([] if answer.kind == "coin" else [change.outcome]),
+            *([] if KINDS[answer.kind].yes else [change.outcome]),
             probability(change.before.predictive[change.outcome]),
             probability(change.after.predictive[change.outcome]),
             probability(change.size),
@@ -50,7 +51,7 @@ def _ranking(answer: "Drift") -> RenderableType:
         for found in answer.keys
         if (change := found.change)
     ]
-    named = ["key", "when", *([] if answer.kind == "coin" else ["outcome"])]
+    named = ["key", "when", *([] if KINDS[answer.kind].yes else ["outcome"])]
     table = output.table([*named, "before", "after", "size", "log factor"], rows, len(named))
     return Group(*_head(answer, title), *([table] if rows else []))
 
@@ -74,7 +75,7 @@ def _one_key(answer: "Drift") -> RenderableType:
     lines = [f"{chance}, size {probability(change.size)}"]
     if change.earliest != change.latest:
         lines.append(f"95% sure of a time from {change.earliest} to {change.latest}")
-    outcomes = [change.outcome] if answer.kind == "coin" else list(change.before.counts)
+    outcomes = [change.outcome] if KINDS[answer.kind].yes else list(change.before.counts)
     rows = [
         [
             outcome,

@@ -12,6 +12,7 @@ from streamer.cli import options, output
 from streamer.cli.command import client, given
 from streamer.cli.output import interval, line, number, plural, probability
 from streamer.cli.question_flags import Asked, FieldsOf
+from streamer.kinds import KINDS
 
 if TYPE_CHECKING:
     from streamer.queries.history import History
@@ -56,7 +57,7 @@ def _render(answer: "History", limit: int) -> RenderableType:
     if not answer.steps:
         return Group(*head, line("this key has no observations in that span; --at moves its end"))
     last = answer.steps[-1].predictive
-    outcomes = list(last)[:1] if answer.kind == "coin" else sorted(last, key=lambda o: -last[o])
+    outcomes = list(last)[:1] if KINDS[answer.kind].yes else sorted(last, key=lambda o: -last[o])
     sparklines = Table.grid(padding=(0, 1))
     for _ in range(3):
         sparklines.add_column(overflow="fold")

@@ -11,6 +11,7 @@ from streamer.cli import options, output
 from streamer.cli.command import client, given
 from streamer.cli.output import number
 from streamer.errors import BadRequest
+from streamer.kinds import KINDS
 from streamer.queries.models import ModelInfo, Models
 
 
@@ -104,9 +105,9 @@ def _table(infos: list[ModelInfo]) -> RenderableType:
 
 
 def _kind(info: ModelInfo) -> str:
-    if info.kind == "coin":
-        return "coin"
-    return f"category ({number(info.outcomes)} {'declared' if info.categories else 'seen'})"
+    if KINDS[info.kind].outcomes:
+        return info.kind
+    return f"{info.kind} ({number(info.outcomes)} {'declared' if info.categories else 'seen'})"
 
 
 def _prior(info: ModelInfo) -> str:

@@ -15,6 +15,7 @@ from streamer.core.dates import parse_time
 from streamer.core.observations import DEFAULT_KEY
 from streamer.core.times import parse_duration
 from streamer.errors import BadRequest, Conflict, Unavailable, quoted
+from streamer.kinds import KINDS
 from streamer.queries.models import ModelInfo
 from streamer.web.standalone import standalone_page
 
@@ -86,7 +87,7 @@ def _of_model(beliefs: Beliefs, info: ModelInfo, asked: Asked, limit: int) -> An
 
 
 def _of_keys(beliefs: Beliefs, info: ModelInfo, keys: Sequence[str], asked: Asked) -> Answers:
-    has_rate = info.kind == "coin" or "category" in asked
+    has_rate = KINDS[info.kind].yes is not None or "category" in asked
     comparison = None
     if has_rate and len(keys) > 1:
         comparison = beliefs.compare(info.name, keys, **asked)

@@ -16,7 +16,7 @@ from streamer.cli.question_flags import Asked, FieldsOf, taken_by
 from streamer.client.beliefs import Beliefs
 from streamer.core.observations import DEFAULT_KEY
 from streamer.errors import BadRequest, Unavailable, UnknownModel, quoted
-from streamer.kinds.coin import SUCCESS
+from streamer.kinds import KINDS
 
 if TYPE_CHECKING:
     from streamer.queries.belief import Belief, Busiest
@@ -89,7 +89,7 @@ def _watch(ask: Callable[[], Any], as_json: bool, render: Callable[[Any], Render
 
 def _belief(belief: "Belief", limit: int) -> RenderableType:
     outcomes = list(belief.predictive)
-    if len(outcomes) > limit and belief.kind == "category":
+    if len(outcomes) > limit and not KINDS[belief.kind].outcomes:
         outcomes = sorted(outcomes, key=lambda outcome: -belief.predictive[outcome])[:limit]
     title = f"{belief.model} / {belief.key}: {plural(belief.observations, 'observation')}"
     if belief.alpha is not None and belief.beta is not None:
@@ -123,26 +123,26 @@ def _belief(belief: "Belief", limit: int) -> RenderableType:
 
 
 def _busiest(answer: "Busiest") -> RenderableType:
-    is_coin = answer.kind == "coin"
+    yes = KINDS[answer.kind].yes
     rows = []
     for belief in answer.keys:
-        outcome = SUCCESS if is_coin else max(belief.predictive, key=belief.predictive.__getitem__)
+        outcome = yes or max(belief.predictive, key=belief.predictive.__getitem__)
         rows.append(
             [
                 belief.key,
-                *([] if is_coin else [outcome]),
+                *([] if yes else [outcome]),
                 number(belief.counts[outcome]),
                 number(belief.observations),
                 probability(belief.predictive[outcome]),
                 interval(belief.interval[outcome]),
             ]
         )
-    counted = ["successes", "trials"] if is_coin else ["likeliest", "count", "observations"]
+    counted = ["successes", "trials"] if yes else ["likeliest", "count", "observations"]
     headings = ["key", *counted, "predictive", interval_heading(answer.keys[0].level)]
     keys = plural(answer.total, "key")
     title = keys if len(rows) == answer.total else f"the {len(rows)} busiest of {keys}"
     return Group(
         line(f"{answer.model}: {title}", "bold"),
         *output.span_lines(answer.span),
-        output.table(headings, rows, left=1 if is_coin else 2),
+        output.table(headings, rows, left=1 if yes else 2),
     )

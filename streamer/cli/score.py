@@ -19,6 +19,7 @@ from streamer.cli.question_flags import Asked, FieldsOf
 from streamer.core.mappings import FieldMapping
 from streamer.core.observations import KindName, Observation
 from streamer.errors import BadRequest
+from streamer.kinds import KINDS
 from streamer.queries.held_out import HeldOut
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ def score(
     with client() as beliefs:
         if plot:
             check_name(plot)
-            if file is None or (outcome is None and beliefs.model(model).kind != "coin"):
+            if file is None or (outcome is None and not KINDS[beliefs.model(model).kind].yes):
                 raise BadRequest(
                     "--plot needs a file of held-out events, and for a category model --outcome"
                 )

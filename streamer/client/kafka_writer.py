@@ -67,7 +67,7 @@ class KafkaWriter:
     def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None:
         store = self._store()
         self._catalog.reconcile(store)
-        defining.define(store, definitions, self.cluster.topics)
+        defining.define(store, definitions, self.cluster.topics.names)
         self._catalog.reconcile(store, required=definitions)
 
     def delete(self, name: str) -> None:

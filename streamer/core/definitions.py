@@ -10,9 +10,10 @@ from streamer.core.mappings import Source
 from streamer.core.models import MAX_CATEGORIES, MAX_DEFINITION_BYTES, MAX_STEPS, Model
 from streamer.core.observations import KindName, check_model_name, text
 from streamer.core.parsing import parse
-from streamer.core.priors import from_mean, parse_prior
+from streamer.core.priors import parse_prior
 from streamer.core.times import format_duration, parse_duration
 from streamer.errors import BadObservation, BadRequest, Conflict, quoted
+from streamer.kinds import KINDS
 
 DEFAULT_STEPS = 1_000
 
@@ -68,7 +69,7 @@ def check_strands_nothing(old: Model, new: Model, seen: Collection[str], has_ste
 def _revise(name: str, current: Model | None, given: Definition) -> Model:
     kind = given.kind or _implied_kind(given) or (current and current.kind)
     if not kind:
-        raise BadRequest("say which kind of model it is: coin or category")
+        raise BadRequest(f"say which kind of model it is: {' or '.join(KINDS)}")
     model = current or Model(name, kind)
     changes: dict[str, Any] = {"kind": kind, **_history(model, given)}
     if kind != model.kind:
@@ -80,8 +81,8 @@ def _revise(name: str, current: Model | None, given: Definition) -> Model:
     if given.source is not UNSET:
         changes["source"] = given.source
     model = msgspec.structs.replace(model, **changes)
-    if model.kind == "coin" and model.categories is not None:
-        raise BadRequest("a coin has no categories")
+    if KINDS[kind].outcomes and model.categories is not None:
+        raise BadRequest(f"a {kind} has no categories")
     if model.source:
         model.source.check()
         if model.source.kind != model.kind:
@@ -131,8 +132,6 @@ def _with_prior(model: Model, given: Definition) -> Model:
         prior = parse_prior(model.prior if given.prior is UNSET else given.prior, model.outcomes)
     elif given.mean is UNSET or given.strength is UNSET or given.prior is not UNSET:
         raise BadRequest("give either a prior, or a mean with a strength")
-    elif model.kind != "coin":
-        raise BadRequest("a mean and a strength make a prior for a coin, not for categories")
     else:
-        prior = from_mean(given.mean, given.strength)
+        prior = KINDS[model.kind].prior_of_mean(given.mean, given.strength)
     return msgspec.structs.replace(model, prior=prior)

@@ -9,7 +9,7 @@ from streamer.core.mappings import Source
 from streamer.core.observations import KindName
 from streamer.core.priors import Prior
 from streamer.errors import BadObservation, UnknownModel, quoted, suggestion
-from streamer.kinds.coin import COIN_OUTCOMES
+from streamer.kinds import KINDS
 
 MAX_MODELS = 10_000
 MAX_CATEGORIES = 1_000_000
@@ -34,7 +34,7 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     @property
     def outcomes(self) -> tuple[str, ...] | None:
         """Every possible outcome, or None for an open model, which has those that it has seen."""
-        return COIN_OUTCOMES if self.kind == "coin" else self.categories
+        return KINDS[self.kind].outcomes or self.categories
 
     @cached_property
     def _allowed(self) -> frozenset[str] | None:

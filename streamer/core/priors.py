@@ -5,7 +5,6 @@ from typing import TypeAlias
 
 from streamer.core.pairs import named_numbers
 from streamer.errors import BadRequest, quoted, suggestion
-from streamer.kinds.coin import COIN_OUTCOMES
 
 Prior: TypeAlias = float | dict[str, float]
 """One pseudo-count for every outcome, or each outcome's own."""
@@ -19,8 +18,8 @@ SMALLEST, LARGEST = 1e-9, 1e12
 def parse_prior(given: GivenPrior, outcomes: Sequence[str] | None) -> Prior:
     """A prior for these outcomes (None: an open model) from a name, a number, a list or a table.
 
-    >>> parse_prior("jeffreys", None), parse_prior("2,8", COIN_OUTCOMES), parse_prior("a=3", None)
-    (0.5, {'success': 2.0, 'failure': 8.0}, {'a': 3.0})
+    >>> parse_prior("jeffreys", None), parse_prior("2,8", ["a", "b"]), parse_prior("a=3", None)
+    (0.5, {'a': 2.0, 'b': 8.0}, {'a': 3.0})
     """
     if isinstance(given, str):
         given = _from_text(given)
@@ -42,17 +41,6 @@ def parse_prior(given: GivenPrior, outcomes: Sequence[str] | None) -> Prior:
         for name in set(outcomes) - given.keys():
             raise BadRequest(f"the prior has no pseudo-count for {quoted(name)}")
     return {name: _pseudo_count(given[name]) for name in outcomes or given}
-
-
-def from_mean(mean: float, strength: float) -> Prior:
-    """The Beta prior with this mean that weighs as much as `strength` observations.
-
-    >>> from_mean(0.25, 8)
-    {'success': 2.0, 'failure': 6.0}
-    """
-    if not 0 < mean < 1:
-        raise BadRequest(f"a prior's mean lies between 0 and 1, and {mean} does not")
-    return parse_prior([mean * strength, (1 - mean) * strength], COIN_OUTCOMES)
 
 
 def pseudo_counts(prior: Prior, outcomes: Sequence[str]) -> list[float]:

@@ -4,6 +4,7 @@ import ssl
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from kafka import KafkaAdminClient, TopicPartition
@@ -12,30 +13,38 @@ from kafka.admin import OffsetSpec
 from kafka.protocol.consumer import IsolationLevel
 
 from streamer.core.certificates import explained
+from streamer.core.observations import KindName
 from streamer.errors import BadRequest, Unavailable
 from streamer.kafka.connecting import connect
+from streamer.kinds import KINDS
 from streamer.settings import Settings
 
 _PATIENCE_MS = 3_000
 _AN_HOUR = {"retention.ms": "3600000", "segment.ms": "3600000"}
 
 
-class Topics(NamedTuple):
+@dataclass(frozen=True)
+class Topics:
     """The names of a namespace's own topics."""
 
-    coins: str
-    categories: str
     models: str
     queries: str
     answers: str
+    by_kind: dict[KindName, str]
+    """Where observations are published."""
 
     @classmethod
     def of(cls, namespace: str) -> "Topics":
-        return cls(*(f"{namespace}.{name}" for name in cls._fields))
+        by_kind = {name: f"{namespace}.{kind.topic}" for name, kind in KINDS.items()}
+        return cls(f"{namespace}.models", f"{namespace}.queries", f"{namespace}.answers", by_kind)
 
     @property
-    def observations(self) -> tuple[str, str]:
-        return self.coins, self.categories
+    def observations(self) -> tuple[str, ...]:
+        return tuple(self.by_kind.values())
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return *self.observations, self.models, self.queries, self.answers
 
 
 class Partition(NamedTuple):
@@ -103,7 +112,7 @@ class Cluster:
             raise Unavailable(what, explained(error)) from error
 
     def check(self) -> None:
-        self.partitions([self.topics.coins])
+        self.partitions(self.topics.observations[:1])
 
     def partitions(self, topics: Iterable[str]) -> dict[str, list[Partition]]:
         """The partitions of those topics that exist. Asking creates none."""
@@ -117,7 +126,7 @@ class Cluster:
                     found[name] = [Partition(name, id_, number) for number in numbers]
                 elif error is kafka_errors.TopicAuthorizationFailedError:
                     # With ACLs, a misspelled source gets this too. It must not stop the others.
-                    if topic["name"] in self.topics:
+                    if topic["name"] in self.topics.names:
                         raise error(topic["name"])
                 elif error is not kafka_errors.UnknownTopicOrPartitionError:
                     raise error(topic["name"])

@@ -8,6 +8,7 @@ from streamer.core.observations import Observation
 from streamer.errors import BadObservation
 from streamer.kafka.cluster import Topics
 from streamer.kafka.publisher import Outgoing
+from streamer.kinds import KINDS
 
 MAX_RECORD_BYTES = 900_000
 
@@ -30,10 +31,12 @@ def pack(observations: Sequence[Observation], topics: Topics) -> Iterator[Outgoi
 
 
 def _by_kind(observations: Sequence[Observation], topics: Topics) -> Iterator[Outgoing]:
-    coins = [o for o in observations if o.category is None and o.counts is None]
-    yield from _records(topics.coins, coins)
-    if len(coins) < len(observations):
-        yield from _records(topics.categories, [o for o in observations if o.kind == "category"])
+    left = len(observations)
+    for name, kind in KINDS.items():
+        if left:
+            some = kind.among(observations)
+            left -= len(some)
+            yield from _records(topics.by_kind[name], some)
 
 
 def _records(topic: str, observations: Sequence[Observation]) -> Iterator[Outgoing]:

@@ -1,8 +1,11 @@
 """Coins: every event is a success or a failure."""
 
+from collections.abc import Sequence
+
 from streamer.core.observations import Observation, count
 from streamer.core.outcomes import Outcome, counts_of, outcome_of
-from streamer.errors import BadObservation, quoted
+from streamer.core.priors import Prior, parse_prior
+from streamer.errors import BadObservation, BadRequest, quoted
 from streamer.kinds.kind import Kind, not_exactly_one
 
 SUCCESS, FAILURE = COIN_OUTCOMES = ("success", "failure")
@@ -17,6 +20,11 @@ class Coin(Kind):
     name = "coin"
     topic = "coins"
     outcomes = COIN_OUTCOMES
+    yes = SUCCESS
+    keeps_rows = False
+
+    def among(self, observations: Sequence[Observation]) -> list[Observation]:
+        return [o for o in observations if o.category is None and o.counts is None]
 
     def outcome(self, observation: Observation) -> Outcome:
         o = observation
@@ -46,6 +54,15 @@ class Coin(Kind):
         counts = counts_of(outcome)
         successes, trials = counts.get(SUCCESS, 0), sum(counts.values())
         return Observation(model, key, successes=successes, trials=trials, time=time, id=id_)
+
+    def prior_of_mean(self, mean: float, strength: float) -> Prior:
+        """
+        >>> Coin().prior_of_mean(0.25, 8)
+        {'success': 2.0, 'failure': 6.0}
+        """
+        if not 0 < mean < 1:
+            raise BadRequest(f"a prior's mean lies between 0 and 1, and {mean} does not")
+        return parse_prior([mean * strength, (1 - mean) * strength], COIN_OUTCOMES)
 
     def flip(self, outcome: Outcome) -> bool | None:
         return outcome == SUCCESS if isinstance(outcome, str) else None

@@ -1,9 +1,11 @@
 """What each kind of model must say for itself."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 
 from streamer.core.observations import KindName, Observation
 from streamer.core.outcomes import Outcome
+from streamer.core.priors import Prior
 from streamer.errors import BadObservation
 
 
@@ -13,6 +15,14 @@ class Kind(ABC):
     """Where its observations are published, after the namespace."""
     outcomes: tuple[str, ...] | None = None
     """Those of every model of this kind, or None if each model has its own."""
+    yes: str | None = None
+    """The outcome that questions are about unless they name one. None: they must name one."""
+    keeps_rows: bool
+    """Whether a key has a row with a cell for each outcome, or just trials and successes."""
+
+    @abstractmethod
+    def among(self, observations: Sequence[Observation]) -> list[Observation]:
+        """Those whose `kind` is this one, without a call for each."""
 
     @abstractmethod
     def outcome(self, observation: Observation) -> Outcome:
@@ -28,6 +38,10 @@ class Kind(ABC):
         id_: str | None = None,
     ) -> Observation:
         """An observation that says this: as a single event if it is a name, else with counts."""
+
+    @abstractmethod
+    def prior_of_mean(self, mean: float, strength: float) -> Prior:
+        """The prior with this mean that weighs as much as `strength` events. Raises BadRequest."""
 
     def flip(self, outcome: Outcome) -> bool | None:
         """Whether it is a success, if it is one that a later success with its id replaces."""

@@ -168,7 +168,7 @@ def _beliefs(
     found = []
     for i, (key, sizes, chances, low, high) in enumerate(zip(rows, *lists, strict=True)):
         row, pseudo_counts = rows[key], table(map(whole, sizes))
-        alpha, beta = pseudo_counts.values() if view.model.kind == "coin" else (None, None)
+        alpha, beta = pseudo_counts.values() if view.kind.yes else (None, None)
         found.append(
             Belief(
                 model=view.model.name,

@@ -82,7 +82,7 @@ def grid_of(
     rank = np.argsort(np.array([keys[name] for name in names], np.intp))
     cells = Cells(rank[key_of], step_of, place[np.array(outcome, np.intp)], np.array(n))
     cells = cells.take(np.lexsort([cells.outcome, cells.key, cells.step]))
-    if isinstance(view, YesOrNo) and view.model.kind == "category":
+    if isinstance(view, YesOrNo) and view.is_merged:
         alpha, beta = view.priors
         has_others = beta or FAILURE in seen  # a live stream may just have brought the first
         prior = [alpha, max(beta, SMALLEST)] if has_others else [alpha]

@@ -7,7 +7,7 @@ from streamer.core.observations import KindName
 from streamer.core.priors import Prior, pseudo_counts
 from streamer.core.times import format_duration, format_time
 from streamer.errors import UnknownModel
-from streamer.kinds.coin import COIN_OUTCOMES
+from streamer.kinds import KINDS
 from streamer.queries.question import Answer, Question
 from streamer.store.protocol import Store
 
@@ -46,11 +46,13 @@ class Models(Answer, frozen=True, kw_only=True):
 def model(store: Store, question: ModelQuestion) -> ModelInfo:
     reading = store.read(question.model)
     m, newest = reading.model, reading.newest
-    coin_prior = dict(zip(COIN_OUTCOMES, pseudo_counts(m.prior, COIN_OUTCOMES), strict=True))
+    prior = m.prior
+    if outcomes := KINDS[m.kind].outcomes:
+        prior = dict(zip(outcomes, pseudo_counts(prior, outcomes), strict=True))
     return ModelInfo(
         name=m.name,
         kind=m.kind,
-        prior=coin_prior if m.kind == "coin" else m.prior,
+        prior=prior,
         categories=None if m.categories is None else list(m.categories),
         step=format_duration(m.step) if m.step else None,
         keep=format_duration(m.keep) if m.keep else None,

@@ -60,9 +60,9 @@ class Rates(msgspec.Struct, frozen=True):
 def rates_of(view: YesOrNo, rows: Collection[Counts]) -> Rates:
     yes, (alpha, beta) = view.category, view.priors
     stated = {yes: alpha, f"not {yes}": beta}
-    if view.model.kind == "coin":
+    if not view.is_merged:
         stated = dict(zip(view.outcomes, view.prior_of(view.outcomes).tolist(), strict=True))
-    hit = yes if view.model.kind == "coin" else SUCCESS
+    hit = SUCCESS if view.is_merged else yes
     successes = np.array([row.get(hit, 0) for row in rows], dtype=np.float64)
     failures = np.array([sum(row.values()) for row in rows], dtype=np.float64) - successes
     return Rates(yes, stated, successes, failures, alpha + successes, beta + failures)

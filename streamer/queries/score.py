@@ -141,7 +141,7 @@ def _on_held_out(
         key_observations=sum(sum(events[key].values()) for key in new_keys),
     )
     answer = structs.replace(_score(view, False, n, loss), unseen=unseen)
-    if not n or (view.model.kind != "coin" and category is None):
+    if not n or (view.kind.yes is None and category is None):
         return answer
     keys = np.arange(len(grid.keys))
     yes, no = tested.dense(tested.outcome, tested.key, (2, len(keys)))

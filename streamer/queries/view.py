@@ -11,7 +11,7 @@ from streamer.core.priors import Prior, parse_prior, pseudo_counts
 from streamer.core.times import format_duration, format_time, parse_duration
 from streamer.errors import BadRequest, Conflict, quoted, suggestion
 from streamer.inference.posterior import Floats
-from streamer.kinds.coin import SUCCESS
+from streamer.kinds import KINDS
 from streamer.queries.question import AboutCounts, Span
 from streamer.store.protocol import Row, Store
 
@@ -32,6 +32,7 @@ class View:
         self._only: str | None = None
         self.reading = store.read(question.model, key, brief=True)
         self.entry, self.model = self.reading.entry, self.reading.model
+        self.kind = KINDS[self.model.kind]
         self.prior: Prior = self.model.prior
         if question.prior is not None:
             self.prior = parse_prior(question.prior, self.model.outcomes)
@@ -145,11 +146,11 @@ class View:
     def yes(self, category: str | int | None) -> str:
         """The outcome that counts as a yes, for a question that needs a yes or no."""
         if category is None:
-            if self.model.kind == "coin":
-                return SUCCESS
+            if self.kind.yes:
+                return self.kind.yes
             raise BadRequest(
-                f'"{self.model.name}" is a category model: say which category counts as a yes, '
-                "with --category"
+                f'"{self.model.name}" is a {self.model.kind} model: '
+                "say which category counts as a yes, with --category"
             )
         if (name := str(category)) not in self.outcomes:
             near = suggestion(name, self.outcomes[:5_000])

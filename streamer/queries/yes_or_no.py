@@ -19,7 +19,9 @@ class YesOrNo(View):
     ) -> None:
         super().__init__(store, question, needs_steps=needs_steps)
         self._asked = category
-        if self.model.kind == "category":
+        self.is_merged = self.kind.keeps_rows
+        """Whether the rows' success and failure stand for `category` and all other outcomes."""
+        if self.is_merged:
             # `category` refuses a wrong name later, so that a question's own errors come first.
             self._only = str(category)
 

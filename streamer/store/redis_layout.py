@@ -5,6 +5,7 @@ from functools import cache
 from typing import TypeAlias
 
 from streamer.core.models import MAX_TOTAL, Model
+from streamer.kinds import KINDS
 from streamer.kinds.coin import FAILURE, SUCCESS
 from streamer.store.changes import Increments, Mark, Seen
 from streamer.store.count_table import CountTable
@@ -18,7 +19,8 @@ _FLIPS = {letter: success for success, letter in _FLIP_LETTERS.items()}
 
 
 def layout(model: Model) -> str:
-    if model.kind == "coin":
+    """As the Lua scripts name it."""
+    if not KINDS[model.kind].keeps_rows:
         return "coin"
     return "open" if model.categories is None else "declared"
 
@@ -62,7 +64,7 @@ def coin_row(trials: int, successes: int) -> Row:
 
 def row_of(model: Model, reply: Sequence[str]) -> Row:
     """A row from a coin's trials and successes, or from a hash's fields and values."""
-    if model.kind == "coin" and reply:
+    if reply and not KINDS[model.kind].keeps_rows:
         return coin_row(int(reply[0] or 0), int(reply[1] or 0))
     return dict(zip(reply[::2], map(int, reply[1::2]), strict=True))
 
@@ -85,7 +87,7 @@ def _id_value(seen: Seen | None) -> str:
 def _table(prefix: str, model: Model, table: CountTable) -> Iterator[_Hash]:
     # A hash of its own would cost a coin key more than its two counts do, so coins share two.
     yield _hash(f"{prefix}keys", table.by_key())
-    if model.kind == "coin":
+    if not KINDS[model.kind].keeps_rows:
         yield _hash(f"{prefix}successes", table.get(SUCCESS, {}))
     else:
         rows: dict[str, Row] = {}

@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 import msgspec
 
 from streamer.core.models import Model
+from streamer.kinds import KINDS
 from streamer.store import redis_layout as spelling
 from streamer.store.protocol import LISTED, Row
 from streamer.store.redis_server import RedisServer
@@ -62,7 +63,9 @@ class Rows:
 
     def __init__(self, server: RedisServer, prefix: str, model: Model, only: str | None) -> None:
         self._server, self._prefix, self._model, self._only = server, prefix, model, only
-        self._layout = "coin" if model.kind == "coin" else "row" if only is None else "only"
+        self._layout = "coin"
+        if KINDS[model.kind].keeps_rows:
+            self._layout = "row" if only is None else "only"
 
     def table(self, step: int | None) -> dict[str, Row]:
         table = spelling.table_prefix(step)

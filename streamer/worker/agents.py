@@ -1,4 +1,4 @@
-"""The Faust app: update agents for coins, categories and mapped topics, and the query agent."""
+"""The Faust app: an update agent for each kind and for mapped topics, and the query agent."""
 
 import asyncio
 import logging
@@ -10,6 +10,7 @@ import faust
 
 from streamer.kafka.batches import Batch
 from streamer.kafka.cluster import Topics
+from streamer.kinds import KINDS
 
 
 class Delivery(NamedTuple):
@@ -62,8 +63,8 @@ class Agents:
             return app.agent(app.channel(), name=name)(body)
 
         self._updaters = {
-            topics.coins: agent("update_coins", update),
-            topics.categories: agent("update_categories", update),
+            topic: agent(f"update_{KINDS[kind].topic}", update)
+            for kind, topic in topics.by_kind.items()
         }
         self._update_mapped = agent("update_mapped", update)
         self._query = agent("query", query)

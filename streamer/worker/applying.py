@@ -33,7 +33,7 @@ def apply_models_file(
             known = [catalog.entries[name] for name in tables if name in catalog.entries]
             old = {e.name: e for e in known if _is_old(e, tables[e.name], in_topic)}
             fresh = {name: table for name, table in tables.items() if name not in old}
-            planned, unchanged = defining.plan(store, catalog, fresh, cluster.topics)
+            planned, unchanged = defining.plan(store, catalog, fresh, cluster.topics.names)
             entries = {entry.name: entry for entry in planned}
             for name, table in tables.items():
                 entry = entries.get(name) or catalog.entries[name]

@@ -123,7 +123,7 @@ class Worker:
 
     def _prepare(self, definitions: Mapping[str, Mapping[str, object]]) -> None:
         self._store.check()
-        self._cluster.ensure(self._cluster.topics)
+        self._cluster.ensure(self._cluster.topics.names)
         if definitions:
             self._models_topic.reconcile(self._store)
             apply_models_file(self._store, self._cluster, self._publisher, definitions)
