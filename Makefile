@@ -64,6 +64,7 @@ bench: .venv/.dev
 lint: .venv/.dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 # Pins what pyproject.toml has gained, and keeps the other pins. ARGS=--upgrade moves them all.
