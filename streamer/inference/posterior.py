@@ -28,8 +28,12 @@ def mode(a: Floats) -> Floats:
     >>> mode(np.array([[0.5, 3.5], [1.0, 0.5], [1.0, 1.0]])).tolist()
     [[0.0, 1.0], [1.0, 0.0], [0.0, 0.0]]
     """
-    excess, ones = np.maximum(a - 1, 0), (a == 1).astype(np.float64)
-    return mle(np.where(_total(excess) > 0, excess, ones * (_total(ones) == 1)))
+    excess = np.maximum(a - 1, 0)
+    total = _total(excess)
+    if np.count_nonzero(total) == total.size:
+        return excess / total
+    ones = (a == 1).astype(np.float64)
+    return mle(np.where(total > 0, excess, ones * (_total(ones) == 1)))
 
 
 def mle(counts: Floats) -> Floats:
