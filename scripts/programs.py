@@ -40,9 +40,15 @@ class Missing(Exception):
     """A program or a download cannot be had on this machine."""
 
 
+def _which(program: str) -> str | None:
+    """Debian puts nginx in /usr/sbin, which is on no PATH but root's."""
+    found = shutil.which(program)
+    return found or (shutil.which(program, path="/usr/sbin") if program == "nginx" else None)
+
+
 def find(program: str) -> str:
     """The path of a program on PATH."""
-    path = shutil.which(program)
+    path = _which(program)
     if path is None:
         raise Missing(f"{program} is not on PATH; install it, or let `make test` do so")
     return path
@@ -50,7 +56,7 @@ def find(program: str) -> str:
 
 def install_missing(programs: Iterable[str]) -> None:
     """Install those of `programs` that are not on PATH. Everything said goes to standard error."""
-    missing = [program for program in programs if not shutil.which(program)]
+    missing = [program for program in programs if not _which(program)]
     if not missing:
         return
     names = ", ".join(missing)
