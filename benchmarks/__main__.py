@@ -9,29 +9,25 @@ from contextlib import ExitStack
 from functools import partial
 
 from benchmarks import sections
-from benchmarks.contenders import CONTENDERS
+from benchmarks.contests import CONTESTS, ENTRANTS
 from benchmarks.measure import Failed
 from benchmarks.profiling import profile
 from benchmarks.sections import Bench
 from benchmarks.targets import show_targets
-from benchmarks.workloads import MAIN, UNREPEATED, VARIANTS, Miscounted
+from benchmarks.workloads import Miscounted
 from scripts.servers import Kafka
 
-_WORKLOADS = {workload.name: workload for workload in VARIANTS}
 _OTHERS = {"observe": sections.observe, "latency": sections.latency, "memory": sections.memory}
-_GROUPS = {"main": list(CONTENDERS), "variants": list(_WORKLOADS)}
-_NAMES = [*_GROUPS, *CONTENDERS, *_WORKLOADS, *_OTHERS]
+_NAMES = [*CONTESTS, *ENTRANTS, *_OTHERS]
 
 
 def run(bench: Bench, asked: Sequence[str]) -> bool:
     """A section that fails does not stop the others. Returns whether none did."""
-    names = {name for each in asked for name in _GROUPS.get(each, [each])}
     parts: list[Callable[[Bench], None]] = []
-    if contenders := [name for name in CONTENDERS if name in names]:
-        parts.append(partial(sections.contest, names=contenders))
-    if workloads := [workload for workload in VARIANTS if workload.name in names]:
-        parts.append(partial(sections.variants, workloads=workloads))
-    parts += [section for name, section in _OTHERS.items() if name in names]
+    for contest, (title, entrants) in CONTESTS.items():
+        if names := [name for name in entrants if name in asked or contest in asked]:
+            parts.append(partial(sections.contest, title=title, names=names))
+    parts += [section for name, section in _OTHERS.items() if name in asked]
     whole = True
     for part in parts:
         try:
@@ -46,15 +42,12 @@ def run(bench: Bench, asked: Sequence[str]) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(_NAMES)}")
-    parser.add_argument("--records", type=int, default=5_000_000, help="in the main workload")
+    parser.add_argument("--records", type=int, default=3_000_000, help="in a full backlog")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--unrepeated", action="store_true", help="make every main record unique")
     parser.add_argument("--kafka", help="a scratch broker, which keeps backlogs for the next run")
-    parser.add_argument("--profile", action="store_true", help="of `ours`, or of named workloads")
+    parser.add_argument("--profile", action="store_true", help="our worker on their records")
     options = parser.parse_args()
-    workload = UNREPEATED if options.unrepeated else MAIN
-    profiled = {"ours": workload, **_WORKLOADS}
-    known = list(profiled) if options.profile else _NAMES
+    known = list(ENTRANTS) if options.profile else _NAMES
     for name in set(options.names) - set(known):
         parser.error(f"{name} is not one of: {', '.join(known)}")
     if options.records < 10_000 or options.rounds < 1:
@@ -63,10 +56,10 @@ def main() -> None:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
     with ExitStack() as stack:
         kafka = options.kafka or stack.enter_context(Kafka(full_speed=True)).address
-        bench = Bench(kafka, options.records, options.rounds, main=workload)
+        bench = Bench(kafka, options.records, options.rounds)
         if options.profile:
             for name in options.names or ["ours"]:
-                profile(bench.backlog(profiled[name]))
+                profile(bench.backlog(ENTRANTS[name].workload, ENTRANTS[name].share))
         elif not run(bench, options.names or _NAMES):
             sys.exit(1)
 

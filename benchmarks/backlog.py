@@ -10,36 +10,41 @@ import msgspec
 from kafka import KafkaProducer
 
 import streamer
-from benchmarks.workloads import MODEL, Counts, Workload, expected, flips, records
+from benchmarks.own_format import MODEL, OwnFormat
+from benchmarks.workloads import Counts, Workload, expected
 from streamer.kafka.cluster import Cluster, Partition
 from streamer.settings import Settings
 
 Chunks: TypeAlias = Iterable[tuple[list[bytes], list[bytes]]]
-Send: TypeAlias = Callable[[str, str, Chunks], None]
+Send: TypeAlias = Callable[["Backlog", Chunks], None]
 
 
 class Backlog(msgspec.Struct, frozen=True):
     kafka: str
-    namespace: str
+    prefix: str
     workload: Workload
     size: int
-    """In observations."""
+    """In records, or in observations if a record holds several."""
+
+    @property
+    def namespace(self) -> str:
+        return f"{self.prefix}-{self.workload.name}"
 
     @property
     def topic(self) -> str:
-        if self.workload.mapped:
-            return f"{self.namespace}.requests"
-        return f"{self.namespace}.{'coins' if self.workload.kind == 'coin' else 'categories'}"
+        return self.workload.topic(self.prefix)
 
     @property
     def counts(self) -> Counts:
-        return expected(self.workload, self.size)
+        """Of its first model, which is the only one that a peer is asked for."""
+        return next(iter(expected(self.workload, self.size).values()))
 
 
-def with_librdkafka(kafka: str, topic: str, chunks: Chunks) -> None:
-    """With its default batching, and no compression."""
-    producer = confluent_kafka.Producer({"bootstrap.servers": kafka, "enable.idempotence": True})
-    produce = producer.produce
+def with_librdkafka(backlog: Backlog, chunks: Chunks) -> None:
+    """With its default batching."""
+    settings = {"enable.idempotence": True, "compression.type": backlog.workload.compression}
+    producer = confluent_kafka.Producer({"bootstrap.servers": backlog.kafka, **settings})
+    produce, topic = producer.produce, backlog.topic
     for keys, values in chunks:
         for key, value in zip(keys, values, strict=True):
             while True:
@@ -52,11 +57,11 @@ def with_librdkafka(kafka: str, topic: str, chunks: Chunks) -> None:
     producer.flush()
 
 
-def with_kafka_python(kafka: str, topic: str, chunks: Chunks) -> None:
-    with closing(KafkaProducer(bootstrap_servers=kafka)) as producer:
+def with_kafka_python(backlog: Backlog, chunks: Chunks) -> None:
+    with closing(KafkaProducer(bootstrap_servers=backlog.kafka)) as producer:
         for keys, values in chunks:
             for key, value in zip(keys, values, strict=True):
-                producer.send(topic, value, key)
+                producer.send(backlog.topic, value, key)
         producer.flush()
 
 
@@ -70,11 +75,11 @@ def partitions(backlog: Backlog) -> dict[Partition, int]:
 def load(backlog: Backlog, send: Send = with_librdkafka) -> Backlog:
     """Send its records, unless an earlier call did."""
     if not any(partitions(backlog).values()):
-        print(f"Sending {backlog.size:,} observations to {backlog.topic}", file=sys.stderr)
-        if backlog.workload.batched:
+        print(f"Sending {backlog.size:,} events to {backlog.topic}", file=sys.stderr)
+        if isinstance(backlog.workload, OwnFormat) and backlog.workload.batched:
             with streamer.connect(kafka=backlog.kafka, namespace=backlog.namespace) as beliefs:
-                for key, success in flips(backlog.size):
+                for key, success in backlog.workload.flips(backlog.size):
                     beliefs.observe(MODEL, key, success=success)
         else:
-            send(backlog.kafka, backlog.topic, records(backlog.workload, backlog.size))
+            send(backlog, backlog.workload.records(backlog.size))
     return backlog

@@ -10,6 +10,7 @@ import numpy as np
 import streamer
 from benchmarks.decisions import milliseconds
 from scripts.servers import Redis
+from streamer.core.observations import KindName
 
 STEPS, WORDS, KEYS, KEY_STEPS = 1_000, 50_000, 1_000, 60
 HOUR = 3_600
@@ -37,7 +38,8 @@ QUESTIONS: dict[str, tuple[str, Callable[[streamer.Beliefs], object]]] = {
 
 def fill(beliefs: streamer.Beliefs) -> None:
     rng = np.random.default_rng(0)
-    for model, kind in [("coin", "coin"), ("status", "category"), ("many", "coin")]:
+    kinds: dict[str, KindName] = {"coin": "coin", "status": "category", "many": "coin"}
+    for model, kind in kinds.items():
         beliefs.define(model, kind=kind, step="1h", keep=f"{STEPS}h")
     for step, n in enumerate(rng.binomial(200, 0.05, STEPS).tolist()):
         beliefs.observe("coin", successes=n, trials=200, time=step * HOUR)

@@ -1,32 +1,32 @@
-"""Each way of keeping the counts: how to run it, when it has finished, and what it then holds.
+"""Each peer: how to run it, when it has finished, and what it then holds.
 
 A peer prints "first record at TIME" and "last record". README.md explains its settings.
 """
 
 import hashlib
 import json
-import os
 import secrets
 import struct
 import subprocess
 import sys
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import partial
+from datetime import datetime
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 import msgspec
 import redis
 from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
 
-from benchmarks import ours
+from benchmarks.access_log import AccessLog
 from benchmarks.backlog import Backlog, partitions
 from benchmarks.environments import environment
 from benchmarks.measure import Run, Watched, cpu_seconds, watched
-from benchmarks.workloads import MAIN, check, records
+from benchmarks.peers import job
+from benchmarks.workloads import FLIPS, HOUR, Counts, check
 from scripts.cache import cached
 from scripts.programs import find
 from scripts.servers import Redis
@@ -37,20 +37,12 @@ _QUIX = ("quixstreams==3.28.1", "confluent-kafka==2.12.2", "orjson==3.13.0", "ro
 _BYTEWAX = ("bytewax==0.21.1", "confluent-kafka==2.16.2", "msgspec==0.23.0")
 
 
-class Contender(NamedTuple):
-    title: str
-    run: Callable[[Backlog], Run]
-    share: float = 1
-    """How much of the main workload it reads, so that a round takes no more than about 15 s."""
-
-
 def faust(backlog: Backlog) -> Run:
     with Redis() as server, redis.Redis.from_url(server.url, decode_responses=True) as client:
         command = [sys.executable, _PEERS / "with_faust.py", *_arguments(backlog, _group())]
         with _timed([*command, server.url], backlog) as (run, _):
             redis_cpu = cpu_seconds(server.pid)
-        found = {(key, o): int(n) for o in MAIN.outcomes for key, n in client.hgetall(o).items()}
-    check("Faust", found, backlog.counts)
+        check("Faust", _counts(client.hgetall("counts").items()), backlog.counts)
     return msgspec.structs.replace(run, redis_cpu=redis_cpu)
 
 
@@ -60,70 +52,64 @@ def quix(backlog: Backlog) -> Run:
     with _timed(command, backlog, group) as (run, _):
         state = _changelog(backlog, f"changelog__{group}--{backlog.topic}--default")
     cells = ((name.decode().split("|"), n) for name, n in state.items())
-    check("Quix Streams", {(key, json.loads(o)): int(n) for (key, o), n in cells}, backlog.counts)
+    found = _counts((f"{key} {json.loads(rest)}", n) for (key, rest), n in cells)
+    check("Quix Streams", found, backlog.counts)
     return run
 
 
 def bytewax(backlog: Backlog) -> Run:
     python = environment(*_BYTEWAX) / "python"
-    command = [python, _PEERS / "with_bytewax.py", backlog.kafka, backlog.topic]
-    with _timed(command, backlog) as (run, peer):
-        totals = json.loads(peer.line_with("counts {").removeprefix("counts"))
-    check("Bytewax", {tuple(cell.split()): n for cell, n in totals.items()}, backlog.counts)
-    return run
+    return _printing("Bytewax", [python, _PEERS / "with_bytewax.py"], backlog)
+
+
+def flink(backlog: Backlog, threads: int) -> Run:
+    sizes = partitions(backlog).values()
+    return _printing("Flink", _java(_PEERS / "flink"), backlog, threads, *sizes)
 
 
 def kafka_streams(backlog: Backlog, threads: int) -> Run:
-    built, group = _built_with_maven(_PEERS / "kafka_streams"), _group()
-    java = [find("java"), "-cp", f"{built / 'classes'}:{built / 'dependency' / '*'}"]
-    java += ["-XX:+UseParallelGC", "-Xms1g", "-Xmx1g"]
-    java += ["-Dorg.slf4j.simpleLogger.defaultLogLevel=warn"]
-    arguments = [backlog.kafka, backlog.topic, group, threads, *partitions(backlog).values()]
-    with _timed([*java, "Count", *arguments], backlog, group) as (run, _):
+    group, kind = _group(), "requests" if isinstance(backlog.workload, AccessLog) else "flips"
+    arguments = [backlog.kafka, backlog.topic, group, threads, kind, *partitions(backlog).values()]
+    with _timed([*_java(_PEERS / "kafka_streams"), *arguments], backlog, group) as (run, _):
         state = _changelog(backlog, f"{group}-counts-changelog")
-    found = {
-        (key.decode(), outcome): n
-        for key, value in state.items()
-        for outcome, n in zip(MAIN.outcomes, struct.unpack(">qq", value), strict=True)
-    }
-    check("Kafka Streams", found, backlog.counts)
+    cells = []
+    for name, value in state.items():
+        key, _, hour = name.decode().partition(" ")
+        counts = zip(FLIPS, struct.unpack(">qq", value), strict=True)
+        cells += [(f"{key} {outcome} {hour or '1970-01-01T00'}", n) for outcome, n in counts]
+    check("Kafka Streams", _counts(cells), backlog.counts)
     return run
-
-
-class _Flip(msgspec.Struct, frozen=True, gc=False):
-    model: str
-    key: str
-    success: bool
 
 
 def in_memory(backlog: Backlog) -> Run:
     """No Kafka, no store and no validation beyond the types: only the work that none can avoid."""
-    decode_lines, tally = msgspec.json.Decoder(_Flip).decode_lines, Counter[_Flip]()
+    tally: Counter[job.Cell] = Counter()
     seconds = cpu = 0.0
-    for _, values in records(backlog.workload, backlog.size):
+    for _, values in backlog.workload.records(backlog.size):
         began, cpu_began = time.perf_counter(), time.thread_time()
         for start in range(0, len(values), 2_000):  # what fits in the processor's cache
-            tally.update(decode_lines(b"\n".join(values[start : start + 2_000])))
+            tally.update(job.cells(values[start : start + 2_000]))
         seconds += time.perf_counter() - began
         cpu += time.thread_time() - cpu_began
-    found = {(flip.key, MAIN.outcomes[flip.success]): n for flip, n in tally.items()}
-    check("The tally in memory", found, backlog.counts)
+    check("The tally in memory", _counts(job.named(tally)), backlog.counts)
     return Run(backlog.size, seconds, cpu)
 
 
-_THREADS = min(os.cpu_count() or 1, 6)
+def _printing(who: str, command: Sequence[object], backlog: Backlog, *more: object) -> Run:
+    """For a peer that prints its counts at the end."""
+    with _timed([*command, backlog.kafka, backlog.topic, *more], backlog) as (run, peer):
+        totals = json.loads(peer.line_with("counts {").removeprefix("counts"))
+    check(who, _counts(totals.items()), backlog.counts)
+    return run
 
-CONTENDERS = {
-    "ours": Contender("streamer", ours.drain),
-    "faust": Contender("Faust, `take()` and a Redis pipeline", faust, 0.016),
-    "quix": Contender("Quix Streams", quix, 0.08),
-    "bytewax": Contender("Bytewax", bytewax),
-    "kafka-streams": Contender("Kafka Streams, 1 thread", partial(kafka_streams, threads=1)),
-    "kafka-streams-threads": Contender(
-        f"Kafka Streams, a thread a core ({_THREADS})", partial(kafka_streams, threads=_THREADS)
-    ),
-    "in-memory": Contender("msgspec and `Counter`, in memory", in_memory),
-}
+
+def _counts(cells: Iterable[tuple[Any, Any]]) -> Counts:
+    """From names like "/api/v2/orders/7 success 2023-11-14T22"."""
+    counts = {}
+    for name, n in cells:
+        key, outcome, hour = name.split()
+        counts[key, outcome, int(datetime.fromisoformat(f"{hour}Z").timestamp()) // HOUR] = int(n)
+    return counts
 
 
 def _group() -> str:
@@ -176,6 +162,13 @@ def _changelog(backlog: Backlog, topic: str) -> dict[bytes, bytes]:
     return state
 
 
+def _java(project: Path) -> list[str]:
+    built = _built_with_maven(project)
+    java = [find("java"), "-cp", f"{built / 'classes'}:{built / 'dependency' / '*'}"]
+    java += ["-XX:+UseParallelGC", "-Xms2g", "-Xmx2g"]
+    return [*java, "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "Count"]
+
+
 def _built_with_maven(project: Path) -> Path:
     def build(directory: Path) -> None:
         print(f"Building {project.name} with Maven into {directory}", file=sys.stderr)
@@ -185,4 +178,4 @@ def _built_with_maven(project: Path) -> Path:
         subprocess.run([*maven, *settings, *goals], check=True, stdout=2)
 
     sources = hashlib.sha256(b"".join(map(Path.read_bytes, sorted(project.iterdir()))))
-    return cached(f"bench-kafka-streams-{VERSION}-{sources.hexdigest()[:12]}", build)
+    return cached(f"bench-{project.name}-{VERSION}-{sources.hexdigest()[:12]}", build)

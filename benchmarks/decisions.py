@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import redis
@@ -24,7 +25,7 @@ from streamer.inference.posterior import Floats
 Counts = NDArray[np.int64]
 
 TOP_KEYS = 100_000
-RANKINGS: dict[str, dict[str, object]] = {
+RANKINGS: dict[str, dict[str, Any]] = {
     "first page": {},
     "by upper bound, ascending": {"by": "upper", "order": "asc"},
     "by count": {"by": "count"},

@@ -19,7 +19,7 @@ _PATIENCE = 400
 
 
 class Run(msgspec.Struct, frozen=True):
-    observations: int
+    events: int
     seconds: float
     cpu: float
     """Seconds, over all threads of the contender's process."""
@@ -31,7 +31,11 @@ class Run(msgspec.Struct, frozen=True):
 
     @property
     def rate(self) -> float:
-        return self.observations / self.seconds
+        return self.events / self.seconds
+
+    @property
+    def cpu_rate(self) -> float:
+        return self.events / self.cpu
 
 
 class Failed(Exception):

@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 from benchmarks import ours
 from benchmarks.backlog import Backlog, partitions
 from benchmarks.measure import Run, cpu_seconds
-from benchmarks.workloads import MODEL, check, flips, records
+from benchmarks.own_format import MODEL, REPEATING
+from benchmarks.workloads import expected
+from streamer.store import lanes
 
 Flips: TypeAlias = list[tuple[str, bool]]
 
@@ -54,14 +56,15 @@ def _until_counted(send: Callable[[Flips], None], backlog: Backlog, counting: ou
     def cpu() -> float:
         return time.process_time() + cpu_seconds(counting.process.pid)
 
-    first, *events = flips(backlog.size)
+    first, *events = REPEATING.flips(backlog.size)
+    expected(backlog.workload, backlog.size)  # is worked out before the clock starts
     send([first])
-    counting.until_counted(1)
+    counting.until_counted(backlog, 1)
     began, cpu_before = time.perf_counter(), cpu()
     send(events)
-    counting.until_counted(backlog.size)
+    counting.until_counted(backlog)
     run = Run(len(events), time.perf_counter() - began, cpu() - cpu_before)
-    check("streamer", counting.counts(), backlog.counts)
+    counting.check(backlog)
     return run
 
 
@@ -70,10 +73,9 @@ def latencies(backlog: Backlog) -> tuple[NDArray[np.float64], float]:
 
     A commit stores offsets with counts, so a record is visible once the offset has passed it.
     """
-    events = [
-        e for chunk in records(backlog.workload, backlog.size) for e in zip(*chunk, strict=True)
-    ]
-    producer = confluent_kafka.Producer({"bootstrap.servers": backlog.kafka})
+    events = [e for c in backlog.workload.records(backlog.size) for e in zip(*c, strict=True)]
+    codec = {"compression.type": backlog.workload.compression}
+    producer = confluent_kafka.Producer({"bootstrap.servers": backlog.kafka, **codec})
     acknowledged: list[tuple[float, int, int]] = []
     looks: list[tuple[float, dict[str, int]]] = []
 
@@ -82,8 +84,9 @@ def latencies(backlog: Backlog) -> tuple[NDArray[np.float64], float]:
 
     with ours.worker(backlog) as counting:
         producer.produce(backlog.topic, events[0][1], events[0][0])
-        counting.until_counted(1)
-        store, began, sent = counting.beliefs.store, time.perf_counter(), 1
+        store = counting.beliefs.store
+        counting.process.until(lambda: sum(store.offsets().values()))
+        began, sent = time.perf_counter(), 1
 
         def step() -> bool:
             nonlocal sent
@@ -91,12 +94,12 @@ def latencies(backlog: Backlog) -> tuple[NDArray[np.float64], float]:
                 producer.produce(backlog.topic, value, key, on_delivery=note)
                 sent += 1
             producer.poll(0.001)
-            offsets = store.offsets()
+            offsets = {n.removesuffix(lanes.reader_of(n)): at for n, at in store.offsets().items()}
             looks.append((time.perf_counter(), offsets))
             return sum(offsets.values()) >= len(events) and len(acknowledged) == len(events) - 1
 
         counting.process.until(step, pause=0)
-        check("streamer", counting.counts(), backlog.counts)
+        counting.check(backlog)
 
     times, numbers, offsets = np.array(acknowledged).T
     looked, visible = np.array([at for at, _ in looks]), np.empty_like(times)

@@ -39,7 +39,7 @@ def profile(backlog: Backlog) -> None:
         within.update(dict.fromkeys(frames, int(samples)))
     total = own.total()
     show(
-        f"Samples that hold the interpreter's lock: {backlog.workload.title}",
+        f"Samples that hold the interpreter's lock: {backlog.workload.name}",
         ["Line", "Itself", "With what it calls"],
         [[at, f"{n / total:.1%}", f"{within[at] / total:.1%}"] for at, n in own.most_common(25)],
     )

@@ -1,6 +1,6 @@
 """Figures as Markdown."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from statistics import median
 
 from benchmarks.measure import Run
@@ -20,20 +20,20 @@ def spread(values: Iterable[float], digits: int = 0) -> str:
     return middle if len(ordered) == 1 else f"{middle} ({least}–{most})"
 
 
-def show_runs(title: str, heading: str, runs: Mapping[str, Sequence[Run]]) -> None:
-    header = [heading, "Observations", "A second", "Seconds", "CPU s", "Redis CPU s"]
-    rows = [[name, *_cells(each)] for name, each in runs.items()]
+def show_runs(title: str, heading: str, runs: Iterable[tuple[str, Sequence[Run]]]) -> None:
+    header = [heading, "Events", "A second", "Seconds", "CPU s", "Redis CPU s"]
+    rows = [[name, *_cells(each)] for name, each in runs]
     show(title, [*header, "A CPU second", "Peak MB"], rows)
 
 
 def _cells(runs: Sequence[Run]) -> list[str]:
     redis_cpu, peak = median(r.redis_cpu for r in runs), median(r.peak_memory for r in runs)
     return [
-        f"{runs[0].observations:,}",
+        f"{runs[0].events:,}",
         spread(run.rate for run in runs),
         f"{median(run.seconds for run in runs):.2f}",
         f"{median(run.cpu for run in runs):.2f}",
         f"{redis_cpu:.2f}" if redis_cpu else "–",
-        f"{median(run.observations / run.cpu for run in runs):,.0f}",
+        f"{median(run.cpu_rate for run in runs):,.0f}",
         f"{peak / MB:,.0f}" if peak else "–",
     ]

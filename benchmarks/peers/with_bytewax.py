@@ -1,4 +1,4 @@
-"""Bytewax, with each key's counts in a stateful operator: KAFKA TOPIC GROUP SIZE"""
+"""Bytewax, with each key's counts in a stateful operator: KAFKA TOPIC"""
 
 import gc
 import operator
@@ -11,6 +11,7 @@ from datetime import timedelta
 from pathlib import Path
 
 import bytewax.operators as op
+import job
 import msgspec
 from bytewax.connectors.kafka import KafkaSource, KafkaSourceMessage
 from bytewax.dataflow import Dataflow
@@ -20,14 +21,6 @@ from bytewax.run import cli_main
 kafka, topic = sys.argv[1:3]
 BATCH = 50_000
 
-
-class Flip(msgspec.Struct, frozen=True, gc=False):
-    model: str
-    key: str
-    success: bool
-
-
-decode_lines = msgspec.json.Decoder(Flip).decode_lines
 started = False
 totals: list[tuple[str, int]] = []
 
@@ -38,8 +31,12 @@ def tally(messages: list[KafkaSourceMessage[bytes, bytes]]) -> Iterable[tuple[st
     if messages and not started:
         started = True
         print("first record at", time.time(), flush=True)
-    flips = Counter(decode_lines(b"\n".join([message.value for message in messages])))
-    return [(f"{f.key} {'success' if f.success else 'failure'}", n) for f, n in flips.items()]
+    values = [message.value for message in messages]
+    counts: Counter[job.Cell] = Counter()
+    for start in range(0, len(values), 2_000):  # what fits in the processor's cache
+        counts.update(job.cells(values[start : start + 2_000]))
+    named: list[tuple[str, int]] = job.named(counts)
+    return named
 
 
 def keep(_: str, total: tuple[str, int]) -> None:

@@ -7,7 +7,7 @@ import time
 from collections import Counter
 
 import faust
-import msgspec
+import job
 import redis.asyncio
 import uvloop
 
@@ -28,20 +28,14 @@ app = faust.App(
 )
 
 
-class Flip(msgspec.Struct, frozen=True, gc=False):
-    model: str
-    key: str
-    success: bool
-
-
 @app.agent(app.topic(topic, key_serializer="raw", value_serializer="raw"))
 async def count(stream: faust.StreamT[bytes]) -> None:
-    client, decode, left = redis.asyncio.from_url(url), msgspec.json.Decoder(Flip).decode, int(size)
+    client, left = redis.asyncio.from_url(url), int(size)
     stream.add_processor(note_the_first)
     async for values in stream.take(10_000, within=0.1):
         pipeline = client.pipeline(transaction=False)
-        for flip, n in Counter(map(decode, values)).items():
-            pipeline.hincrby("success" if flip.success else "failure", flip.key, n)
+        for name, n in job.named(Counter(job.cells(list(values)))):
+            pipeline.hincrby("counts", name, n)
         await pipeline.execute()
         left -= len(values)
         if left <= 0:

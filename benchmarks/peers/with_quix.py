@@ -4,6 +4,7 @@ import gc
 import itertools
 import sys
 import time
+from typing import Any
 
 from quixstreams import Application, State
 
@@ -24,12 +25,14 @@ app = Application(
 numbers = itertools.count(1)
 
 
-def count(flip: dict[str, object], state: State) -> None:
+def count(event: dict[str, Any], state: State) -> None:
     number = next(numbers)
     if number == 1:
         print("first record at", time.time(), flush=True)
-    outcome = "success" if flip["success"] else "failure"
-    state.set(outcome, state.get(outcome, 0) + 1)
+    if event["env"] == "prod":
+        outcome = "success" if event["response"]["status"] >= 500 else "failure"
+        cell = f"{outcome} {event['time'][:13]}"
+        state.set(cell, state.get(cell, 0) + 1)
     if number == size:
         print("last record", flush=True)
 

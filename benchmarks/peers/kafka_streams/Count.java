@@ -1,9 +1,10 @@
-import com.fasterxml.jackson.annotation.JsonIgnoreProperties;
+import com.fasterxml.jackson.databind.DeserializationFeature;
 import com.fasterxml.jackson.databind.ObjectMapper;
 import com.fasterxml.jackson.databind.ObjectReader;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
+import java.nio.charset.StandardCharsets;
 import java.util.Arrays;
 import java.util.Properties;
 import java.util.concurrent.CountDownLatch;
@@ -18,17 +19,39 @@ import org.apache.kafka.streams.processor.api.Record;
 import org.apache.kafka.streams.state.KeyValueStore;
 import org.apache.kafka.streams.state.Stores;
 
-/** Kafka Streams, with each key's counts in a store: KAFKA TOPIC GROUP THREADS SIZE_OF_EACH_PARTITION… */
+/**
+ * Kafka Streams, with each key's counts in a store.
+ *
+ * <p>Arguments: KAFKA TOPIC GROUP THREADS requests|flips SIZE_OF_EACH_PARTITION…
+ */
 public class Count {
-  @JsonIgnoreProperties(ignoreUnknown = true)
   public static class Flip {
     public String model;
     public String key;
     public boolean success;
   }
 
-  static final ObjectReader JSON = new ObjectMapper().readerFor(Flip.class);
-  static final long WARM_UP = 2_000_000;
+  public static class Event {
+    public String time;
+    public String env;
+    public Request request;
+    public Response response;
+  }
+
+  public static class Request {
+    public String path;
+  }
+
+  public static class Response {
+    public int status;
+  }
+
+  static final ObjectMapper JSON =
+      new ObjectMapper().disable(DeserializationFeature.FAIL_ON_UNKNOWN_PROPERTIES);
+  static final ObjectReader FLIPS = JSON.readerFor(Flip.class);
+  static final ObjectReader EVENTS = JSON.readerFor(Event.class);
+  static boolean ofRequests;
+  static final long WARM_UP = 1_000_000;
 
   /** One reading of the topic, as far as `sizes` in each partition. */
   static class Pass {
@@ -66,20 +89,34 @@ public class Count {
       if (seen++ == 0 && pass.timed && !pass.started.getAndSet(true)) {
         System.out.println("first record at " + System.currentTimeMillis() / 1000.0);
       }
-      byte[] before = counts.get(record.key());
-      ByteBuffer after = ByteBuffer.wrap(before == null ? new byte[16] : before.clone());
-      int place = parse(record.value()).success ? 8 : 0;
-      counts.put(record.key(), after.putLong(place, after.getLong(place) + 1).array());
+      if (ofRequests) {
+        Event event = parse(EVENTS, record.value());
+        if (event.env.equals("prod")) {
+          // Every time is in UTC, so its first 13 characters are its hour.
+          String cell = event.request.path + " " + event.time.substring(0, 13);
+          add(cell.getBytes(StandardCharsets.UTF_8), event.response.status >= 500);
+        }
+      } else {
+        Flip flip = parse(FLIPS, record.value());
+        add(record.key(), flip.success);
+      }
       if (seen == size) {
         context().commit(); // so that the last commit does not wait for the interval
         pass.unfinished.countDown();
       }
     }
+
+    void add(byte[] cell, boolean success) {
+      byte[] before = counts.get(cell);
+      ByteBuffer after = ByteBuffer.wrap(before == null ? new byte[16] : before.clone());
+      int place = success ? 8 : 0;
+      counts.put(cell, after.putLong(place, after.getLong(place) + 1).array());
+    }
   }
 
-  static Flip parse(byte[] value) {
+  static <T> T parse(ObjectReader reader, byte[] value) {
     try {
-      return JSON.readValue(value);
+      return reader.readValue(value);
     } catch (IOException error) {
       throw new UncheckedIOException(error);
     }
@@ -120,7 +157,8 @@ public class Count {
   }
 
   public static void main(String[] args) throws InterruptedException {
-    long[] sizes = Arrays.stream(args).skip(4).mapToLong(Long::parseLong).toArray();
+    ofRequests = args[4].equals("requests");
+    long[] sizes = Arrays.stream(args).skip(5).mapToLong(Long::parseLong).toArray();
     long[] warmUp = Arrays.stream(sizes).map(n -> Math.min(n, WARM_UP / sizes.length)).toArray();
     // Closing and starting again undoes some of the compiler's work, so once is not enough.
     for (int pass = 0; pass < 3; pass++) {
