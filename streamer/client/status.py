@@ -4,10 +4,11 @@ from typing import TYPE_CHECKING
 
 from streamer.queries.operations import Report, live_workers
 from streamer.queries.question import Answer
+from streamer.store import lanes
 from streamer.store.protocol import Store
 
 if TYPE_CHECKING:
-    from streamer.kafka.cluster import Cluster
+    from streamer.kafka.cluster import Cluster, Partition
 
 
 class PartitionStatus(Answer, frozen=True, kw_only=True):
@@ -53,13 +54,20 @@ def _partitions(store: Store, cluster: "Cluster", workers: list[Report]) -> list
     positions = Positions(cluster.topics, store.catalog(), store.offsets())
     partitions = sorted(p for each in cluster.partitions(positions.readers).values() for p in each)
     ends = cluster.end_offsets(partitions)
+
+    def counted_to(partition: "Partition") -> int:
+        """Also if the topic has got its first id, and no worker has yet seen that."""
+        found, offsets = positions.lanes(partition), positions.offsets
+        stored = (max(lane.position, lanes.offset_of(lane.name, offsets)) for lane in found)
+        return min(stored, default=0)
+
     newest_last = sorted(workers, key=lambda worker: worker.time)
     owners = {owned: worker.name for worker in newest_last for owned in worker.partitions}
     return [
         PartitionStatus(
             topic=partition.topic,
             partition=partition.number,
-            offset=(offset := positions.earliest(partition) or 0),
+            offset=(offset := counted_to(partition)),
             end=ends[partition],
             lag=max(ends[partition] - offset, 0),
             worker=owners.get((partition.topic, partition.number)),

@@ -71,7 +71,8 @@ class Identified:
                 into.add(key, SUCCESS if first.success else FAILURE, first.step, -1)
                 into.add(key, SUCCESS if merged.success else FAILURE, merged.step, 1)
         self._cells(counts).add_to(into)
-        into.ids, into.clock = Ids(numbered.values, before, after), int(min(now, self._latest))
+        into.ids = Ids(numbered.values, before, after)
+        into.clock = int(min(now, self._latest) if self._latest >= _YEAR_1971 else now)
 
     def _cells(self, counts: NDArray[np.bool_]) -> Cells:
         cells, start = Cells(), 0

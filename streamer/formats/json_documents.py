@@ -1,6 +1,8 @@
 """JSON documents into structs, in C. An array is a row for each item, and no row spoils another."""
 
+import codecs
 import json
+from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from itertools import compress, count, repeat
 from operator import not_
@@ -20,6 +22,7 @@ MAX_VALUES = 2**19
 """In one document. Each takes up to a hundred bytes of memory, though it may be spelled in two."""
 
 _ROWS = 2_000
+_LARGE = 2 << 20  # as text it may take four times that, and more while it is parsed
 
 _items = msgspec.json.Decoder(list[msgspec.Raw]).decode
 _whole = msgspec.json.Decoder(msgspec.Raw).decode
@@ -61,7 +64,8 @@ def from_bytes(values: list[bytes], places: Sequence[Place]) -> Documents:
     joined = b"".join(values)
     if not joined.isascii():
         odd = list(compress(count(), map(not_, map(bytes.isascii, values))))
-        for at in attempt(bytes.decode, map(values.__getitem__, odd), (UnicodeDecodeError,))[1]:
+        check = bytes.decode if len(joined) <= _LARGE else _decode_in_pieces
+        for at in attempt(check, map(values.__getitem__, odd), (UnicodeDecodeError,))[1]:
             refused[odd[at]] = BadObservation("not UTF-8", "not_utf8")
     if len(joined) > MAX_VALUES and max(map(len, values)) > MAX_VALUES:
         crowded = BadObservation(f"it has more than {MAX_VALUES:,} values, the limit", "limit")
@@ -73,6 +77,11 @@ def from_bytes(values: list[bytes], places: Sequence[Place]) -> Documents:
     for row in sorted(refused, reverse=True):
         del values[row], places[row]
     return Documents(values, places, faults)
+
+
+def _decode_in_pieces(value: bytes) -> None:
+    pieces = (value[at : at + _LARGE] for at in range(0, len(value), _LARGE))
+    deque(codecs.iterdecode(pieces, "utf-8"), maxlen=0)
 
 
 def is_crowded(document: str | bytes) -> bool:
@@ -141,10 +150,12 @@ def as_text(document: Document) -> str:
 
 def unreadable(document: Document, error: Exception) -> BadObservation:
     """Why msgspec could not read it, with the place that Python's own parser gives."""
-    text = as_text(document).strip(" \t\r\n")
     try:
         if isinstance(error, RecursionError):
             raise error
+        if len(document) > _LARGE:
+            return BadObservation("not JSON, and too long to say from where", "not_json")
+        text = as_text(document).strip(" \t\r\n")
         rest = text[_scan_strictly(text)[1] :]
     except RecursionError:
         return BadObservation("it is nested too deeply", "too_deep")

@@ -6,7 +6,12 @@ By itself it reports every failure to connect as a timeout, and abandons a threa
 from collections.abc import Callable
 from typing import Any
 
-from kafka.errors import BrokerResponseError, KafkaConnectionError, KafkaTimeoutError
+from kafka.errors import (
+    BrokerResponseError,
+    KafkaConnectionError,
+    KafkaTimeoutError,
+    RequestTimedOutError,
+)
 from kafka.net.compat import KafkaNetClient
 
 
@@ -18,6 +23,8 @@ def connect(kind: Callable[..., Any], **options: object) -> Any:
     def watched_network(**config: object) -> Any:
         network = KafkaNetClient(**config)
         networks.append(network)
+        # It ignores this option, and the broker would make a deleted topic with its own defaults.
+        network._manager.cluster.config["allow_auto_create_topics"] = False
         get_connection = network._manager.get_connection
 
         def watched(*arguments: object, **keywords: object) -> Any:
@@ -43,7 +50,9 @@ def connect(kind: Callable[..., Any], **options: object) -> Any:
 
 def _clearest(causes: list[Exception]) -> Exception:
     # A broker hangs up right after it refuses a login, and sometimes only that is noticed.
-    cause = next((cause for cause in causes if isinstance(cause, BrokerResponseError)), causes[0])
+    # The last try has only the time that is left, so its timeout says nothing.
+    answers = (c for c in causes if isinstance(c, BrokerResponseError))
+    cause = next((c for c in answers if not isinstance(c, RequestTimedOutError)), causes[0])
     if "socket disconnected" in str(cause):  # nothing but its text tells this from other failures
         cause = KafkaConnectionError("it hung up; is the protocol, user name or password wrong?")
     return cause

@@ -98,7 +98,7 @@ class ModelsTopic:
         async for batch in read_between(options, partition, start, end):
             for records, refusals, self._position in batch.slices(batch.start, _LONGEST):
                 unread = [refusal.offset for refusal in refusals]
-                unread += [r.offset for r in records if not self._take(r.value)]
+                unread += [r.offset for r in records if not self._take(r.value, r.offset)]
                 if unread:
                     log.warning(
                         "%s has %d records that are not definitions, the first at offset %d; "
@@ -106,13 +106,13 @@ class ModelsTopic:
                         *(partition.topic, len(unread), min(unread)),
                     )
 
-    def _take(self, value: bytes | None) -> bool:
+    def _take(self, value: bytes | None, offset: int) -> bool:
         """Whether it is a definition or a tombstone."""
         if value is None:
             return True
         try:
             envelope = msgspec.json.decode(value, type=_Envelope)
-            check_format(envelope.format, f"the topic {self._cluster.topics.models}")
+            check_format(envelope.format, f"offset {offset} of {self._cluster.topics.models}")
             entry = msgspec.json.decode(envelope.entry, type=Entry)
             _check(entry)
         except (ValueError, msgspec.DecodeError, RecursionError):

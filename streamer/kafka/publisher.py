@@ -12,7 +12,7 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from kafka import KafkaProducer
-from kafka.errors import BrokerResponseError, KafkaError, RetriableError
+from kafka.errors import BrokerResponseError, KafkaError, MessageSizeTooLargeError, RetriableError
 
 from streamer.core.failed_writes import FailedWrites, RecordRefused
 from streamer.errors import Unavailable
@@ -78,7 +78,9 @@ class Publisher:
             cause = error.__cause__
             if isinstance(cause, BrokerResponseError) and not isinstance(cause, RetriableError):
                 where = f"a record of {sent.size:,} bytes for {sent.partition.topic}"
-                raise RecordRefused(f"{self._cluster.address} refused {where}", cause) from cause
+                is_large = isinstance(cause, MessageSizeTooLargeError)
+                why = "it is past the topic's max.message.bytes" if is_large else cause
+                raise RecordRefused(f"{self._cluster.address} refused {where}", why) from cause
             raise
 
     def publish(
@@ -197,7 +199,6 @@ class Publisher:
             enable_idempotence=True,
             acks="all",
             compression_type="zstd" if self._compress else None,
-            allow_auto_create_topics=False,
             batch_size=256 << 10,
             max_request_size=64 << 20,
             max_block_ms=milliseconds,

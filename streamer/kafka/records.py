@@ -142,7 +142,8 @@ class RecordBatch(NamedTuple):
             delay, place, _, value = _key_and_value(data, 0, is_cut=size > len(data))
             if not offset < self.first + place < self.end:
                 raise ValueError("the offsets do not rise")
-            offset, timestamp = self.first + place, self.first_timestamp + delay
+            offset = self.first + place
+            timestamp = (self.first_timestamp + delay + 2**63) % 2**64 - 2**63  # as Java adds
             if self.attributes & _LOG_APPEND_TIME:
                 timestamp = self.last_timestamp
             if value is None:

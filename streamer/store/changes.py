@@ -104,8 +104,12 @@ class Progress(msgspec.Struct):
     marks: dict[str, Mark] = {}
     """By model. Without one, none of its ids is freed."""
 
+    def count(self, reason: str) -> None:
+        """Add to the totals of dead letters, and keep no letter."""
+        self.reasons[reason] = self.reasons.get(reason, 0) + 1
+
     def refuse(self, letter: DeadLetter) -> None:
-        self.reasons[letter.reason] = self.reasons.get(letter.reason, 0) + 1
+        self.count(letter.reason)
         self.letters.append(letter)
         if len(self.letters) >= 2 * MAX_DEAD_LETTERS:
             del self.letters[:-MAX_DEAD_LETTERS]

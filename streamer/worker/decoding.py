@@ -1,5 +1,6 @@
 """A slice of records into a tally, and what it refuses into dead letters."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache, partial
 from operator import attrgetter
@@ -27,6 +28,7 @@ from streamer.mapping.plan import Plan, Shared
 from streamer.store.changes import DeadLetter, Progress
 
 _MESSAGE_LENGTH = 500
+_LETTERS_A_RECORD = 100  # so that one array does not push out every other letter
 
 
 def add_slice(
@@ -43,12 +45,16 @@ def add_slice(
 
     for refusal in piece.refusals * len(lanes):
         refuse(*refusal)
-    records = piece.records
+    records, letters = piece.records, Counter[int]()
     for rows, chunks in _chunks(tally, partition, records, lanes):
         arrivals = cache(partial(_arrivals, records, rows, tally.now))
         for chunk in chunks:
             for fault in chunk.added_to(tally, arrivals).faults:
-                refuse(records[fault.order[0]].offset, _with_item(fault), _start_of(fault))
+                letters[record := fault.order[0]] += 1
+                if letters[record] <= _LETTERS_A_RECORD:
+                    refuse(records[record].offset, _with_item(fault), _start_of(fault))
+                else:
+                    progress.count(fault.error.reason)
 
 
 def _chunks(
@@ -89,7 +95,8 @@ def _after_deletion(chunk: Chunk, starts: Mapping[str, int], offsets: RowNumbers
 
 def _arrivals(records: list[Record], rows: Rows, now: float) -> Seconds:
     seconds = _field(records, "timestamp") / 1000
-    seconds = np.where(seconds >= MILLISECONDS_FROM, seconds / 1000, seconds)  # stamped in µs
+    for _ in ("microseconds", "nanoseconds"):  # where milliseconds are due
+        seconds = np.where(seconds >= MILLISECONDS_FROM, seconds / 1000, seconds)
     return np.where(seconds < 0, now, seconds)[_record_of(rows)]
 
 

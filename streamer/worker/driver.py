@@ -70,7 +70,7 @@ class Driver:
             missing = [partition for r in replies for partition in r.out_of_range]
             try:
                 if batches:
-                    await deliver(batches)
+                    await self._with_signs_of_life(deliver(batches))
                 await _within(self._threads.tallying, self._drafts.turn, backlog and not missing)
                 if missing:
                     await _within(self._threads.committing, self._ledger.mend, missing)
@@ -110,6 +110,16 @@ class Driver:
             with suppress(TimeoutError):
                 async with asyncio.timeout(_REFRESH_EVERY):
                     await self._group.reassigned.wait()
+
+    async def _with_signs_of_life(self, counting: Awaitable[None]) -> None:
+        task, commits = asyncio.ensure_future(counting), self._ledger.commits
+        try:
+            while not (await asyncio.wait([task], timeout=_REFRESH_EVERY))[0]:
+                if commits < (commits := self._ledger.commits):
+                    self._health.busy()
+        finally:
+            task.cancel()
+        await task
 
     def _next_offsets(self, positions: Positions) -> dict[Partition, int]:
         """The next offset to count in each partition that this worker has."""

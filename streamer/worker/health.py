@@ -79,6 +79,11 @@ class WorkerHealth:
         self._positions = {**self._positions, **positions}
         self.lag = {p: max(self.ends.get(p, 0) - at, 0) for p, at in positions.items()}
 
+    def busy(self) -> None:
+        """One fetch takes long to count, but commits are made. The other partitions must wait."""
+        self._alive_at = time.monotonic()
+        self._waiting = dict.fromkeys(self._waiting, self._alive_at)
+
     def why_unhealthy(self) -> str | None:
         overdue = time.monotonic() - self._stall_after
         for partition, since in self._waiting.items():

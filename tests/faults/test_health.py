@@ -1,4 +1,8 @@
+from types import SimpleNamespace
+
 from streamer.errors import Unavailable
+from streamer.kafka.cluster import Partition
+from streamer.kafka.fetcher import Fetched
 from streamer.worker.health import WorkerHealth
 
 
@@ -15,3 +19,16 @@ def test_each_problem_is_logged_once_until_all_works_again(caplog):
         "cannot use a: c",
         "cannot use a: b: timeout",
     ]
+
+
+def test_a_fetch_that_takes_long_to_count_is_no_stall_while_commits_are_made(monkeypatch):
+    now, partition = 0, Partition("t", "", 0)
+    monkeypatch.setattr("streamer.worker.health.time", SimpleNamespace(monotonic=lambda: now))
+    health = WorkerHealth(stall_after=30)
+    health.fetched(Fetched([], {partition: 5}, {partition: 5}, []))
+    health.progress({partition: 0})
+    now = 100
+    health.busy()
+    assert health.why_unhealthy() is None
+    now = 131
+    assert "has lag" in health.why_unhealthy()

@@ -54,6 +54,13 @@ def test_clicks_held_up_by_a_transaction_still_find_their_impressions(bare, visi
     wait_for(lambda: other_ids_flow() or not held(bare, "ad"))
 
 
+def test_ids_are_freed_though_every_record_is_stamped_1970(bare, visits):
+    others = count()
+    visits("ad", [1], False, 0, timestamp=1)
+    wait_for(lambda: bare.lag() == 0 and held(bare, "ad"))
+    wait_for(lambda: visits("other", [next(others)], False, 0, timestamp=1) or not held(bare, "ad"))
+
+
 def test_a_timestamp_in_1970_does_not_part_a_click_from_its_impression(bare, visits):
     bare.define({"ctr": {"remember": "1h"}})
     in_seconds = int(time.time())  # where milliseconds are due

@@ -95,8 +95,13 @@ def test_what_unpacks_to_a_great_deal_takes_little_memory(bare, kafka):
         produce(kafka.address, topic, batch([record(0, b"[" + b"[]," * 3**14 + b"1]")], "zstd"))
         == 0
     )
+    # One wide character makes Python take four bytes for each of the others.
+    wide = '{"model": "ctr", "note": "🙂'.encode() + b"x" * (15 << 20)
+    for end in (b"", b'", "success": []}'):
+        assert produce(kafka.address, topic, batch([record(0, wide + end)], "zstd")) == 0
     bare.workload.count("ctr", "default", "success", 503)
-    bare.workload.dead_letters.update(limit=2, invalid=490_000)
+    bare.workload.dead_letters.update(limit=2, invalid=490_001, not_json=1)
 
-    assert peak_megabytes(worker, lambda: bare.lag() == 0) < at_rest + 100
+    assert peak_megabytes(worker, lambda: bare.lag() == 0) < at_rest + 120
     bare.assert_exact()
+    assert len(bare.beliefs.store.dead_letters(1_000)) == 104

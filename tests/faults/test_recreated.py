@@ -1,9 +1,14 @@
 """A writer outlives the topics that it writes to."""
 
+from contextlib import closing
+
 import pytest
 
 from streamer import Observation
 from streamer.errors import DataLoss
+from streamer.kafka.cluster import Cluster
+from streamer.kafka.publisher import Outgoing, Publisher
+from tests.support import wait_for
 from tests.support.serving import serving
 
 FLIP, ROLL = Observation("flips", success=True), Observation("rolls", category="a")
@@ -51,3 +56,14 @@ def test_a_wait_for_records_that_went_with_the_old_topic_fails_once(bare):
         beliefs.flush(wait=True)
     beliefs.flush(wait=True)
     assert beliefs.belief("flips").counts == {"success": 0, "failure": 1}
+
+
+def test_a_deleted_topic_comes_back_as_we_make_it_and_not_by_the_brokers_defaults(bare):
+    with closing(Cluster(bare.beliefs.settings)) as cluster, closing(Publisher(cluster)) as sender:
+        topic = bare.workload.coins
+        sender.confirm(sender.send(Outgoing(topic, b"[]")))
+        bare.delete_topic(topic)
+        for _ in range(3):  # as the producer does by itself every few minutes
+            refreshed = sender._producer._metadata.request_update()
+            wait_for(lambda: refreshed.is_done)  # noqa: B023
+        assert len(cluster.ensure([topic])[topic]) == bare.beliefs.settings.partitions > 1

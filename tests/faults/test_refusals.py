@@ -60,7 +60,7 @@ def test_every_writer_goes_on_after_a_refusal(bare):
     worker = bare.start_worker()
     worker.wait_for_log("counting from", 60)
     question = json.dumps({"ask": "models", "reply_to": compacted}).encode()
-    bare.produce([workload.Outgoing(f"{bare.namespace}.queries", question)])
+    bare.produce([workload.Record(f"{bare.namespace}.queries", question)])
     worker.wait_for_log("an answer was not sent")
     assert "answer" in ask(bare, "next", ask="models")
 

@@ -64,6 +64,7 @@ def test_counts_go_on_exactly_and_a_deleted_model_stays_deleted(live, monkeypatc
 
     for blank, is_wiped in ("", False), ("0" * 32, True):
         store_without_ids(live, blank)
+        assert live.beliefs.status().lag == 0
         if is_wiped:
             live.redis.flushall()
         live.send(500)

@@ -43,6 +43,16 @@ def test_every_way_of_reading_gives_the_same_records(codec, way):
     assert read(data, 1_100) == (expected[1_050:], [])
 
 
+@pytest.mark.parametrize("first", [-(2**63), -1, 0, 2**63 - 1])
+@pytest.mark.parametrize("delay", [-(2**63), -1, 1, 2**63 - 1])
+def test_a_timestamp_wraps_round_in_every_way_of_reading(first, delay):
+    ordinary, odd = (
+        read(batch([record(0, b"a", delay, None, headers)], timestamp=first))
+        for headers in ((), LATIN_1)
+    )
+    assert ordinary == odd and -(2**63) <= odd[0][0][1] < 2**63
+
+
 @pytest.mark.parametrize("codec", ["gzip", "xerial"])
 def test_the_formats_from_before_kafka_0_11(codec):
     absolute = b"".join(old_record(n, b"%d" % n, 0) for n in (2, 3))
