@@ -12,14 +12,14 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
 
 import msgspec
 import redis
-from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, TopicPartition
+from confluent_kafka import OFFSET_BEGINNING, Consumer, KafkaError, KafkaException, TopicPartition
 
 from benchmarks.access_log import AccessLog
 from benchmarks.backlog import Backlog, partitions
@@ -129,7 +129,9 @@ def _timed(
         asked = [TopicPartition(p.topic, p.number) for p in partitions(backlog)]
 
         def committed() -> bool:
-            return sum(max(p.offset, 0) for p in kafka.committed(asked)) >= backlog.size
+            with suppress(KafkaException):  # a new broker has no coordinator yet
+                return sum(max(p.offset, 0) for p in kafka.committed(asked)) >= backlog.size
+            return False
 
         committed()  # connects, before the clock starts
         with watched(command, grace=0) as peer:
