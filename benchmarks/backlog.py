@@ -7,7 +7,7 @@ from typing import TypeAlias
 
 import confluent_kafka
 import msgspec
-from kafka import KafkaProducer
+from kafka import KafkaAdminClient, KafkaProducer
 
 import streamer
 from benchmarks.own_format import MODEL, OwnFormat
@@ -17,6 +17,8 @@ from streamer.settings import Settings
 
 Chunks: TypeAlias = Iterable[tuple[list[bytes], list[bytes]]]
 Send: TypeAlias = Callable[["Backlog", Chunks], None]
+
+_PARTITIONS = 6
 
 
 class Backlog(msgspec.Struct, frozen=True):
@@ -68,7 +70,11 @@ def with_kafka_python(backlog: Backlog, chunks: Chunks) -> None:
 def partitions(backlog: Backlog) -> dict[Partition, int]:
     """How many records each partition holds, in order. The topic is made unless it is there."""
     with closing(Cluster(Settings(kafka=backlog.kafka, namespace=backlog.namespace))) as cluster:
-        ends = cluster.end_offsets(cluster.ensure([backlog.topic])[backlog.topic])
+        if not cluster.partitions([backlog.topic]):
+            with closing(KafkaAdminClient(bootstrap_servers=backlog.kafka)) as admin:
+                admin.create_topics({backlog.topic: {"num_partitions": _PARTITIONS}})
+                admin.wait_for_topics([backlog.topic])
+        ends = cluster.end_offsets(cluster.partitions([backlog.topic])[backlog.topic])
     return dict(sorted(ends.items()))
 
 

@@ -9,7 +9,7 @@ import pytest
 from benchmarks import ours
 from benchmarks.__main__ import run
 from benchmarks.access_log import REALISTIC
-from benchmarks.backlog import Backlog, load, with_kafka_python
+from benchmarks.backlog import Backlog, load, partitions, with_kafka_python
 from benchmarks.measure import Run
 from benchmarks.own_format import REPEATING
 from benchmarks.sections import Bench
@@ -24,6 +24,7 @@ def test_a_backlog_from_plain_kafka_python_is_counted_and_reported(kafka, namesp
     assert "| streamer, five models | 6,000 |" in said
     assert "| The same, beside Bytewax | 3× | not run |" in said
     assert len(bench.p99s) == 1
+    assert len(partitions(bench.backlog(REALISTIC))) == 6
 
 
 def test_a_run_with_one_wrong_record_gives_no_figure(kafka, namespace):
