@@ -41,7 +41,8 @@ class Draws(NamedTuple):
 
     def pick(self, use: int, weights: Sequence[float] | NDArray[np.float64]) -> Numbers:
         edges = np.cumsum(weights)
-        return np.searchsorted(edges, self.uniform[use] * edges[-1])
+        picked: Numbers = np.searchsorted(edges, self.uniform[use] * edges[-1])
+        return picked
 
 
 class Named(NamedTuple):
