@@ -9,8 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from streamer.errors import BadObservation, BadRequest, quoted
 from streamer.formats.blocks import Block, Fault, describe
-from streamer.formats.fields import column_of, folded, matches
+from streamer.formats.fields import folded
 from streamer.formats.lines import Lines
+from streamer.formats.picking import Picker, has_field
 from streamer.formats.text import MAX_LINE
 
 if TYPE_CHECKING:
@@ -55,7 +56,7 @@ def likeliest_header(lines: Sequence[str], fields: Sequence[str], separators: st
                 names = next(reader)
             except csv.Error:
                 continue
-            found = sum(bool(matches(field, names)) for field in fields)
+            found = sum(has_field(field, names) for field in fields)
             score = found, sum(any(map(str.isalpha, name)) for name in names)
             if score > best_score:
                 best = Header(i + 1, i + reader.line_num, lines[i], separator, names, found)
@@ -70,7 +71,7 @@ def table_blocks(
 ) -> Iterator[Block]:
     """The rows below the header."""
     try:
-        columns = [column_of(field, header.names) for field in fields]
+        picker = Picker(fields, header.names)
     except BadRequest as error:
         hint = "; give --separator if this is several" if len(header.names) == 1 else ""
         if not "".join(header.names).isprintable():
@@ -79,8 +80,8 @@ def table_blocks(
 
     # A file's blocks are held back by one, so that the last row is known to be the last.
     held, label = None, None
-    for (first, *named), places, faults in _columns(groups, header, [0, *columns], live):
-        block = Block(columns=dict(zip(fields, named, strict=True)), places=places, faults=faults)
+    for (first, *named), places, faults in _columns(groups, header, [0, *picker.wanted], live):
+        block = picker.block(named, places, faults, is_text=True)
         if live or not (places or faults):
             yield block
             continue

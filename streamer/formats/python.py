@@ -8,9 +8,8 @@ from typing import Any
 from streamer.core.observations import convert
 from streamer.errors import BadObservation, BadRequest
 from streamer.formats.blocks import Block, Fault
-from streamer.formats.fields import ABSENT, NOT_RECORDS, column_of, find, not_a_record
 from streamer.formats.json_observations import Observations
-from streamer.formats.values import PLAIN, Value, to_value
+from streamer.formats.picking import Picker, block_of_records
 
 _RECORDS = 5_000
 _ROWS = 50_000
@@ -26,7 +25,10 @@ def observations_of(data: Any) -> Iterator[Observations]:
 def blocks_of(data: Any, fields: Sequence[str]) -> Iterator[Block]:
     if (names := _column_names(data)) is not None:
         return _column_blocks(data, names, fields)
-    return (_records(first, items, fields) for first, items in _numbered(data))
+    return (
+        block_of_records(items, range(first, first + len(items)), fields)
+        for first, items in _numbered(data)
+    )
 
 
 def named_columns(mapping: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
@@ -66,23 +68,6 @@ def _observations(first: int, items: list[object]) -> Observations:
     return Observations(observations=observations, places=places, faults=faults)
 
 
-def _records(first: int, items: list[object], fields: Sequence[str]) -> Block:
-    places: Sequence[int] = range(first, first + len(items))
-    faults = []
-    if not NOT_RECORDS.isdisjoint(map(type, items)):
-        numbered = dict(zip(places, items, strict=True))
-        faults = [Fault(n, not_a_record(i)) for n, i in numbered.items() if type(i) in NOT_RECORDS]
-        places = [n for n, item in numbered.items() if type(item) not in NOT_RECORDS]
-        items = [numbered[n] for n in places]
-    found = {field: find(items, field) for field in fields}
-    columns = {
-        field: _values([None if v is ABSENT else v for v in values or [None] * len(items)])
-        for field, values in found.items()
-    }
-    absent = frozenset(field for field, values in found.items() if values is None)
-    return Block(columns=columns, places=places, sources=items, faults=faults, absent=absent)
-
-
 def _column_names(data: Any) -> list[Any] | None:
     """Of a dict of columns, a structured array or a data frame. None for anything else."""
     if isinstance(data, abc.Mapping):
@@ -95,17 +80,17 @@ def _column_names(data: Any) -> list[Any] | None:
 
 
 def _column_blocks(table: Any, names: list[Any], fields: Sequence[str]) -> Iterator[Block]:
-    spelled = list(map(str, names))
-    columns = {field: table[names[column_of(field, spelled)]] for field in fields}
-    lengths = {field: _length(field, column) for field, column in columns.items()}
+    picker = Picker(fields, list(map(str, names)))
+    columns = [table[names[at]] for at in picker.wanted]
+    lengths = {names[at]: _length(str(names[at]), table[names[at]]) for at in picker.wanted}
     if len(set(lengths.values())) > 1:
         listed = ", ".join(f"{field} has {n:,}" for field, n in lengths.items())
         raise BadRequest(f"the columns differ in length: {listed}")
-    size = lengths[fields[0]]
+    size = max(lengths.values(), default=0)
     for start in range(0, size, _ROWS):
         stop = min(start + _ROWS, size)
-        parts = {f: _values(getattr(c, "iloc", c)[start:stop]) for f, c in columns.items()}
-        yield Block(columns=parts, places=range(start + 1, stop + 1))
+        parts = [_as_list(getattr(column, "iloc", column)[start:stop]) for column in columns]
+        yield picker.block(parts, range(start + 1, stop + 1))
 
 
 def _length(name: str, column: Any) -> int:
@@ -115,7 +100,7 @@ def _length(name: str, column: Any) -> int:
     return len(column)
 
 
-def _values(column: Any) -> Sequence[Value]:
+def _as_list(column: Any) -> list[Any]:
     dtype = str(getattr(column, "dtype", ""))
     if dtype.startswith("datetime64") and "," not in dtype:  # nanoseconds would become integers
         column = (column.to_numpy() if hasattr(column, "iloc") else column).astype("M8[us]")
@@ -125,4 +110,4 @@ def _values(column: Any) -> Sequence[Value]:
         if hasattr(column, method):
             column = getattr(column, method)()
             break
-    return list(column) if PLAIN.issuperset(map(type, column)) else list(map(to_value, column))
+    return list(column)

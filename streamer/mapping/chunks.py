@@ -28,6 +28,8 @@ class Chunk(msgspec.Struct, kw_only=True):
     """What to say of a row, should a tally refuse it with this error."""
     skipped: Counter[str] = msgspec.field(default_factory=Counter)
     """How many rows were left out, by cause."""
+    warnings: dict[str, bool] = {}
+    """What looks like a slip. One stands if some chunk of an input has it true, and none false."""
     given: Sequence[Observation] | None = None
     """By row, if they were in our own format."""
 
