@@ -34,6 +34,13 @@ class Settings:
     kafka_ca_file: str = _setting("", "Certificates to trust, instead of the system's.")
     kafka_cert_file: str = _setting("", "The client's certificate, for mutual TLS.")
     kafka_key_file: str = _setting("", "The key of the client's certificate.")
+    schema_registry: str = _setting("", "The URL of a schema registry.", secret=True)
+    schema_registry_username: str = _setting("", "For its basic auth: the user or API key.")
+    schema_registry_password: str = _setting("", "For its basic auth.", secret=True)
+    schema_registry_token: str = _setting("", "Its bearer token.", secret=True)
+    schema_registry_ca_file: str = _setting("", "Certificates to trust, instead of the system's.")
+    schema_registry_cert_file: str = _setting("", "The client's certificate, for mutual TLS.")
+    schema_registry_key_file: str = _setting("", "The key of the client's certificate.")
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}", self.namespace):
@@ -59,6 +66,21 @@ class Settings:
             )
         if (self.kafka_ca_file or self.kafka_cert_file) and not self.kafka_uses_tls:
             raise BadRequest("certificate files go with kafka_protocol SSL or SASL_SSL")
+        self._check_registry()
+
+    def _check_registry(self) -> None:
+        urls = [url.strip() for url in self.schema_registry.split(",")]
+        if self.schema_registry and not all(re.fullmatch(r"https?://[^\s/?#]+[^\s?#]*", u) for u in urls):
+            raise BadRequest("schema_registry is a URL like https://registry:8081, or a list of them")
+        if bool(self.schema_registry_username) != bool(self.schema_registry_password):
+            raise BadRequest("schema_registry_username and schema_registry_password go together")
+        if self.schema_registry_token and self.schema_registry_username:
+            raise BadRequest("give the schema registry either a token, or a user and a password")
+        if not re.fullmatch(r"[!-~]*", self.schema_registry_token):
+            raise BadRequest("schema_registry_token has a space or a character that no token has")
+        has_files = self.schema_registry_ca_file or self.schema_registry_cert_file
+        if has_files and not all(url.startswith("https") for url in urls):
+            raise BadRequest("the schema registry's certificate files go with an https:// URL")
 
     @property
     def store_is_redis(self) -> bool:

@@ -19,11 +19,11 @@ from streamer.queries.registry import QUESTIONS
 # import, so they import SciPy, Kafka and the web server only inside their functions.
 # A question needs no line here if its module and function are named after it: it goes under "Ask".
 COMMANDS = {
-    "Write": ["observe:observe", "feed:feed", "models:define", "models:delete"],
+    "Write": ["observe:observe", "feed:feed", "models:define", "models:recount", "models:delete"],
     "Ask": ["query:query", "history:history", "drift:drift", "models:models", "export:export"],
     "Decide": ["decisions:compare", "decisions:choose", "decisions:top", "decisions:fit_prior"],
     "Predict": ["bayes:table", "bayes:classify", "score:score"],
-    "Show": ["plot:plot"],
+    "Show": ["plot:plot", "peek:peek"],
     "Run": ["serve:serve", "worker:worker", "operations:status", "operations:dead_letters"],
 }
 

@@ -1,15 +1,16 @@
-"""`streamer define`, `models` and `delete`."""
+"""`streamer define`, `models`, `recount` and `delete`."""
 
 import csv
 from pathlib import Path
 from typing import Annotated
 
-from rich.console import RenderableType
+from rich.console import Group, RenderableType
 from typer import Argument, Option
 
 from streamer.cli import options, output
 from streamer.cli.command import client, given
 from streamer.cli.output import number
+from streamer.cli.skips import skips
 from streamer.errors import BadRequest
 from streamer.kinds import KINDS
 from streamer.queries.models import ModelInfo, Models
@@ -62,11 +63,27 @@ def models(as_json: options.AsJson = False) -> None:
     with client() as beliefs:
         answer = Models(models=beliefs.models())
     if answer.models or as_json:
-        output.show(answer, as_json, lambda answer: _table(answer.models))
+        output.show(answer, as_json, lambda answer: _with_skips(answer.models))
     else:
         output.tell(
             "No models yet. The first observation makes one: streamer observe demo --success"
         )
+
+
+def recount(
+    model: options.ModelName,
+    wait: Annotated[bool, Option("--wait", help="Return only once it has caught up.")] = False,
+    accept_data_loss: Annotated[
+        bool,
+        Option("--accept-data-loss", help="Even if the topic has lost records that were counted."),
+    ] = False,
+    as_json: options.AsJson = False,
+) -> None:
+    """Empty a model, and count what its topic retains again, with today's mapping."""
+    with client() as beliefs:
+        info = beliefs.recount(model, wait=wait, accept_data_loss=accept_data_loss)
+    begun = output.line(f"emptied {model}; the workers count its topic again from the start")
+    output.show(info, as_json, lambda info: _with_skips([info]) if wait else begun)
 
 
 def delete(model: options.ModelName, as_json: options.AsJson = False) -> None:
@@ -85,6 +102,11 @@ def _split(categories: str) -> list[str]:
     if "" in names:
         raise BadRequest("--categories has an empty name; is there a comma too many?")
     return names
+
+
+def _with_skips(infos: list[ModelInfo]) -> RenderableType:
+    skipped, warnings = {i.name: i.skipped for i in infos}, {i.name: i.warnings for i in infos}
+    return Group(_table(infos), *skips(skipped, warnings))
 
 
 def _table(infos: list[ModelInfo]) -> RenderableType:

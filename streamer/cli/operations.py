@@ -8,12 +8,13 @@ from streamer.cli import options, output
 from streamer.cli.command import client
 from streamer.cli.output import line, number, plural
 from streamer.cli.question_flags import Asked, FieldsOf
+from streamer.cli.skips import skips
 from streamer.client.status import Status
 from streamer.queries.operations import DeadLetters
 
 
 def status(as_json: options.AsJson = False) -> None:
-    """Show the lag of each partition, the workers, their rate and the dead letters."""
+    """Show the lag of each partition, the workers, their rate, dead letters and skips."""
     with client() as beliefs:
         output.show(beliefs.status(), as_json, _status)
 
@@ -50,6 +51,7 @@ def _status(answer: Status) -> RenderableType:
         output.table(["worker", "partitions", "rate", "observations"], workers)
         if workers
         else line("No worker is running. Start one with: streamer worker"),
+        *skips(answer.skipped, answer.warnings),
     )
 
 

@@ -214,13 +214,26 @@ class Beliefs(Questions):
         self._writer.delete(model)
         self._validator.forget()
 
+    def recount(
+        self, model: str, *, wait: bool = False, accept_data_loss: bool = False
+    ) -> ModelInfo:
+        """Empty a model, and have the workers count what its topic retains with today's mapping.
+
+        If the topic has lost records that the model has read, it takes `accept_data_loss`.
+        """
+        self.flush()
+        counting = self._writer.recount(model, accept_data_loss, PATIENCE)
+        if wait:
+            _sit_out(counting)
+        return self.model(model)
+
     def ask(self, question: str, /, **fields: object) -> Any:
         """Ask any question by its name, as the query agent would."""
         self._buffer.drain()
         return registry.ask(self.store, question, fields)
 
     def status(self) -> Status:
-        """Lag, workers, their rate and the number of dead letters."""
+        """Lag, workers, their rate the number of dead letters, and what mappings have skipped."""
         return status(self.store, self._writer.cluster)
 
     def fit_prior(

@@ -11,7 +11,7 @@ from streamer.counting import defining
 from streamer.counting.committing import count_directly
 from streamer.counting.events import packed, unpacked
 from streamer.counting.tally import Tally
-from streamer.errors import StreamerError
+from streamer.errors import BadRequest, StreamerError
 from streamer.formats.blocks import Fault
 from streamer.mapping.chunks import Chunk
 from streamer.mapping.observations import chunk_of_list
@@ -66,6 +66,9 @@ class DirectWriter:
 
     def delete(self, name: str) -> None:
         defining.delete(self._store, name)
+
+    def recount(self, name: str, accept_loss: bool, patience: float) -> Wait:
+        raise BadRequest("a recount reads a topic: set STREAMER_KAFKA, or --kafka HOST:PORT")
 
     def close(self) -> None:
         pass

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import msgspec
 
+from streamer.client.recounting import caught_up, retained
 from streamer.client.spool import Spool
 from streamer.client.waiting import Uncounted
 from streamer.client.writers import Wait
@@ -73,12 +74,23 @@ class KafkaWriter:
     def delete(self, name: str) -> None:
         store = self._store()
         self._catalog.reconcile(store)
-        topics = self.cluster.partitions(self.cluster.topics.observations)
-        ends = self.cluster.end_offsets(p for partitions in topics.values() for p in partitions)
-        as_stored = Positions(self.cluster.topics, store.catalog(), store.offsets()).as_stored
-        defining.delete(store, name, {as_stored(p).name: end for p, end in ends.items()})
+        defining.delete(store, name, self._own_ends(store))
         self._catalog.reconcile(store, required=[name])
+
+    def recount(self, name: str, accept_loss: bool, patience: float) -> Wait:
+        store = self._store()
+        self._catalog.reconcile(store)
+        ends = retained(store, self.cluster, name, accept_loss)
+        entry = defining.restart(store, name, self._own_ends(store))
+        self._catalog.reconcile(store, required=[name])
+        return caught_up(store, self.cluster, entry, ends, patience)
 
     def close(self) -> None:
         self._publisher.close()
         self.cluster.close()
+
+    def _own_ends(self, store: Store) -> dict[str, int]:
+        topics = self.cluster.partitions(self.cluster.topics.observations)
+        ends = self.cluster.end_offsets(p for partitions in topics.values() for p in partitions)
+        as_stored = Positions(self.cluster.topics, store.catalog(), store.offsets()).as_stored
+        return {as_stored(partition).name: end for partition, end in ends.items()}

@@ -1,4 +1,4 @@
-"""The state of the whole pipeline: lag, workers, rate and dead letters."""
+"""The state of the whole pipeline: lag, workers, rate, dead letters and skips."""
 
 from typing import TYPE_CHECKING
 
@@ -32,11 +32,17 @@ class Status(Answer, frozen=True, kw_only=True):
     dead_letters: int
     workers: list[Report]
     partitions: list[PartitionStatus]
+    skipped: dict[str, dict[str, int]] = {}
+    """For each model that has left out records of its topic: how many, by cause."""
+    warnings: dict[str, list[str]] = {}
+    """For each model whose mapping seems to have a slip: what it is."""
 
 
 def status(store: Store, cluster: "Cluster | None") -> Status:
     workers = live_workers(store)
     partitions = _partitions(store, cluster, workers) if cluster else []
+    entries = sorted(store.catalog().entries.items())
+    skips = {name: store.skips(e) for name, e in entries if e.model and e.model.source}
     return Status(
         store=store.address,
         kafka=cluster.settings.kafka if cluster else None,
@@ -45,6 +51,8 @@ def status(store: Store, cluster: "Cluster | None") -> Status:
         dead_letters=sum(store.dead_letter_totals().values()),
         workers=workers,
         partitions=partitions,
+        skipped={name: dict(s.causes.most_common()) for name, s in skips.items() if s.causes},
+        warnings={name: s.standing for name, s in skips.items() if s.standing},
     )
 
 

@@ -40,4 +40,7 @@ class Writer(Protocol):
 
     def delete(self, name: str) -> None: ...
 
+    def recount(self, name: str, accept_loss: bool, patience: float) -> Wait:
+        """Empty a model, so that workers count its topic again."""
+
     def close(self) -> None: ...

@@ -36,6 +36,11 @@ class Model(msgspec.Struct, frozen=True, dict=True):
         """Every possible outcome, or None for an open model, which has those that it has seen."""
         return KINDS[self.kind].outcomes or self.categories
 
+    @property
+    def format(self) -> int:
+        """The oldest format of the store that can hold it."""
+        return self.source.format if self.source else 1
+
     @cached_property
     def _allowed(self) -> frozenset[str] | None:
         return None if self.outcomes is None else frozenset(self.outcomes)

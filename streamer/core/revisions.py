@@ -57,7 +57,9 @@ def log_changes(before: Mapping[str, Entry], after: Iterable[Entry]) -> None:
         if old is entry:
             continue
         model = old.model
-        if model and (not entry.model or entry.generation != old.generation):
+        if model and model == entry.model and entry.generation != old.generation:
+            log.info('emptied the model "%s", which counts again from the start', entry.name)
+        elif model and (not entry.model or entry.generation != old.generation):
             log.info('deleted the model "%s", which had %s', entry.name, _described(model))
             model = None
         if entry.model and not model:

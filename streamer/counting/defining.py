@@ -27,10 +27,19 @@ def define(
 
 
 def delete(store: Store, name: str, ends: Mapping[str, int] | None = None) -> None:
-    """Delete a model, and with it whatever was observed for it before these partitions' `ends`.
+    """Delete a model, and with it whatever was observed for it before these partitions' `ends`."""
+    _empty(store, name, ends or {}, is_kept=False)
 
-    Its entry records that point, or the one that workers have reached if that is later, so that a
-    rebuild from Kafka leaves out exactly what the deletion removed.
+
+def restart(store: Store, name: str, ends: Mapping[str, int]) -> Entry:
+    """Delete a model and define it again in one step, so that workers read its topic anew."""
+    return _empty(store, name, ends, is_kept=True)
+
+
+def _empty(store: Store, name: str, ends: Mapping[str, int], is_kept: bool) -> Entry:
+    """The entry records `ends`, or the point that workers have reached if that is later.
+
+    So a rebuild from Kafka leaves out exactly what was removed.
     """
     while True:
         catalog, offsets = store.catalog(), store.offsets()
@@ -38,15 +47,14 @@ def delete(store: Store, name: str, ends: Mapping[str, int] | None = None) -> No
             raise catalog.unknown(name)
         old = catalog.entries[name]
         starts = {lane: offset for lane, offset in offsets.items() if not lanes.is_mapped(lane)}
-        for partition, offset in (ends or {}).items():
+        for partition, offset in ends.items():
             starts[partition] = max(offset, starts.get(partition, 0))
-        entry = msgspec.structs.replace(
-            _successor(old, None), generation=old.generation + 1, starts=starts
-        )
+        successor = _successor(old, old.model if is_kept else None)
+        entry = msgspec.structs.replace(successor, generation=old.generation + 1, starts=starts)
         with suppress(Stale):
             store.put([entry], catalog.stamp, offsets=offsets)
             log_changes(catalog.entries, [entry])
-            return
+            return entry
 
 
 def plan(

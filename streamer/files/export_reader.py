@@ -17,8 +17,7 @@ from streamer.formats.blocks import describe
 from streamer.formats.json_documents import UNREADABLE, Documents
 from streamer.formats.lines import undecoded
 from streamer.formats.text import TextInput
-
-VERSION = 1
+from streamer.store.protocol import FORMAT
 
 
 class Opening(msgspec.Struct):
@@ -48,10 +47,10 @@ def read(
 ) -> Iterator[tuple[dict[str, dict[str, object]], Iterator[Documents]]]:
     """The definitions and the observations, but only once the export has proved to be whole."""
     version = _decoded(head.lstrip().partition("\n")[0], Opening).version
-    if version > VERSION:
+    if version > FORMAT:
         raise Conflict(
             f"{text.name} is an export of version {version}, and this streamer reads up to "
-            f"version {VERSION}; upgrade streamer"
+            f"version {FORMAT}; upgrade streamer"
         )
     with tempfile.TemporaryFile("w+", encoding="utf-8", errors="surrogatepass") as copy:
         try:

@@ -16,11 +16,11 @@ from streamer.core.models import Model
 from streamer.core.observations import MAX_COUNT, Observation
 from streamer.core.times import LONG_AGO
 from streamer.errors import Unavailable, printable
-from streamer.files.export_reader import VERSION, Closing, Defined, Opening
+from streamer.files.export_reader import Closing, Defined, Opening
 from streamer.kinds import KINDS
 from streamer.kinds.coin import FAILURE, SUCCESS
 from streamer.store import lanes
-from streamer.store.protocol import Reading, Row, Store
+from streamer.store.protocol import Reading, Row, Store, format_for
 
 _CATEGORIES_A_LINE = 100
 
@@ -41,11 +41,12 @@ def export(store: Store, model: str | None = None) -> Export:
         if reading.model.source
         and any(lane.endswith(lanes.mapped("", reading.entry)) for lane in read_lanes)
     ]
+    version = format_for(r.entry for r in readings if r.model.name not in detached)
 
     def lines() -> Iterator[bytes]:
         number = 0
         for item in chain(
-            [Opening("export", VERSION)],
+            [Opening("export", version)],
             (_defined(r.model, with_source=r.model.name not in detached) for r in readings),
             (o for reading in readings for o in _observations(store, reading, time.time())),
         ):

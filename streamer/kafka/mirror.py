@@ -9,7 +9,7 @@ import msgspec
 from streamer.core.failed_writes import RecordRefused
 from streamer.core.models import Entry
 from streamer.kafka.publisher import Outgoing, Publisher
-from streamer.store.protocol import FORMAT
+from streamer.store.protocol import format_for
 
 log = logging.getLogger(__name__)
 
@@ -45,5 +45,5 @@ class Mirror:
             raise failure
 
     def _record(self, entry: Entry) -> Outgoing:
-        value = msgspec.json.encode({"format": FORMAT, "entry": entry})
+        value = msgspec.json.encode({"format": format_for([entry]), "entry": entry})
         return Outgoing(self._topic, value, entry.name.encode())

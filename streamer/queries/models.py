@@ -9,6 +9,7 @@ from streamer.core.times import format_duration, format_time
 from streamer.errors import UnknownModel
 from streamer.kinds import KINDS
 from streamer.queries.question import Answer, Question
+from streamer.store.changes import Skips
 from streamer.store.protocol import Store
 
 
@@ -37,6 +38,10 @@ class ModelInfo(Answer, frozen=True, kw_only=True):
     outcomes: int
     newest: str | None
     """The start of the newest step of history."""
+    skipped: dict[str, int] = {}
+    """How many records of its topic the mapping has left out, by cause, commonest first."""
+    warnings: list[str] = []
+    """What looks like a slip in the mapping."""
 
 
 class Models(Answer, frozen=True, kw_only=True):
@@ -46,7 +51,7 @@ class Models(Answer, frozen=True, kw_only=True):
 def model(store: Store, question: ModelQuestion) -> ModelInfo:
     reading = store.read(question.model)
     m, newest = reading.model, reading.newest
-    prior = m.prior
+    prior, skips = m.prior, store.skips(reading.entry) if m.source else Skips()
     if outcomes := KINDS[m.kind].outcomes:
         prior = dict(zip(outcomes, pseudo_counts(prior, outcomes), strict=True))
     return ModelInfo(
@@ -62,6 +67,8 @@ def model(store: Store, question: ModelQuestion) -> ModelInfo:
         keys=reading.keys,
         outcomes=len(m.outcomes) if m.outcomes else reading.outcome_count,
         newest=format_time(newest * m.step) if m.step and newest is not None else None,
+        skipped=dict(skips.causes.most_common()),
+        warnings=skips.standing,
     )
 
 

@@ -1,6 +1,6 @@
 """What one commit writes."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -10,6 +10,8 @@ from streamer.core.models import Entry, Model
 from streamer.store.count_table import CountTable
 
 MAX_DEAD_LETTERS = 10_000
+MAX_WARNINGS = 1_000
+"""Of one model, with those that were disproved and those of its former mappings."""
 
 
 class Seen(msgspec.Struct, frozen=True, gc=False):
@@ -94,6 +96,22 @@ class Mark(msgspec.Struct, frozen=True):
     ends: dict[str, int] = {}
 
 
+class Skips(msgspec.Struct):
+    """The records of its topic that a model's mapping left out, and what looks like a slip."""
+
+    causes: Counter[str] = msgspec.field(default_factory=Counter)
+    warnings: dict[str, bool] = {}
+    """False for one that some record has disproved, which is final."""
+
+    @property
+    def standing(self) -> list[str]:
+        return sorted(warning for warning, stands in self.warnings.items() if stands)
+
+    def add(self, causes: Mapping[str, int], warnings: Mapping[str, bool]) -> None:
+        self.causes.update(causes)
+        self.warnings |= {w: holds and self.warnings.get(w, True) for w, holds in warnings.items()}
+
+
 class Progress(msgspec.Struct):
     """A worker's part of a commit: how far it has read, and what it refused on the way."""
 
@@ -103,6 +121,11 @@ class Progress(msgspec.Struct):
     reasons: dict[str, int] = {}
     marks: dict[str, Mark] = {}
     """By model. Without one, none of its ids is freed."""
+    skips: dict[str, tuple[Entry, Skips]] = {}
+    """By model."""
+
+    def skips_of(self, entry: Entry) -> Skips:
+        return self.skips.setdefault(entry.name, (entry, Skips()))[1]
 
     def count(self, reason: str) -> None:
         """Add to the totals of dead letters, and keep no letter."""

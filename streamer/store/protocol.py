@@ -1,15 +1,16 @@
 """What a store does. It adds integers and keeps definitions; it knows no statistics."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Protocol, TypeAlias
 
 import msgspec
 
 from streamer.core.models import Catalog, Entry, Model
 from streamer.errors import Conflict
-from streamer.store.changes import Changes, DeadLetter, Seen
+from streamer.store.changes import Changes, DeadLetter, Seen, Skips
 
-FORMAT = 1
+FORMAT = 2
+"""The newest. A store has the oldest format that could say all that it was given."""
 LISTED = 1_000
 """A reading names an open model's categories when there are no more than this."""
 
@@ -141,10 +142,17 @@ class Store(Protocol):
     def dead_letter_totals(self) -> dict[str, int]:
         """By reason, of all time."""
 
+    def skips(self, entry: Entry) -> Skips:
+        """What a model has left out of its topic, with the warnings about today's mapping."""
+
     def reports(self) -> dict[str, str]:
         """What each worker last said of itself."""
 
     def close(self) -> None: ...
+
+
+def format_for(entries: Iterable[Entry]) -> int:
+    return max((entry.model.format for entry in entries if entry.model), default=1)
 
 
 def check_format(found: int, address: str) -> None:

@@ -12,15 +12,16 @@ from streamer.store import redis_layout as spelling
 from streamer.store import redis_pages as paged
 from streamer.store.changes import (
     MAX_DEAD_LETTERS,
+    MAX_WARNINGS,
     Changes,
     DeadLetter,
     Mark,
     Progress,
     Seen,
+    Skips,
     split_id_name,
 )
 from streamer.store.protocol import (
-    FORMAT,
     LISTED,
     Fenced,
     IdsChanged,
@@ -29,6 +30,7 @@ from streamer.store.protocol import (
     Row,
     Stale,
     check_format,
+    format_for,
 )
 from streamer.store.redis_clock import RedisClock
 from streamer.store.redis_server import RedisServer
@@ -62,7 +64,7 @@ class RedisStore:
 
     def _stamp(self) -> str:
         stamp, found = self._server.call("HMGET", self._meta, "stamp", "format")
-        check_format(int(found or FORMAT), self.address)
+        check_format(int(found or 1), self.address)
         return stamp or ""
 
     def catalog(self) -> Catalog:
@@ -93,6 +95,7 @@ class RedisStore:
             "stamp": stamp,
             "new_stamp": secrets.token_hex(8),
             "entries": _encoded(entries),
+            "format": format_for(entries),
             "trash": [self._prefix(old) for old in older],
             "unchanged": [
                 (self._prefix(r.entry), r.outcome_count, r.newest is not None) for r in unchanged
@@ -130,6 +133,11 @@ class RedisStore:
                 (lane, "" if before is None else str(before), str(after))
                 for lane, (before, after) in progress.offsets.items()
             ],
+            "skips": [
+                spelling.skips_arguments(self._prefix(entry), _model(entry), skips)
+                for entry, skips in progress.skips.values()
+            ],
+            "most_warnings": MAX_WARNINGS,
             "letters": list(map(_json, progress.letters[-MAX_DEAD_LETTERS:])),
             "reasons": list(progress.reasons.items()),
             "most_letters": MAX_DEAD_LETTERS,
@@ -224,6 +232,10 @@ class RedisStore:
     def dead_letter_totals(self) -> dict[str, int]:
         return paged.counts(self._server, self._root + "dead-letter-reasons")
 
+    def skips(self, entry: Entry) -> Skips:
+        names = (self._prefix(entry) + name for name in ("skipped", "warnings"))
+        return spelling.skips_of(_model(entry), *(paged.counts(self._server, n) for n in names))
+
     def reports(self) -> dict[str, str]:
         return paged.texts(self._server, self._root + "workers")
 
@@ -256,7 +268,7 @@ class RedisStore:
     def _write(self, script: str, hashes: list[str], arguments: dict[str, Any]) -> str:
         if not self._checked:
             self.check()
-        packed = msgspec.msgpack.encode({**arguments, "format": FORMAT})
+        packed = msgspec.msgpack.encode(arguments)
         keys = [self._root + name for name in hashes]
         verdict = self._server.run(script, keys, packed, patience=len(packed) / 500_000)
         if verdict != "ok":

@@ -1,13 +1,15 @@
 """How a model's counts and ids are spelled as Redis hashes. docs/storage.md describes the whole."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from typing import TypeAlias
 
 from streamer.core.models import MAX_TOTAL, Model
+from streamer.core.revisions import digest
 from streamer.kinds import KINDS
 from streamer.kinds.coin import FAILURE, SUCCESS
-from streamer.store.changes import Increments, Mark, Seen
+from streamer.store.changes import Increments, Mark, Seen, Skips
 from streamer.store.count_table import CountTable
 from streamer.store.protocol import Row
 
@@ -54,6 +56,22 @@ def commit_arguments(
         "mark": mark and (round(mark.time), list(mark.ends.items())),
         "remember": increments.model.remember,
     }
+
+
+def skips_arguments(prefix: str, model: Model, skips: Skips) -> dict[str, object]:
+    """A warning is filed under its mapping, so that another mapping starts with none."""
+    mapping = digest(model.source)
+    return {
+        "prefix": prefix,
+        "causes": [(cause, str(n)) for cause, n in skips.causes.items()],
+        "warnings": [(f"{mapping}:{w}", str(int(holds))) for w, holds in skips.warnings.items()],
+    }
+
+
+def skips_of(model: Model, causes: Mapping[str, int], warnings: Mapping[str, int]) -> Skips:
+    mapping = f"{digest(model.source)}:"
+    current = {w[len(mapping) :]: bool(n) for w, n in warnings.items() if w.startswith(mapping)}
+    return Skips(Counter(causes), current)
 
 
 def coin_row(trials: int, successes: int) -> Row:

@@ -1,4 +1,4 @@
--- Format 1 of the embedded store. `model` is the id of a row of `models`.
+-- The embedded store, in formats 1 and 2. `model` is the id of a row of `models`.
 
 CREATE TABLE catalog (stamp TEXT NOT NULL);
 INSERT INTO catalog VALUES ('');

@@ -10,8 +10,8 @@ from msgspec.structs import astuple
 
 from streamer.core.models import MAX_CATEGORIES, MAX_MODELS, MAX_TOTAL, Catalog, Entry, decode_entry
 from streamer.store import sqlite_rows
-from streamer.store.changes import Changes, DeadLetter, Increments, Seen, split_id_name
-from streamer.store.protocol import LISTED, IdsChanged, OverLimit, Reading, Row, Stale
+from streamer.store.changes import Changes, DeadLetter, Increments, Seen, Skips, split_id_name
+from streamer.store.protocol import LISTED, IdsChanged, OverLimit, Reading, Row, Stale, format_for
 from streamer.store.sqlite_file import SqliteFile
 from streamer.store.sqlite_rows import MODEL_ID
 
@@ -136,6 +136,9 @@ class SqliteStore:
     def dead_letter_totals(self) -> dict[str, int]:
         return {}
 
+    def skips(self, entry: Entry) -> Skips:
+        return Skips()
+
     def reports(self) -> dict[str, str]:
         return {}
 
@@ -211,6 +214,8 @@ def _put(db: Connection, entries: Sequence[Entry]) -> str:
             "ON CONFLICT (name) DO UPDATE SET entry = excluded.entry",
             _of(entry, msgspec.json.encode(entry).decode()),
         )
+    if (needed := format_for(entries)) > db.execute("PRAGMA user_version").fetchone()[0]:
+        db.execute(f"PRAGMA user_version = {needed}")
     stamp = secrets.token_hex(8)
     db.execute("UPDATE catalog SET stamp = ?", [stamp])
     return stamp

@@ -10,7 +10,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from streamer.errors import Conflict, Unavailable, printable
-from streamer.store.protocol import FORMAT, check_format
+from streamer.store.protocol import check_format
 
 _APPLICATION_ID = int.from_bytes(b"strm")
 _PATIENCE = 60.0
@@ -87,7 +87,7 @@ class SqliteFile:
                 db.execute("PRAGMA journal_mode = WAL")  # does not wait for a lock as others do
                 db.executescript(
                     f"BEGIN IMMEDIATE; {schema}; PRAGMA application_id = {_APPLICATION_ID};"
-                    f"PRAGMA user_version = {FORMAT}; COMMIT"
+                    "PRAGMA user_version = 1; COMMIT"
                 )
             except sqlite3.OperationalError as error:
                 db.rollback()

@@ -1,4 +1,4 @@
-"""Prometheus metrics. No label holds a user's text, so the number of series is bounded."""
+"""Prometheus metrics. No label holds a record's value, so the number of series is bounded."""
 
 from collections.abc import Iterable
 from typing import NamedTuple, get_args
@@ -64,7 +64,18 @@ def pipeline_metrics(beliefs: Beliefs) -> list[Metric]:
     for reason, n in totals.items():
         letters.add_metric([reason], n)
     workers = GaugeMetricFamily("streamer_workers", "Live workers", len(status.workers))
-    return [lag, letters, workers]
+    skipped = CounterMetricFamily(
+        "streamer_skipped", "Records that a mapping left out", labels=["model", "cause"]
+    )
+    for model, causes in status.skipped.items():
+        for cause, n in causes.items():
+            skipped.add_metric([model, cause], n)
+    warnings = GaugeMetricFamily(
+        "streamer_mapping_warnings", "Likely slips in a model's mapping", labels=["model"]
+    )
+    for model, standing in status.warnings.items():
+        warnings.add_metric([model], len(standing))
+    return [lag, letters, workers, skipped, warnings]
 
 
 class _Collected(NamedTuple):

@@ -2,18 +2,21 @@
 
 import logging
 import time
+from collections import Counter
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from streamer.core.models import Catalog
+from streamer.core.models import Catalog, Entry
 from streamer.core.revisions import log_changes
 from streamer.counting.committing import count, rooms
 from streamer.counting.room import Room
 from streamer.counting.tally import Tally
+from streamer.errors import Unavailable
 from streamer.kafka.cluster import Cluster, Partition
 from streamer.kafka.models_topic import ModelsTopic
 from streamer.kafka.positions import Positions
-from streamer.store.changes import Progress
+from streamer.store.changes import Progress, Skips
 from streamer.store.protocol import Fenced, Stale
 from streamer.store.redis import RedisStore
 from streamer.worker.continuity import Continuity
@@ -23,6 +26,7 @@ log = logging.getLogger(__name__)
 
 _TRUST_TOPICS_FOR = 0.5
 _RECONCILE_EVERY = 5.0
+_MOST_WARNED = 100_000
 
 
 @dataclass
@@ -50,6 +54,9 @@ class Ledger:
         self.partitions: dict[tuple[str, int], Partition] = {}
         """Every partition that has a reader, by topic and number."""
         self.observations = self.records = self.dead_letters = self.commits = self.refusals = 0
+        self.skipped: Counter[tuple[str, str]] = Counter()
+        """By model and cause."""
+        self._warned: set[tuple[str, str]] = set()
         self._store, self._cluster, self._models_topic = store, cluster, topic
         self._continuity = Continuity(store, cluster, accept_loss)
         self._marks = Marks(cluster)
@@ -113,12 +120,25 @@ class Ledger:
         self.records += draft.records
         self.observations += tally.accepted
         self.dead_letters += sum(progress.reasons.values())
+        for entry, skips in progress.skips.values():
+            self.skipped.update({(entry.name, cause): n for cause, n in skips.causes.items()})
+            with suppress(Unavailable):  # the commit is in, whatever follows
+                self._warn(entry, skips)
 
     def reads(self, partition: Partition) -> bool:
         return self.partitions.get((partition.topic, partition.number)) == partition
 
     def rooms(self, catalog: Catalog) -> Callable[[str], Room]:
         return rooms(self._store, catalog)
+
+    def _warn(self, entry: Entry, skips: Skips) -> None:
+        """Once for each warning, unless an earlier commit has disproved it."""
+        new = {(entry.name, warning) for warning in skips.standing} - self._warned
+        if new and len(self._warned) < _MOST_WARNED:
+            for warning in self._store.skips(entry).standing:
+                if (entry.name, warning) in new:
+                    log.warning('the model "%s": %s', entry.name, warning)
+            self._warned |= new
 
     def _live_offsets(self, positions: Positions) -> dict[str, int]:
         """What this worker knew of the offsets that still matter."""

@@ -34,6 +34,12 @@ class _Metrics(Collector):
         for partition, behind in worker.health.lag.items():
             lag.add_metric([partition.topic, str(partition.number)], behind)
         yield lag
+        skipped = CounterMetricFamily(
+            "streamer_worker_skipped", "Records that a mapping left out", labels=["model", "cause"]
+        )
+        for labels, n in dict(ledger.skipped).items():
+            skipped.add_metric(labels, n)
+        yield skipped
 
 
 def start_monitor(worker: Worker, host: str, port: int) -> None:

@@ -1,5 +1,5 @@
 #!lua
--- One commit: counts, ids, dead letters and offsets, all or nothing.
+-- One commit: counts, ids, skips, dead letters and offsets, all or nothing.
 -- Redis does not roll a script back, so every check comes before the first write. The line above
 -- makes a full Redis refuse the script before it starts. Counts and offsets travel as strings,
 -- because Lua prints its numbers with only 14 digits.
@@ -96,7 +96,9 @@ local function keep_head(prefix, key, fields)
 end
 
 for _, entry in ipairs(c.created) do call('HSET', models, entry[1], entry[2]) end
-if c.new_stamp ~= c.stamp then call('HSET', meta, 'stamp', c.new_stamp, 'format', c.format) end
+if c.new_stamp ~= c.stamp then
+  call('HSET', meta, 'stamp', c.new_stamp, 'format', call('HGET', meta, 'format') or 1)
+end
 
 for _, m in ipairs(c.models) do
   for i = 1, #m.outcomes, 2 do
@@ -128,6 +130,17 @@ for _, m in ipairs(c.models) do
       end
     end
     if n > 0 then call('HSET', m.prefix .. 'ids', unpack(changed)) end
+  end
+end
+
+for _, m in ipairs(c.skips) do
+  for _, cause in ipairs(m.causes) do call('HINCRBY', m.prefix .. 'skipped', cause[1], cause[2]) end
+  local warnings = m.prefix .. 'warnings'
+  for _, warning in ipairs(m.warnings) do
+    local held = call('HGET', warnings, warning[1])
+    if held == '1' or (not held and call('HLEN', warnings) < c.most_warnings) then
+      call('HSET', warnings, warning[1], warning[2])
+    end
   end
 end
 

@@ -31,5 +31,6 @@ end
 
 for _, entry in ipairs(c.entries) do call('HSET', models, entry[1], entry[2]) end
 for _, prefix in ipairs(c.trash) do call('HSET', trash, prefix, '') end
-call('HSET', meta, 'stamp', c.new_stamp, 'format', c.format)
+local format = math.max(c.format, tonumber(call('HGET', meta, 'format') or 1))
+call('HSET', meta, 'stamp', c.new_stamp, 'format', format)
 return 'ok'

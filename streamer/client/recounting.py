@@ -1,0 +1,68 @@
+"""What a recount checks before it empties a model, and waiting for its end."""
+
+import time
+from collections.abc import Iterator, Mapping
+
+from streamer.core.models import Entry
+from streamer.errors import Conflict, NotCounted
+from streamer.kafka.cluster import Cluster, Partition
+from streamer.kafka.positions import Positions
+from streamer.store import lanes
+from streamer.store.protocol import Store
+
+
+def retained(store: Store, cluster: Cluster, name: str, accept_loss: bool) -> dict[Partition, int]:
+    """Where the model's topic ends. Raises Conflict if a recount could not bring its counts back."""
+    reading = store.read(name)
+    if not (source := reading.model.source):
+        raise Conflict(f'"{name}" has no topic to count again')
+    partitions = cluster.partitions([source.topic]).get(source.topic)
+    if not partitions:
+        raise Conflict(f'the topic of "{name}", {source.topic}, does not exist or is forbidden')
+    if reading.observations and not accept_loss:
+        positions = Positions(cluster.topics, store.catalog(), store.offsets())
+        if gone := _gone(reading.entry, positions, cluster.first_offsets(partitions)):
+            raise Conflict(
+                f'{source.topic} no longer has {gone:,} of the records that "{name}" has read, so '
+                "a recount would lose their counts. Export the model if you need them, and then "
+                "add --accept-data-loss"
+            )
+    return cluster.end_offsets(partitions, stable=True)
+
+
+def caught_up(
+    store: Store, cluster: Cluster, entry: Entry, ends: Mapping[Partition, int], patience: float
+) -> Iterator[float]:
+    """Pauses, until the model has reached `ends` or has not moved for `patience` seconds."""
+    least, deadline = None, 0.0
+    while True:
+        positions = Positions(cluster.topics, store.catalog(), store.offsets())
+        if positions.catalog.entries.get(entry.name, entry).generation != entry.generation:
+            raise Conflict(f'"{entry.name}" was deleted or emptied again during its recount')
+        behind = sum(max(end - _reached(entry, positions, p), 0) for p, end in ends.items())
+        if not behind:
+            return
+        if least is None or behind < least:
+            least, deadline = behind, time.monotonic() + patience
+        elif time.monotonic() > deadline:
+            raise NotCounted(
+                f'"{entry.name}" is emptied, but no worker has counted its topic in '
+                f"{patience:g} s; is `streamer worker` running?"
+            )
+        yield 0.05
+
+
+def _reached(entry: Entry, positions: Positions, partition: Partition) -> int:
+    found = positions.lanes(partition)
+    return next((e.position for e in found if e.entry and e.entry.name == entry.name), 0)
+
+
+def _gone(entry: Entry, positions: Positions, firsts: Mapping[Partition, int]) -> int:
+    """How many offsets the model has passed that are no longer there, in this topic or another."""
+    there = {positions.as_stored(partition).name: first for partition, first in firsts.items()}
+    reader, gone = lanes.mapped("", entry), 0
+    for lane, at in positions.offsets.items():
+        if lanes.reader_of(lane) == reader:
+            partition = lane.removesuffix(reader)
+            gone += max(min(there.get(partition, at), at) - entry.starts.get(partition, 0), 0)
+    return gone
