@@ -38,6 +38,11 @@ CONTESTS = {
         "The realistic job",
         {
             "ours": Entrant("streamer", REALISTIC),
+            "workers": Entrant(
+                f"streamer, {_THREADS} workers",
+                REALISTIC,
+                partial(ours.drain_together, workers=_THREADS),
+            ),
             "kafka-streams": Entrant(
                 f"Kafka Streams, {_THREADS} threads", REALISTIC, _KAFKA_STREAMS
             ),

@@ -59,10 +59,13 @@ class Watched:
         while True:
             if self._process.poll() is not None or time.monotonic() > deadline:
                 raise Failed(f"{self._process.args!r} did not finish:\n{self._said()[-3000:]}")
-            self.peak_memory = max(self.peak_memory, self._usage.memory_info().rss)
+            self.sample()
             if result := condition():
                 return result
             time.sleep(pause)
+
+    def sample(self) -> None:
+        self.peak_memory = max(self.peak_memory, self._usage.memory_info().rss)
 
     def line_with(self, text: str) -> str:
         """Wait for a whole line of its output that holds `text`."""

@@ -6,8 +6,8 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from datetime import datetime
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -45,6 +45,8 @@ class Counting(NamedTuple):
     """A worker's is when it logged "counting from", before it has partitions to fetch from."""
     beliefs: Beliefs
     redis: Redis
+    others: Sequence[Watched] = ()
+    """More workers of the same group."""
 
     def until_counted(self, backlog: Backlog, size: int | None = None) -> None:
         for model, counts in expected(backlog.workload, size or backlog.size).items():
@@ -62,7 +64,12 @@ class Counting(NamedTuple):
             check(f"streamer's {model}", self._counts(model, None), lifetime)
 
     def _until(self, model: str, observations: int) -> None:
-        self.process.until(lambda: self.beliefs.store.read(model).observations >= observations)
+        def is_counted() -> bool:
+            for other in self.others:
+                other.sample()
+            return self.beliefs.store.read(model).observations >= observations
+
+        self.process.until(is_counted)
 
     def _counts(self, model: str, step: int | None) -> Counts:
         store = self.beliefs.store
@@ -71,15 +78,17 @@ class Counting(NamedTuple):
 
 
 @contextmanager
-def worker(backlog: Backlog, checkout: Path = _CHECKOUT) -> Iterator[Counting]:
-    with Redis() as server:
+def worker(backlog: Backlog, checkout: Path = _CHECKOUT, others: int = 0) -> Iterator[Counting]:
+    with Redis() as server, ExitStack() as started:
         settings = {"kafka": backlog.kafka, "store": server.url, "namespace": backlog.namespace}
-        with streamer.connect(**settings) as beliefs:
-            beliefs.define_all(backlog.workload.definitions(backlog.topic))
-            command = [sys.executable, "-m", "streamer", "worker", "--json-logs"]
-            with watched(command, _environment(settings, checkout)) as child:
-                logged = json.loads(child.line_with("counting from"))["time"]
-                yield Counting(child, datetime.fromisoformat(logged).timestamp(), beliefs, server)
+        beliefs = started.enter_context(streamer.connect(**settings))
+        beliefs.define_all(backlog.workload.definitions(backlog.topic))
+        command = [sys.executable, "-m", "streamer", "worker", "--json-logs"]
+        environment = _environment(settings, checkout)
+        children = [started.enter_context(watched(command, environment)) for _ in range(others + 1)]
+        logged = min(json.loads(child.line_with("counting from"))["time"] for child in children)
+        since = datetime.fromisoformat(logged).timestamp()
+        yield Counting(children[0], since, beliefs, server, children[1:])
 
 
 def drain(
@@ -91,6 +100,13 @@ def drain(
     expected(backlog.workload, backlog.size)  # is worked out before the clock starts
     with worker(backlog, checkout) as counting:
         return _measured(counting, backlog, around(counting.process.pid))
+
+
+def drain_together(backlog: Backlog, workers: int) -> Run:
+    """The time that they take to share out the partitions is on the clock."""
+    expected(backlog.workload, backlog.size)
+    with worker(backlog, others=workers - 1) as counting:
+        return _measured(counting, backlog, nullcontext())
 
 
 def drain_with_release(backlog: Backlog) -> Run:
@@ -127,13 +143,14 @@ def _environment(settings: dict[str, str], checkout: Path) -> dict[str, str]:
 
 
 def _measured(counting: Counting, backlog: Backlog, around: AbstractContextManager[object]) -> Run:
-    pids = counting.process.pid, counting.redis.pid
+    processes = [counting.process, *counting.others]
+    pids = [counting.redis.pid, *(process.pid for process in processes)]
     before = [cpu_seconds(pid) for pid in pids]
     with around:
         counting.until_counted(backlog)
         seconds = time.time() - counting.since
-        cpu, redis_cpu = (cpu_seconds(pid) - was for pid, was in zip(pids, before, strict=True))
-    run = Run(backlog.size, seconds, cpu, counting.process.peak_memory, redis_cpu)
+        redis_cpu, *cpu = (cpu_seconds(pid) - was for pid, was in zip(pids, before, strict=True))
+    run = Run(backlog.size, seconds, sum(cpu), sum(p.peak_memory for p in processes), redis_cpu)
     counting.check(backlog)
     return msgspec.structs.replace(
         run,

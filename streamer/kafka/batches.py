@@ -1,30 +1,46 @@
 """A batch: what one fetch brought from one partition, kept as Kafka sent it."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 from streamer.errors import Unavailable
 from streamer.kafka.cluster import Partition
-from streamer.kafka.records import RUN, Record, RecordBatch, Refusal, record_batches
+from streamer.kafka.records import RUN, Record, RecordBatch, Refusal, Run, record_batches
 
 MAX_VALUE_BYTES = 16 << 20
 
 _SLICE_BYTES = 768 << 10
 
 
-class Slice(NamedTuple):
+@dataclass
+class Slice:
     """Committed records, and the offset at which reading goes on after them.
 
     It is large enough to spread a fixed cost, and small enough to stay in the processor's cache.
     """
 
-    records: list[Record]
+    runs: list[Run]
     refusals: list[Refusal]
     end: int
 
+    @cached_property
+    def values(self) -> list[bytes | None]:
+        return list(chain.from_iterable(run.values for run in self.runs))
+
+    @cached_property
+    def offsets(self) -> list[int]:
+        return list(chain.from_iterable(run.offsets for run in self.runs))
+
+    @cached_property
+    def records(self) -> list[Record]:
+        return list(chain.from_iterable(run.records() for run in self.runs))
+
     def since(self, offset: int) -> "Slice":
-        records = [record for record in self.records if record.offset >= offset]
-        return Slice(records, [r for r in self.refusals if r.offset >= offset], self.end)
+        runs = [run.since(offset) for run in self.runs]
+        return Slice(runs, [r for r in self.refusals if r.offset >= offset], self.end)
 
 
 class Batch(NamedTuple):
@@ -42,24 +58,23 @@ class Batch(NamedTuple):
 
     def slices(self, start: int, longest: int = MAX_VALUE_BYTES) -> Iterator[Slice]:
         """What is to be read from `start` on. The last slice ends at `end`, and may be empty."""
-        records: list[Record] = []
+        runs: list[Run] = []
         refusals: list[Refusal] = []
-        size = 0
+        size = length = 0
         for batch in self._committed(start):
             is_partly_read = batch.first < start or batch.version < 2
             for run in batch.runs(longest):
                 if isinstance(run, Refusal):
                     refusals += [run] * (run.offset >= start)
                     continue
-                more = run.records
-                records += [r for r in more if r.offset >= start] if is_partly_read else more
-                size += run.size
-                is_full = size >= _SLICE_BYTES or len(records) >= RUN
-                if is_full and more and start < (end := more[-1].offset + 1) <= batch.end:
-                    yield Slice(records, refusals, end)
-                    records, refusals, size, start = [], [], 0, end
-        if records or refusals or start < self.end:
-            yield Slice(records, refusals, self.end)
+                runs.append(run.since(start) if is_partly_read else run)
+                size, length = size + run.size, length + len(runs[-1].values)
+                is_full = size >= _SLICE_BYTES or length >= RUN
+                if is_full and run.values and start < (end := run.offsets[-1] + 1) <= batch.end:
+                    yield Slice(runs, refusals, end)
+                    runs, refusals, size, length, start = [], [], 0, 0, end
+        if length or refusals or start < self.end:
+            yield Slice(runs, refusals, self.end)
 
     def _committed(self, start: int) -> Iterator[RecordBatch]:
         aborts = sorted(self.aborted, key=lambda abort: abort[1], reverse=True)

@@ -96,9 +96,11 @@ class ModelsTopic:
         self._position = start
         options = client_options(self._cluster.settings)
         async for batch in read_between(options, partition, start, end):
-            for records, refusals, self._position in batch.slices(batch.start, _LONGEST):
-                unread = [refusal.offset for refusal in refusals]
-                unread += [r.offset for r in records if not self._take(r.value, r.offset)]
+            for piece in batch.slices(batch.start, _LONGEST):
+                records = zip(piece.offsets, piece.values, strict=True)
+                unread = [refusal.offset for refusal in piece.refusals]
+                unread += [offset for offset, value in records if not self._take(value, offset)]
+                self._position = piece.end
                 if unread:
                     log.warning(
                         "%s has %d records that are not definitions, the first at offset %d; "

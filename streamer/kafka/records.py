@@ -6,8 +6,10 @@ on a header's name that is not UTF-8. So it gets the ordinary batches, already u
 
 import struct
 import zlib
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
+from functools import cache, partial
 from itertools import chain
 from typing import NamedTuple
 
@@ -33,7 +35,7 @@ _ABORT = b"\x00\x00"
 
 
 class Record(NamedTuple):
-    """aiokafka's records have the same three fields, and stand in for these."""
+    """aiokafka's records have the same fields, and stand in for these."""
 
     offset: int
     timestamp: int
@@ -52,8 +54,23 @@ class Refusal(NamedTuple):
 class Run(NamedTuple):
     """Records that follow one another, and about how many bytes they take."""
 
-    records: list[Record]
+    offsets: Sequence[int]
+    values: list[bytes | None]
     size: int
+    records: Callable[[], Sequence[Record]]
+    """A function, because most readers need only the values, and holding the rest costs time."""
+
+    @classmethod
+    def of(cls, records: Sequence[Record], size: int = 0) -> "Run":
+        return cls([r.offset for r in records], [r.value for r in records], size, lambda: records)
+
+    def part(self, start: int, stop: int) -> "Run":
+        values = self.values[start:stop]
+        size = self.size * len(values) // max(len(self.values), 1)
+        return Run(self.offsets[start:stop], values, size, lambda: self.records()[start:stop])
+
+    def since(self, offset: int) -> "Run":
+        return self.part(bisect_left(self.offsets, offset), len(self.values))
 
 
 class RecordBatch(NamedTuple):
@@ -116,22 +133,26 @@ class RecordBatch(NamedTuple):
             if (size := size + len(piece)) > _ORDINARY_BYTES:
                 break
         else:
-            if (records := self._quickly(head)) is not None:
-                for at in range(0, len(records), RUN):
-                    run = records[at : at + RUN]
-                    yield Run(run, size * len(run) // len(records))
+            if run := self._quickly(head):
+                yield from (run.part(at, at + RUN) for at in range(0, len(run.values), RUN))
                 return
         yield from _in_runs(self._carefully(_Stream(chain(head, pieces)), longest))
 
-    def _quickly(self, pieces: list[bytes | memoryview]) -> list[Record] | None:
+    def _quickly(self, pieces: list[bytes | memoryview]) -> Run | None:
         header = bytearray(self.data[: _HEADER.size])
         header[_ATTRIBUTES_LOW_BYTE] &= ~_CODEC
+        data = b"".join([header, *pieces])
         try:
-            records: list[Record] = list(DefaultRecordBatch(b"".join([header, *pieces])))
+            values = [record.value for record in DefaultRecordBatch(data)]
         except Exception:  # of many kinds, and the careful way tells what is wrong
             return None
-        is_within = not records or self.first <= records[0].offset <= records[-1].offset < self.end
-        return records if is_within else None
+        records = cache(partial(list, DefaultRecordBatch(data)))
+        offsets: Sequence[int] = range(self.first, self.end)
+        if len(values) != len(offsets):  # it has been compacted
+            offsets = [record.offset for record in records()]
+            if offsets != sorted({at for at in offsets if self.first <= at < self.end}):
+                return None
+        return Run(offsets, values, len(data), records)
 
     def _carefully(self, stream: "_Stream", longest: int) -> Iterator[Record | Refusal]:
         offset = self.first - 1
@@ -225,14 +246,14 @@ def _in_runs(items: Iterator[Record | Refusal]) -> Iterator[Run | Refusal]:
                 records.append(item)
                 size += len(item.value or b"")
             if isinstance(item, Refusal) or len(records) >= RUN or size >= PIECE:
-                yield Run(records, size)
+                yield Run.of(records, size)
                 records, size = [], 0
             if isinstance(item, Refusal):
                 yield item
     except DAMAGED:  # the records before the damage count
-        yield Run(records, size)
+        yield Run.of(records, size)
         raise
-    yield Run(records, size)
+    yield Run.of(records, size)
 
 
 def _varint(data: bytes | memoryview, at: int) -> tuple[int, int]:
@@ -267,7 +288,8 @@ def _old_runs(data: memoryview, longest: int) -> Iterator[Run | Refusal]:
     attributes, wrapper = _old_record(data)
     if not attributes & _CODEC:
         is_large = len(wrapper.value or b"") > longest
-        yield Refusal(wrapper.offset, too_large(longest)) if is_large else Run([wrapper], len(data))
+        refusal = Refusal(wrapper.offset, too_large(longest))
+        yield refusal if is_large else Run.of([wrapper], len(data))
         return
     inner = bytearray()
     for piece in unpacked(attributes & _CODEC, memoryview(wrapper.value or b"")):

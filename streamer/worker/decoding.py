@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache, lru_cache, partial
-from operator import attrgetter
 from typing import cast
 
 import numpy as np
@@ -21,7 +20,7 @@ from streamer.formats.json_observations import observations_in
 from streamer.kafka.batches import Slice
 from streamer.kafka.cluster import Partition
 from streamer.kafka.positions import Lane
-from streamer.kafka.records import SHOWN_BYTES, Record
+from streamer.kafka.records import SHOWN_BYTES
 from streamer.mapping.chunks import Chunk
 from streamer.mapping.observations import chunk_of
 from streamer.mapping.plan import Plan, Shared
@@ -45,23 +44,23 @@ def add_slice(
 
     for refusal in piece.refusals * len(lanes):
         refuse(*refusal)
-    records, letters = piece.records, Counter[int]()
-    for rows, chunks in _chunks(tally, partition, records, lanes):
-        arrivals = cache(partial(_arrivals, records, rows, tally.now))
+    letters = Counter[int]()
+    for rows, chunks in _chunks(tally, partition, piece, lanes):
+        arrivals = cache(partial(_arrivals, piece, rows, tally.now))
         for chunk in chunks:
             for fault in chunk.added_to(tally, arrivals).faults:
                 letters[record := fault.order[0]] += 1
                 if letters[record] <= _LETTERS_A_RECORD:
-                    refuse(records[record].offset, _with_item(fault), _start_of(fault))
+                    refuse(piece.offsets[record], _with_item(fault), _start_of(fault))
                 else:
                     progress.count(fault.error.reason)
 
 
 def _chunks(
-    tally: Tally, partition: Partition, records: list[Record], lanes: Sequence[Lane]
+    tally: Tally, partition: Partition, piece: Slice, lanes: Sequence[Lane]
 ) -> Iterator[tuple[Rows, list[Chunk]]]:
     """Some rows at a time, with what they come to for each lane."""
-    documents = _documents(records)
+    documents = _documents(piece.values)
     models = (lane.entry and lane.entry.model for lane in lanes)
     if plans := tuple(_plan(m.name, m.source) for m in models if m and m.source):
         for block in _reader(plans).blocks(documents):
@@ -71,15 +70,14 @@ def _chunks(
     for rows in observations_in(documents):
         chunk, entries = chunk_of(rows), tally.catalog.entries
         deleted = (entries[each.model] for each in chunk.events if each.model in entries)
-        starts = {entry.name: entry.starts.get(partition.name, 0) for entry in deleted}
-        if starts and max(starts.values()) > records[0].offset:
-            chunk = _after_deletion(chunk, starts, _field(records, "offset")[_record_of(rows)])
+        starts = {e.name: e.starts.get(partition.name, 0) for e in deleted if e.starts}
+        if starts and max(starts.values()) > piece.offsets[0]:
+            chunk = _after_deletion(chunk, starts, np.array(piece.offsets)[_record_of(rows)])
         yield rows, [chunk]
 
 
-def _documents(records: list[Record]) -> Documents:
+def _documents(values: list[bytes | None]) -> Documents:
     """Their places are the records' positions. A tombstone has none."""
-    values = [record.value for record in records]
     places: Sequence[int] = range(len(values))
     if not all(values):
         places = [place for place in places if values[place] is not None]
@@ -93,19 +91,17 @@ def _after_deletion(chunk: Chunk, starts: Mapping[str, int], offsets: RowNumbers
     return replace(chunk, events=events)
 
 
-def _arrivals(records: list[Record], rows: Rows, now: float) -> Seconds:
-    seconds = _field(records, "timestamp") / 1000
+def _arrivals(piece: Slice, rows: Rows, now: float) -> Seconds:
+    seconds = np.array([record.timestamp for record in piece.records], np.int64) / 1000
     for _ in ("microseconds", "nanoseconds"):  # where milliseconds are due
         seconds = np.where(seconds >= MILLISECONDS_FROM, seconds / 1000, seconds)
     return np.where(seconds < 0, now, seconds)[_record_of(rows)]
 
 
-def _field(records: list[Record], name: str) -> RowNumbers:
-    return np.fromiter(map(attrgetter(name), records), np.int64, len(records))
-
-
 def _record_of(rows: Rows) -> RowNumbers:
     places: Sequence[Place] = rows.places
+    if isinstance(places, range):
+        return np.arange(places.start, places.stop)
     return np.array([p[0] if isinstance(p, tuple) else p for p in places], np.intp)
 
 

@@ -94,7 +94,7 @@ class Drafts:
                 draft.progress.offsets[lane.name] = before, piece.end
                 self._ahead[lane.name] = piece.end
         draft.partitions.add(partition)
-        draft.records += len(piece.records)
+        draft.records += len(piece.values)
 
     def _begin(self) -> Draft:
         """Near a limit of a model's size, a tally has to know what the store holds."""

@@ -19,7 +19,7 @@ from streamer.files import feeding, inputs
 from streamer.kafka.batches import Slice
 from streamer.kafka.cluster import Partition
 from streamer.kafka.positions import Lane
-from streamer.kafka.records import Record
+from streamer.kafka.records import Record, Run
 from streamer.store.changes import Progress
 from streamer.worker.decoding import add_slice
 from tests.support import odd_records, wait_for
@@ -69,7 +69,7 @@ def from_topic(beliefs, values, sizes, together=True):
         tally = Tally(beliefs.store.catalog(), NOW)
         for _ in range(sizes() if together else 100):
             size = sizes()
-            piece, records = Slice(records[:size], [], 0), records[size:]
+            piece, records = Slice([Run.of(records[:size])], [], 0), records[size:]
             for group in groups:
                 add_slice(
                     tally, progress, Partition("", "", 0), piece, group or [Lane("", None, 0, 0)]

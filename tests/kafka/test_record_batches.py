@@ -23,6 +23,7 @@ def read(data, start=0):
     """The records, and the offset and reason of each refusal."""
     pieces = list(slices(data, start))
     records = [(r.offset, r.timestamp, r.value) for piece in pieces for r in piece.records]
+    assert [value for piece in pieces for value in piece.values] == [v for _, _, v in records]
     return records, [(r.offset, r.error.reason) for piece in pieces for r in piece.refusals]
 
 
