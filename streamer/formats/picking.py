@@ -34,9 +34,7 @@ def has_field(field: str, names: Sequence[str]) -> bool:
     return bool(matches(field, names))
 
 
-def block_of_records(
-    records: Sequence[Any], places: Sequence[int], fields: Sequence[str]
-) -> Block:
+def block_of_records(records: Sequence[Any], places: Sequence[int], fields: Sequence[str]) -> Block:
     """A record is a dict, or an object with attributes."""
     faults = []
     if not NOT_RECORDS.isdisjoint(map(type, records)):
