@@ -134,6 +134,7 @@ class FeedKeywords(TypedDict, total=False):
     decimal: str | None
     encoding: str | None
     separator: str | None
+    sheet: str | None
 
 
 class ConnectKeywords(TypedDict, total=False):

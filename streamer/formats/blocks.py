@@ -70,8 +70,8 @@ def attempt(
             results.append(None)
 
 
-def describe(place: Place, name: str | None) -> str:
+def describe(place: Place, name: str | None, unit: str = "line") -> str:
     """A place in the file of this name or, without one, in Python's data."""
     if isinstance(place, tuple):
-        return f"{name}, line {place[0]}, item {place[1]}"
-    return f"{name}, line {place}" if name else f"item {place}"
+        return f"{name}, {unit} {place[0]}, item {place[1]}"
+    return f"{name}, {unit} {place}" if name else f"item {place}"

@@ -44,7 +44,10 @@ def test_a_question_has_a_method_with_its_fields(name):
     [
         (streamer.connect, [setting.name for setting in dataclasses.fields(Settings)]),
         (streamer.Beliefs.define, Definition.__struct_fields__),
-        (streamer.Beliefs.feed, [*FieldMapping.__struct_fields__, "encoding", "separator"]),
+        (
+            streamer.Beliefs.feed,
+            [*FieldMapping.__struct_fields__, "encoding", "separator", "sheet"],
+        ),
     ],
 )
 def test_the_other_keywords_are_all_typed(function, names):
