@@ -12,11 +12,23 @@ from streamer.errors import StreamerError
 
 @with_mapping
 def feed(
-    file: Annotated[
-        str, Argument(help="CSV, TSV or JSON; plain, .gz or .zip. - is standard input.")
+    files: Annotated[
+        list[str],
+        Argument(
+            help="CSV, JSON, Parquet, xlsx, access logs or JUnit XML; plain or compressed. "
+            "- is standard input."
+        ),
     ],
     model: Annotated[
         str | None, Option(help="The model that the rows feed.", rich_help_panel="What to count")
+    ] = None,
+    sheet: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="Of a workbook, if several have data.",
+            rich_help_panel="How the file is written",
+        ),
     ] = None,
     skip_bad: Annotated[
         bool, Option("--skip-bad", help="Leave out the bad rows and count the rest.")
@@ -27,13 +39,13 @@ def feed(
     *,
     file_options: FileOptions,
 ) -> None:
-    """Count a file, whole or not at all, or follow a pipe.
+    """Count files, whole or not at all, or follow a pipe.
 
-    Without --model and a mapping, it holds observations as JSON, or an export.
+    Without --model and a mapping, they hold observations as JSON, or an export.
     """
     from streamer.cli.feed_report import Terminal, preview, summary
     from streamer.files import feeding
-    from streamer.files.inputs import open_file
+    from streamer.files.inputs import open_files
 
     mapping, encoding, separator = file_options
     watcher = Terminal()
@@ -42,8 +54,8 @@ def feed(
         with (
             watcher.guarding(),
             client() as beliefs,
-            open_file(
-                file, model, mapping, encoding=encoding, separator=separator
+            open_files(
+                files, model, mapping, encoding=encoding, separator=separator, sheet=sheet
             ) as watcher.source,
         ):
             if wait:

@@ -177,6 +177,7 @@ class Beliefs(Questions):
     ) -> "Fed":
         """Count all of `data` or none of it: a path, an iterable, or a data frame or other columns.
 
+        An iterable holds records, or the paths of several files.
         With a `model`, the other keywords are the flags of `streamer feed`, and name fields:
         `key="carrier", success="arr_delay >= 15"`. With no `data`, they are the columns themselves.
         Without a `model`, `data` holds observations in the wire format, or is an export.

@@ -1,32 +1,39 @@
-"""Whatever `feed` takes, as chunks: a file of any format, a pipe, or Python's own data."""
+"""Whatever `feed` takes, as chunks: files of any format, a pipe, or Python's own data."""
 
-import os
-import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
 from functools import partial
-from itertools import chain
 from typing import Any, NamedTuple
 
 from streamer.core.mappings import FieldMapping, listed
 from streamer.core.parsing import parse
 from streamer.errors import BadObservation, BadRequest
 from streamer.files import export_reader
+from streamer.files.paths import check_all, paths_in
+from streamer.files.recognising import (
+    OF_BYTES,
+    OF_TEXT,
+    Content,
+    content_as,
+    content_of_text,
+    format_of,
+    json_in,
+)
 from streamer.formats import csv_tables, python
-from streamer.formats.blocks import describe
+from streamer.formats.blocks import Place, describe
 from streamer.formats.fields import must_have
+from streamer.formats.file_format import TABLE_EXAMPLE, FileFormat, Wanted
 from streamer.formats.json_documents import Documents
-from streamer.formats.json_fields import JsonFields
-from streamer.formats.json_framing import documents, is_json
+from streamer.formats.json_framing import is_json
 from streamer.formats.json_observations import observations_in
-from streamer.formats.lines import numbered, undecoded
-from streamer.formats.text import MAX_LINE, TextInput, head_of, open_text
+from streamer.formats.lines import undecoded
+from streamer.formats.text import TextInput, head_of, open_text
+from streamer.formats.unpacking import ByteInput, FilePath, open_bytes
 from streamer.mapping.chunks import Chunk
 from streamer.mapping.observations import chunk_of
 from streamer.mapping.plan import Plan
 
-_JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.gz|\.zip)?$", re.IGNORECASE)
-_MAX_LIVE_TITLE_LINES = 10
+_LAYOUT = "encoding", "separator", "sheet"
 
 
 class Input(NamedTuple):
@@ -42,18 +49,25 @@ class Input(NamedTuple):
     fraction: Callable[[], float | None] = lambda: None
     has_condition: bool = False
     """Whether a comparison decides which rows are successes."""
+    describe: Callable[[Place], str] = partial(describe, name=None)
+    """Names a place in the latest chunk."""
+
+
+class _Empty(BadObservation):
+    """A mistake by itself, but not among other files: a log is empty when it has been rotated."""
 
 
 def open_input(
     data: Any, model: str | None, options: dict[str, Any]
 ) -> AbstractContextManager[Input]:
-    """The input of `Beliefs.feed`. `options` has a mapping's fields, and a file's two."""
-    layout = {name: options.pop(name) for name in ("encoding", "separator") if name in options}
+    """The input of `Beliefs.feed`. `options` has a mapping's fields, and those for files."""
+    layout = {name: options.pop(name) for name in _LAYOUT if name in options}
     if data is None:
         data, options = python.named_columns(options)
     mapping = parse(listed(options), FieldMapping) if options else None
-    if isinstance(data, str | os.PathLike):
-        return open_file(data, model, mapping, **layout)
+    paths, data = paths_in(data)
+    if paths:
+        return open_files(paths, model, mapping, **layout)
     if layout:
         raise BadRequest(f"{next(iter(layout))} is for files")
     if (plan := _plan_for(model, mapping)) is None:
@@ -63,13 +77,51 @@ def open_input(
 
 
 @contextmanager
+def open_files(
+    paths: Sequence[FilePath], model: str | None, mapping: FieldMapping | None, **layout: str | None
+) -> Iterator[Input]:
+    """Several are one input, which counts whole. Each is opened when its turn comes."""
+    if len(paths) == 1:
+        with open_file(paths[0], model, mapping, **layout) as only:
+            yield only
+        return
+    plan = _plan_for(model, mapping)
+    check_all(paths)
+    current, done = Input(iter(())), 0
+
+    def chunks() -> Generator[Chunk, None, None]:
+        nonlocal current, done
+        empty = 0
+        for path in paths:
+            try:
+                with open_file(path, model, mapping, **layout) as current:
+                    if current.definitions is not None:
+                        raise BadRequest(f"{current.name} is an export; feed it by itself")
+                    yield from current.chunks
+            except _Empty:
+                empty += 1
+            current, done = Input(iter(())), done + 1
+        if empty == len(paths):
+            raise BadObservation(f"all {empty:,} files are empty")
+
+    with closing(chunks()) as all_chunks:
+        yield Input(
+            all_chunks,
+            fraction=lambda: (done + (current.fraction() or 0)) / len(paths),
+            has_condition=bool(plan and plan.compares),
+            describe=lambda place: current.describe(place),
+        )
+
+
+@contextmanager
 def open_file(
-    path: str | os.PathLike[str],
+    path: FilePath,
     model: str | None = None,
     mapping: FieldMapping | None = None,
     *,
     encoding: str | None = None,
     separator: str | None = None,
+    sheet: str | None = None,
 ) -> Iterator[Input]:
     """The observations of a file, or of standard input for `-`. Nothing is counted here.
 
@@ -77,21 +129,23 @@ def open_file(
     """
     plan = _plan_for(model, mapping)
     separator = None if separator is None else csv_tables.parse_separator(separator)
-    with open_text(path, encoding) as text, ExitStack() as stack:
-        if plan:
-            chunks = _mapped(text, plan, separator)
-        elif export_reader.is_export(head := head_of(text.pieces, text.name)):
-            definitions, groups = stack.enter_context(export_reader.read(head, text))
-            yield Input(_unmapped(groups), text.name, definitions=definitions)
+    with open_bytes(path) as file, ExitStack() as stack:
+        if known := format_of(file.start, OF_BYTES):
+            if plan is None:
+                raise _needs_mapping(file.name, known)
+            content = content_as(known, file, _wanted(plan, sheet))
+            yield _mapped(file._replace(fraction=lambda: None), content, plan)
             return
-        elif head and not text.live and not is_json(head):
-            raise undecoded(head[:100]) or BadRequest(
-                f"{text.name} does not start as JSON observations do; for a table, say what to "
-                "count, as in --model late --key carrier --success 'arr_delay >= 15'"
-            )
+        text = stack.enter_context(open_text(file, encoding))
+        head = head_of(text.pieces, text.name)
+        if plan is None:
+            yield stack.enter_context(_unmapped(head, text))
+        elif head:
+            yield _mapped(file, content_of_text(head, text, _wanted(plan, sheet), separator), plan)
+        elif text.live:
+            yield _mapped(file, Content(iter(())), plan)
         else:
-            chunks = _unmapped(_documents(head, text))
-        yield Input(chunks, text.name, text.live, None, text.fraction, bool(plan and plan.compares))
+            raise _Empty(f"{text.name} is empty")
 
 
 def _plan_for(model: str | None, mapping: FieldMapping | None) -> Plan | None:
@@ -103,47 +157,44 @@ def _plan_for(model: str | None, mapping: FieldMapping | None) -> Plan | None:
     return Plan(model, mapping or FieldMapping())
 
 
-def _documents(head: str, text: TextInput) -> Iterator[Documents]:
-    return documents(head, text.pieces, partial(describe, name=text.name))
+def _wanted(plan: Plan, sheet: object) -> Wanted:
+    name = None if sheet is None else str(sheet)
+    return Wanted(plan.fields, plan.required, name, plan.mapping.decimal)
 
 
-def _unmapped(groups: Iterable[Documents]) -> Iterator[Chunk]:
+def _mapped(file: ByteInput, content: Content, plan: Plan) -> Input:
+    plan = Plan(plan.model, plan.mapping, content.separator)
+    return Input(
+        map(plan.chunk, content.blocks),
+        file.name,
+        live=file.live and content.endless,
+        fraction=file.fraction,
+        has_condition=plan.compares,
+        describe=partial(describe, name=file.name, unit=content.unit),
+    )
+
+
+@contextmanager
+def _unmapped(head: str, text: TextInput) -> Iterator[Input]:
+    at = partial(describe, name=text.name)
+    if export_reader.is_export(head):
+        with export_reader.read(head, text) as (definitions, groups):
+            yield Input(_chunks(groups), text.name, definitions=definitions, describe=at)
+        return
+    if known := format_of(head, OF_TEXT):
+        raise _needs_mapping(text.name, known)
+    if head and not text.live and not is_json(head):
+        raise undecoded(head[:100]) or BadRequest(
+            f"{text.name} does not start as JSON observations do; for a table, say what to "
+            f"count, as in {TABLE_EXAMPLE}"
+        )
+    chunks = _chunks(json_in(head, text))
+    yield Input(chunks, text.name, text.live, fraction=text.fraction, describe=at)
+
+
+def _chunks(groups: Iterable[Documents]) -> Iterator[Chunk]:
     return (chunk_of(rows) for group in groups for rows in observations_in(group))
 
 
-def _mapped(text: TextInput, plan: Plan, separator: str | None) -> Iterator[Chunk]:
-    head = head_of(text.pieces, text.name)
-    if not head:
-        if not text.live:
-            raise BadObservation(f"{text.name} is empty")
-        return
-    head, header = _find_header(head, text, plan.fields, separator)
-    if header is None:
-        found = chain.from_iterable(map(JsonFields(plan.fields).blocks, _documents(head, text)))
-        blocks = must_have(found, plan.required, text.name)
-    else:
-        plan = Plan(plan.model, plan.mapping, header.separator)
-        groups = numbered(chain([head], text.pieces))
-        blocks = csv_tables.table_blocks(groups, header, plan.fields, text.name, text.live)
-    yield from map(plan.chunk, blocks)
-
-
-def _find_header(
-    head: str, text: TextInput, fields: Sequence[str], separator: str | None
-) -> tuple[str, csv_tables.Header | None]:
-    """The text that had to be read to tell, and the header of a table. JSON has none."""
-    patience = _MAX_LIVE_TITLE_LINES if text.live else csv_tables.MAX_TITLE_LINES
-    while separator or not (is_json(head) or _JSON_NAME.search(text.name)):
-        _, lines, faults = next(numbered([head]))
-        header = csv_tables.likeliest_header(lines, fields, separator or csv_tables.SEPARATORS)
-        if header and header.found == len(fields):
-            return head, header
-        if faults:
-            raise faults[0].error.at(describe(faults[0].place, text.name))
-        more = next(text.pieces, "") if len(lines) <= patience and len(head) < MAX_LINE else ""
-        if not more:
-            if header is None:
-                raise BadRequest(f"{text.name} has no header: a row must name the columns")
-            return head, header
-        head += more
-    return head, None
+def _needs_mapping(name: str, known: FileFormat[Any, Any]) -> BadRequest:
+    return BadRequest(f"{name} is {known.called}; say what to count, as in {known.example}")

@@ -1,19 +1,14 @@
-"""A file or a pipe as pieces of text: unpacked, decoded, and as soon as they arrive."""
+"""A file or a pipe as pieces of text: decoded, and as soon as they arrive."""
 
-import gzip
 import io
-import os
-import stat
 import threading
 import time
-import zipfile
-import zlib
 from collections.abc import Callable, Generator, Iterator
-from contextlib import ExitStack, closing, contextmanager
-from pathlib import PurePosixPath
-from typing import IO, NamedTuple, TextIO, cast
+from contextlib import closing, contextmanager
+from typing import IO, NamedTuple, TextIO
 
-from streamer.errors import BadObservation, BadRequest, printable, quoted
+from streamer.errors import BadObservation, BadRequest, quoted
+from streamer.formats.unpacking import DAMAGED, ByteInput, cannot_read
 
 MAX_LINE = 16 << 20
 """Characters in one line, row or JSON item."""
@@ -21,8 +16,6 @@ MAX_LINE = 16 << 20
 PIECE = 768 << 10
 _BACKLOG = 4 << 20
 _GATHER_SECONDS = 0.1
-_GZIP, _ZIP = b"\x1f\x8b", b"PK\x03\x04"
-_DAMAGED = (OSError, EOFError, zlib.error, zipfile.BadZipFile, NotImplementedError, UnicodeError)
 
 
 class TextInput(NamedTuple):
@@ -36,26 +29,11 @@ class TextInput(NamedTuple):
 
 
 @contextmanager
-def open_text(path: str | os.PathLike[str], encoding: str | None = None) -> Iterator[TextInput]:
-    """`-` is standard input. Bytes that do not decode become surrogates, for `lines` to find."""
-    name = "standard input" if path == "-" else printable(os.fspath(path))
-    with ExitStack() as stack:
-        try:
-            raw = open(0 if path == "-" else path, "rb", buffering=0, closefd=path != "-")  # noqa: SIM115
-            stack.enter_context(raw)
-            status = os.fstat(raw.fileno())
-            live = not stat.S_ISREG(status.st_mode)
-            buffered = io.BufferedReader(cast("io.RawIOBase", raw))
-            stream = _decoded(_unpacked(buffered, name), encoding)
-        except _DAMAGED as error:
-            raise _cannot_read(name, error) from None
-        if live:  # its reading thread may be blocked for ever, so only the raw file is closed
-            pieces = stack.enter_context(closing(_arrivals(stream)))
-            yield TextInput(name, _guarded(pieces, name), True, lambda: None)
-        else:
-            stack.enter_context(stream)
-            size = max(status.st_size, 1)
-            yield TextInput(name, _guarded(_pieces(stream), name), False, lambda: raw.tell() / size)
+def open_text(file: ByteInput, encoding: str | None = None) -> Iterator[TextInput]:
+    """Bytes that do not decode become surrogates, for `lines` to find."""
+    stream = _decoded(file.stream, encoding)
+    with closing(_arrivals(stream) if file.live else _pieces(stream)) as pieces:
+        yield TextInput(file.name, _guarded(pieces, file.name), file.live, file.fraction)
 
 
 def pieces_of(data: bytes) -> Iterator[str]:
@@ -83,32 +61,6 @@ def too_long() -> BadObservation:
     return BadObservation("it is longer than 16 MiB, the limit", "limit")
 
 
-def _unpacked(file: "io.BufferedReader[io.RawIOBase]", name: str) -> IO[bytes]:
-    start = file.peek(4)
-    if start.startswith(_GZIP):
-        return cast("IO[bytes]", gzip.GzipFile(fileobj=file))
-    if not start.startswith(_ZIP):
-        return file
-    if not file.seekable():
-        raise BadRequest("a zip archive cannot be read from a pipe; give its path")
-    archive = zipfile.ZipFile(file)
-    members = [m for m in archive.namelist() if not m.endswith("/") and not _is_litter(m)]
-    if "[Content_Types].xml" in members or "mimetype" in members:
-        raise BadRequest(f"{name} is a spreadsheet's own format; save the sheet as CSV")
-    if len(members) != 1:
-        listed = ", ".join(map(quoted, members[:5]))
-        raise BadRequest(f"{name} holds {len(members)} files ({listed}); unzip it and feed one")
-    try:
-        return archive.open(members[0])
-    except RuntimeError:
-        raise BadRequest(f"{name} is encrypted or packed in a rare way; unzip it first") from None
-
-
-def _is_litter(member: str) -> bool:
-    path = PurePosixPath(member)
-    return "__MACOSX" in path.parts or path.name.startswith(".") or path.name == "Thumbs.db"
-
-
 def _decoded(file: IO[bytes], encoding: str | None) -> TextIO:
     try:
         return io.TextIOWrapper(file, encoding or "utf-8-sig", "surrogateescape", newline=None)
@@ -118,7 +70,7 @@ def _decoded(file: IO[bytes], encoding: str | None) -> TextIO:
         ) from None
 
 
-def _pieces(stream: TextIO) -> Iterator[str]:
+def _pieces(stream: TextIO) -> Generator[str, None, None]:
     while piece := stream.read(PIECE):
         yield piece if piece.endswith("\n") else piece + stream.readline(MAX_LINE + 1)
 
@@ -126,14 +78,9 @@ def _pieces(stream: TextIO) -> Iterator[str]:
 def _guarded(pieces: Iterator[str], name: str) -> Iterator[str]:
     try:
         yield from pieces
-    except _DAMAGED as error:
-        raise _cannot_read(name, error) from None
-
-
-def _cannot_read(name: str, error: Exception) -> BadObservation:
-    cause = getattr(error, "strerror", None) or error
-    hint = "; check --encoding" if isinstance(error, UnicodeError) else ""
-    return BadObservation(f"cannot read {name}: {cause}{hint}", "unreadable")
+    except DAMAGED as error:
+        hint = "; check --encoding" if isinstance(error, UnicodeError) else ""
+        raise cannot_read(name, error, hint) from None
 
 
 def _arrivals(stream: TextIO) -> Generator[str, None, None]:

@@ -1,0 +1,74 @@
+"""An Arrow array as Python's values. Importing this needs pyarrow."""
+
+from collections.abc import Callable
+from datetime import time, timedelta
+from decimal import Decimal
+from operator import methodcaller
+from typing import Any
+
+import pyarrow as pa
+from pyarrow import types
+
+from streamer.formats.blocks import attempt
+from streamer.formats.values import Unusable
+
+_UNREADABLE = OverflowError, ValueError, KeyError, pa.ArrowException
+_AS_PYTHON = methodcaller("as_py", maps_as_pydicts="strict")
+
+
+def values_of(array: Any) -> list[Any]:
+    """Lists stay lists, and structs and maps become dicts."""
+    if isinstance(array, pa.ExtensionArray) and array.type.extension_name != "arrow.uuid":
+        return values_of(array.storage)
+    if types.is_timestamp(array.type) or types.is_date(array.type):
+        array = array.dictionary_encode()  # making a datetime is slow
+    if types.is_dictionary(array.type):
+        codes = array.indices.cast(pa.int64()).fill_null(-1).to_numpy()
+        if len(array.dictionary) > len(array):
+            return _each(array.dictionary_decode())
+        return list(map([*_each(array.dictionary), None].__getitem__, codes.tolist()))
+    return _each(array)
+
+
+def _each(array: Any) -> list[Any]:
+    if types.is_float32(array.type):  # so that its 0.1 is 0.1
+        array = array.cast(pa.string()).cast(pa.float64())
+    elif getattr(array.type, "unit", None) == "ns":
+        array = array.cast(_in_microseconds(array.type), safe=False)
+    values: list[Any]
+    try:
+        values = array.to_pylist(maps_as_pydicts="strict" if types.is_nested(array.type) else None)
+    except _UNREADABLE:
+        values, failed = attempt(_AS_PYTHON, array, _UNREADABLE)
+        for row in failed:
+            values[row] = Unusable("holds a value that is damaged or out of range")
+    if plain := _PLAIN.get(type(next((v for v in values if v is not None), None))):
+        return [v if v is None or type(v) is Unusable else plain(v) for v in values]
+    return values
+
+
+def _in_microseconds(kind: Any) -> Any:
+    if types.is_timestamp(kind):
+        return pa.timestamp("us", kind.tz)
+    return pa.duration("us") if types.is_duration(kind) else pa.time64("us")
+
+
+def _number(value: Decimal) -> int | float:
+    """Not text, in which 1.000 could be a thousand."""
+    return int(value) if value == int(value) else float(value)
+
+
+def _text(value: bytes) -> str | Unusable:
+    """Hive and Impala do not mark their strings as such."""
+    try:
+        return value.decode()
+    except UnicodeDecodeError:
+        return Unusable("is binary, not text")
+
+
+_PLAIN: dict[type, Callable[[Any], object]] = {
+    Decimal: _number,
+    bytes: _text,
+    time: time.isoformat,
+    timedelta: timedelta.total_seconds,
+}

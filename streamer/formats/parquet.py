@@ -1,0 +1,103 @@
+"""Parquet, a batch at a time, and only the columns that the mapping names."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from streamer.formats.blocks import Block
+from streamer.formats.extras import needs_extra
+from streamer.formats.fields import ABSENT, find, matches
+from streamer.formats.file_format import FileFormat, Wanted
+from streamer.formats.picking import has_field
+from streamer.formats.unpacking import DAMAGED, ByteInput, cannot_read, seekable
+
+ROWS = 10_000
+
+_MAGIC = re.compile(rb"PAR1[\x15\x26]")  # and the start of Thrift, for a CSV column may be PAR1
+_BUFFER = 1 << 20
+
+Path = tuple[str, ...]
+
+
+def _blocks(file: ByteInput, wanted: Wanted) -> Iterator[Block]:
+    with needs_extra("parquet", f"{file.name} is {FORMAT.called}, which"):
+        import pyarrow
+        from pyarrow.parquet import ParquetFile
+
+    with seekable(file.stream, file.name) as stream:
+        try:
+            table = ParquetFile(
+                stream,
+                buffer_size=_BUFFER,
+                pre_buffer=False,
+                coerce_int96_timestamp_unit="us",  # nanoseconds wrap around after 2262
+                page_checksum_verification=True,
+            )
+            yield from _read(table, wanted, file.name)
+        except (*DAMAGED, pyarrow.ArrowException) as error:
+            raise cannot_read(file.name, error) from None
+
+
+def _read(table: Any, wanted: Wanted, name: str) -> Iterator[Block]:
+    from streamer.formats.arrow_values import values_of
+
+    columns = list(_columns(table.schema_arrow))
+    names = [".".join(path) for path, _ in columns]
+    sources = [(path, "") for path, _ in columns]
+    for field in wanted.fields:
+        if not has_field(field, names) and (source := _within(field, columns)):
+            names.append(field)
+            sources.append(source)
+    picker = wanted.picker(names, name)
+    sources = [sources[at] for at in picker.wanted]
+    needed = list(dict.fromkeys(".".join(path) for path, _ in sources))
+
+    first = 1
+    for batch in table.iter_batches(ROWS, columns=needed, use_threads=False):
+        arrays = {path: values_of(_array(batch, path)) for path in {path for path, _ in sources}}
+        picked = [_inside(arrays[path], rest) if rest else arrays[path] for path, rest in sources]
+        yield picker.block(picked, range(first, first + batch.num_rows))
+        first += batch.num_rows
+    if first - 1 != (stated := table.metadata.num_rows):
+        raise EOFError(f"it should have {stated:,} rows, and has {first - 1:,}")
+
+
+def _columns(fields: Iterable[Any], above: Path = ()) -> Iterator[tuple[Path, bool]]:
+    """Each column and each member of a struct, and whether it is a list or a map."""
+    from pyarrow import types
+
+    for field in fields:
+        path, is_struct = (*above, field.name), types.is_struct(field.type)
+        yield path, types.is_nested(field.type) and not is_struct
+        if is_struct:
+            yield from _columns(field.type, path)
+
+
+def _within(field: str, columns: Sequence[tuple[Path, bool]]) -> tuple[Path, str] | None:
+    """The list or map that a field leads into, and the rest of its way."""
+    paths = [path for path, has_items in columns if has_items]
+    for dot in (at for at, character in enumerate(field) if character == "."):
+        if found := matches(field[:dot], [".".join(path) for path in paths]):
+            return paths[found[0]], field[dot + 1 :]
+    return None
+
+
+def _array(batch: Any, path: Path) -> Any:
+    array = batch.column(batch.schema.names.index(path[0]))
+    for name in path[1:]:  # `flatten`, unlike `field`, makes the members of a null struct null
+        array = array.flatten()[[member.name for member in array.type].index(name)]
+    return array
+
+
+def _inside(cells: list[Any], path: str) -> list[Any]:
+    return [
+        None if value is ABSENT else value for value in find(cells, path) or [None] * len(cells)
+    ]
+
+
+FORMAT = FileFormat(
+    "a Parquet file",
+    lambda start: bool(_MAGIC.match(start)),
+    _blocks,
+    unit="row",
+)
