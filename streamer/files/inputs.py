@@ -34,6 +34,7 @@ from streamer.mapping.observations import chunk_of
 from streamer.mapping.plan import Plan
 
 _LAYOUT = "encoding", "separator", "sheet"
+_item = partial(describe, name=None)
 
 
 class Input(NamedTuple):
@@ -49,7 +50,7 @@ class Input(NamedTuple):
     fraction: Callable[[], float | None] = lambda: None
     has_condition: bool = False
     """Whether a comparison decides which rows are successes."""
-    describe: Callable[[Place], str] = partial(describe, name=None)
+    describe: Callable[[Place], str] = _item
     """Names a place in the latest chunk."""
 
 

@@ -162,7 +162,7 @@ def _blocks(text: TextInput, wanted: Wanted) -> Iterator[Block]:
             yield picker.block(columns, [line for line, _ in ready])
 
 
-FORMAT = FileFormat(
+FORMAT: FileFormat[str, TextInput] = FileFormat(
     "a JUnit report",
     lambda head: bool(_XML.match(head)),
     _blocks,

@@ -92,7 +92,6 @@ def seekable(stream: "io.BufferedReader[Any]", name: str) -> Iterator["io.Buffer
                 copy.write(piece)
             copy.seek(0)
             reader = stack.enter_context(open(copy.fileno(), "rb", closefd=False))
-            reader.raw.seek(0)
         except DAMAGED as error:
             raise cannot_read(name, error) from None
         yield reader

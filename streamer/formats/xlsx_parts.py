@@ -80,7 +80,7 @@ def _spelled_out(sheet: bytes, zeros_are_values: bool) -> bytes:
 def _check_extent(sheet: bytes) -> None:
     if not _FAR_CELL.search(sheet):
         return
-    height, letters = 0, set()
+    height, letters = 0, set[bytes]()
     for start in range(0, len(sheet), 1 << 20):  # so that few cells are held at once
         if cells := _FILLED_CELL.findall(sheet, start, start + (1 << 20) + 200):
             columns, rows = zip(*cells, strict=True)

@@ -1,3 +1,7 @@
+import os
+import threading
+from contextlib import ExitStack, suppress
+
 import pytest
 
 import streamer
@@ -19,3 +23,24 @@ def file(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture
+def pipe():
+    """Gives the path of a pipe, into which a thread writes these pieces of bytes."""
+    with ExitStack() as stack:
+
+        def start(*pieces):
+            read, write = os.pipe()
+
+            def pour():
+                with suppress(BrokenPipeError), os.fdopen(write, "wb", buffering=0) as out:
+                    out.writelines(pieces)
+
+            thread = threading.Thread(target=pour)
+            thread.start()
+            stack.callback(thread.join)
+            stack.callback(os.close, read)
+            return f"/dev/fd/{read}"
+
+        yield start
