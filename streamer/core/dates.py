@@ -6,10 +6,12 @@ from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
 from streamer.core.parsing import number
 from streamer.core.times import to_seconds
-from streamer.errors import BadObservation, BadRequest, quoted
+from streamer.core.zones import UTC_NAMES, in_abbreviated_zone, in_named_zone
+from streamer.core.zones import UnclearTime as UnclearTime
+from streamer.errors import BadRequest, quoted
 
 _MONTHS = "january february march april may june july august september october november december"
-_MONTH = {name[:n]: i for i, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, 9)}
+MONTH = {name[:n]: i for i, name in enumerate(_MONTHS.split(), 1) for n in (3, 4, 9)}
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([T ]\d\d(:\d\d(:\d\d([.,]\d+)?)?)?(Z|[+-]\d\d:?\d\d)?)?")
 _RARE_ISO = re.compile(
     r"(19|20)\d\d-?(\d\d-?\d\d(?=[T ])|W\d\d(-?\d)?)"
@@ -25,34 +27,34 @@ _SPELLED = re.compile(
        (?P<hour>\d{1,2}):(?P<minute>\d\d)(?::(?P<second>\d\d)(?P<fraction>[.,]\d+)?)?
        \ ?(?:(?P<half>[ap])\.?m\.?)?
        \ ?(?P<zone>[a-z]{1,5})?\ ?(?:(?P<sign>[+-])(?P<hours>\d\d?):?(?P<minutes>[0-5]\d)?)?
+       (?(minutes)(?:\ (?:[a-z]{1,5}|[+-]\d{2,4}|\([^()]+\)))?(?:\ m=[+-][\d.]+)?)  # Go, JavaScript
     )?\]?""",
     re.VERBOSE,
 )
+_BRACKETED_ZONE = re.compile(
+    r"(\d{4}-[^\[]+)\[!?([\w/+-]{1,40})\](?:\[u-ca=iso8601\])?"
+)  # RFC 9557
+_LEAP_SECOND = re.compile(r"(?<=\d\d:\d\d:)60(?!\d)")
+_DIRECTIVE = re.compile("%.")
+_SAYS_UTC = re.compile(r"(?:%[MSf]Z|\b(?:UTC|GMT))\W*$")
+_ZONE_NAME = re.compile(r"(?<![A-Za-z])[A-Za-z]{1,5}(?![A-Za-z])")
 
 
-class UnclearTime(BadObservation):
-    """A time with several meanings. The `remedy` is for a file, which has flags to choose one."""
-
-    def __init__(self, doubt: str, remedy: str) -> None:
-        super().__init__(f"{doubt}; {remedy}", "ambiguous")
-        self.doubt = doubt
-
-
-def moment_of(text: str, order: str | None = None, pattern: str | None = None) -> datetime | None:
+def moment_of(
+    text: str, order: str | None = None, pattern: str | None = None, zone: tzinfo = UTC
+) -> datetime | None:
     """The time that a text spells, or None if it has no date's shape and so may be a number.
 
     Raises UnclearTime, or ValueError for a date that does not exist.
     `order` is that of day, month and year. With a strptime `pattern`, nothing else is taken.
+    `zone` is the place whose names, like CET, are known. A leap second is the second before it.
 
     >>> {str(moment_of(text)) for text in ("1970-01-13", "13/01/1970", "Jan 13, 1970", "19700113")}
     {'1970-01-13 00:00:00'}
     """
-    text = " ".join(text.split())
+    text = _LEAP_SECOND.sub("59", " ".join(text.split()))
     if pattern:
-        try:
-            return datetime.strptime(text, pattern)
-        except re.error:  # the pattern has a part twice
-            raise ValueError(pattern) from None
+        return _by_pattern(text, pattern, zone)
     if _ISO.fullmatch(text):
         return datetime.fromisoformat(text)
     if compact := _COMPACT.fullmatch(text):
@@ -60,7 +62,9 @@ def moment_of(text: str, order: str | None = None, pattern: str | None = None) -
             return datetime.fromisoformat(f"{compact[1]}T{compact[2] or '00'}{compact[3] or ''}")
     if parts := _SPELLED.fullmatch(text.lower()):
         day = _date(parts["a"], parts["b"], parts["c"], order)
-        return datetime.combine(day, _clock(parts), _zone(parts))
+        return _in_zone(datetime.combine(day, _clock(parts)), parts, zone)
+    if (named := _BRACKETED_ZONE.fullmatch(text)) and (moment := moment_of(named[1])):
+        return moment if moment.tzinfo else in_named_zone(moment, named[2])
     return datetime.fromisoformat(text.upper()) if _RARE_ISO.fullmatch(text.upper()) else None
 
 
@@ -100,6 +104,33 @@ def parse_time(given: str | float) -> float:
     )
 
 
+def has_year(pattern: str) -> bool:
+    """Without one, strptime puts every time in 1900."""
+    return not {"%Y", "%y", "%G", "%c", "%x"}.isdisjoint(_DIRECTIVE.findall(pattern))
+
+
+def _by_pattern(text: str, pattern: str, zone: tzinfo) -> datetime:
+    """strptime drops the name that %Z matches, and which it takes depends on the machine."""
+    if "%Z" not in _DIRECTIVE.findall(pattern):
+        moment = _strptime(text, pattern)
+        is_utc = not moment.tzinfo and _SAYS_UTC.search(pattern)
+        return moment.replace(tzinfo=UTC) if is_utc else moment
+    for name in _ZONE_NAME.findall(text)[:-9:-1]:
+        with suppress(ValueError):
+            moment = _strptime(text, "%%".join(p.replace("%Z", name) for p in pattern.split("%%")))
+            break
+    else:
+        raise ValueError(text)
+    return moment if moment.tzinfo else in_abbreviated_zone(moment, name, zone)
+
+
+def _strptime(text: str, pattern: str) -> datetime:
+    try:
+        return datetime.strptime(text, pattern)
+    except re.error:  # the pattern has a part twice
+        raise ValueError(pattern) from None
+
+
 def _date(a: str, b: str, c: str, order: str | None) -> date:
     if len(a) == 4 and a.isdigit():
         orders = ["ymd"]
@@ -113,7 +144,7 @@ def _date(a: str, b: str, c: str, order: str | None) -> date:
     for each in orders:
         part = dict(zip(each, (a, b, c), strict=True))
         with suppress(ValueError):
-            month = _MONTH.get(part["m"]) or int(part["m"])
+            month = MONTH.get(part["m"]) or int(part["m"])
             dates[each] = date(_year(part["y"]), month, int(part["d"]))
     if len(set(dates.values())) > 1:
         raise UnclearTime(
@@ -141,14 +172,11 @@ def _clock(parts: re.Match[str]) -> time:
     return time(hour, minute, second, int((parts["fraction"] or ".")[1:7].ljust(6, "0")))
 
 
-def _zone(parts: re.Match[str]) -> tzinfo | None:
-    if parts["zone"] not in (None, "z", "ut", "utc", "gmt"):
-        name = parts["zone"].upper()
-        raise UnclearTime(
-            f"names its zone {name}, and such names mean different zones in different places",
-            f"use --timezone, with a --time-format that ends in {name}",
-        )
-    if parts["sign"]:
-        offset = timedelta(hours=int(parts["hours"]), minutes=int(parts["minutes"] or 0))
-        return timezone(-offset if parts["sign"] == "-" else offset)
-    return UTC if parts["zone"] else None
+def _in_zone(local: datetime, parts: re.Match[str], zone: tzinfo) -> datetime:
+    name = parts["zone"]
+    if not parts["sign"]:
+        return in_abbreviated_zone(local, name, zone) if name else local
+    if name and name.upper() not in UTC_NAMES:  # CET+1 may be CET, or an hour after it
+        raise ValueError(name)
+    offset = timedelta(hours=int(parts["hours"]), minutes=int(parts["minutes"] or 0))
+    return local.replace(tzinfo=timezone(-offset if parts["sign"] == "-" else offset))

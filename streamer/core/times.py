@@ -11,6 +11,8 @@ LONG_AGO = -62_135_596_800
 MILLISECONDS_FROM = 10**11
 """A Unix time from here up is in milliseconds."""
 
+MICROSECONDS_FROM, NANOSECONDS_FROM = 10**14, 10**17
+
 _YEAR_10000 = 253_402_300_800
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _UNITS = {"w": 604_800, "d": 86_400, "h": 3_600, "m": 60, "s": 1}
@@ -23,11 +25,19 @@ def with_zone(time: datetime) -> datetime:
 
 
 def to_seconds(time: datetime | float) -> float:
-    """Unix seconds. A number from 10^11 up is milliseconds, and a time without a zone is UTC."""
+    """Unix seconds. A number's size tells its unit, and a time without a zone is UTC.
+
+    >>> {to_seconds(1_700_000_000 * 1000**n) for n in range(4)}
+    {1700000000}
+    """
     if isinstance(time, datetime):
         seconds = with_zone(time).timestamp()
+    elif time >= NANOSECONDS_FROM:  # cut, since a float would round it into the next second
+        seconds = min(time, _YEAR_10000 * 10**9) // 1000 / 10**6
+    elif time >= MICROSECONDS_FROM:
+        seconds = time / 10**6
     else:
-        seconds = min(time, _YEAR_10000 * 1000) / 1000 if time >= MILLISECONDS_FROM else time
+        seconds = time / 1000 if time >= MILLISECONDS_FROM else time
     if not LONG_AGO <= seconds < _YEAR_10000:
         raise ValueError(f"the time {time} is outside the years 1 to 9999")
     return seconds

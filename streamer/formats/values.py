@@ -1,7 +1,9 @@
 """One value of a user's record, read as text, a yes or no, a number, a count or a time."""
 
 import re
-from datetime import date, datetime, timedelta
+from base64 import b64encode
+from collections.abc import Callable
+from datetime import date, datetime, time, timedelta, tzinfo
 from decimal import Decimal
 from enum import Enum
 from typing import Any, TypeAlias
@@ -9,7 +11,8 @@ from uuid import UUID
 
 import msgspec
 
-from streamer.core.dates import moment_of
+from streamer.core.date_numbers import check_is_no_date
+from streamer.core.dates import has_year, moment_of
 from streamer.core.mappings import FieldMapping, parse_zone
 from streamer.core.observations import MAX_COUNT
 from streamer.core.parsing import number
@@ -38,27 +41,54 @@ _GROUPED = {
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([. '’\xa0\u202f])(\d{3}\1)*\d{3}(,\d*)?"),
 }
 _EXCEL_EPOCH = datetime(1899, 12, 30)
-_EXCEL_1970, _EXCEL_2064 = 25_569, 60_000
+_LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
 def to_value(thing: Any) -> Value:
     """A Value from whatever a Python record or a column holds."""
     if type(thing) in PLAIN or type(thing) is Unusable:
         return thing  # type: ignore[no-any-return]
+    if spell := _SPELLINGS.get(type(thing)):
+        return spell(thing)
     if isinstance(thing, Enum):
         return to_value(thing.value)
     if type(thing).__name__ in ("NAType", "NaTType", "MaskedConstant"):  # pandas' and NumPy's
         return None
     if isinstance(thing, datetime):
         return datetime.combine(thing.date(), thing.timetz())
-    if isinstance(thing, date | Decimal | UUID | str):
-        return str(thing)
+    for kind, spell in _SPELLINGS.items():
+        if isinstance(thing, kind):
+            return spell(thing)
     if getattr(thing, "ndim", None) == 0 and thing.dtype.kind in "biufM":  # a NumPy scalar
         if thing.dtype.kind == "f":
             return float(str(thing))  # so that a float32's 0.1 is 0.1
         return to_value((thing.astype("M8[us]") if thing.dtype.kind == "M" else thing).item())
     what = "an object" if isinstance(thing, dict) else f"a {type(thing).__name__}"
     return Unusable(f"is {what}, not one value")
+
+
+def _of_decimal(n: Decimal) -> Value:
+    """Its digits, as a table has them. But the text 2.000 has two readings, and this has one."""
+    if n.is_nan():
+        return None
+    text = f"{n:f}" if abs(n.adjusted()) < 100 else str(n)
+    return float(text) if _LIKE_THOUSANDS.fullmatch(text) else text
+
+
+def _of_bytes(data: bytes | bytearray) -> str:
+    """Text if it is UTF-8, and otherwise Base64, as JSON has bytes."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        return b64encode(data).decode()
+
+
+_SPELLINGS: dict[type, Callable[[Any], Value]] = {
+    **dict.fromkeys([str, date, time, UUID], str),
+    Decimal: _of_decimal,
+    bytes: _of_bytes,
+    bytearray: _of_bytes,
+}
 
 
 def as_text(value: Value) -> str:
@@ -136,7 +166,8 @@ def count(value: Value, decimal: str | None) -> int:
     numbers = readings(value, decimal, doubt_point=True)
     if not numbers:
         raise not_a_number(decimal)
-    if len(numbers) > 1:
+    # 20,127 is no fraction, since a count is whole. But programs write 20.127 for one.
+    if len(numbers) > 1 and ("," not in str(value) or not numbers[1] % 1):
         raise unclear(numbers)
     if numbers[0] > MAX_COUNT:
         raise BadObservation("is past the limit of 10^12", "limit")
@@ -145,12 +176,15 @@ def count(value: Value, decimal: str | None) -> int:
     return int(numbers[0])
 
 
-def seconds_of(value: Value, mapping: FieldMapping) -> float:
-    """A time, in Unix seconds."""
+def seconds_of(value: Value, mapping: FieldMapping, needs_year: bool = True) -> float:
+    """A time, in Unix seconds. One that is only compared with its like may go without a year."""
+    zone, pattern = parse_zone(mapping.timezone), mapping.time_pattern
+    if needs_year and pattern and not has_year(pattern) and not isinstance(value, datetime):
+        raise BadObservation("has no year by its --time-format; the pattern needs %Y or %y")
     try:
-        moment = value if isinstance(value, datetime) else _moment(value, mapping)
+        moment = value if isinstance(value, datetime) else _moment(value, mapping, zone)
         if isinstance(moment, datetime) and moment.tzinfo is None:
-            moment = moment.replace(tzinfo=parse_zone(mapping.timezone))
+            moment = moment.replace(tzinfo=zone)
         seconds = to_seconds(moment)
     except BadObservation:
         raise
@@ -161,19 +195,15 @@ def seconds_of(value: Value, mapping: FieldMapping) -> float:
     return seconds
 
 
-def _moment(value: Value, mapping: FieldMapping) -> datetime | float:
+def _moment(value: Value, mapping: FieldMapping, zone: tzinfo) -> datetime | float:
     text, spelling, pattern = as_text(value), mapping.time_format, mapping.time_pattern
-    if (pattern or not spelling) and (moment := moment_of(text, mapping.date_order, pattern)):
+    if (pattern or not spelling) and (moment := moment_of(text, mapping.date_order, pattern, zone)):
         return moment
     (n,) = readings(value, mapping.decimal)
     if spelling == "excel":
         return _EXCEL_EPOCH + timedelta(seconds=round(n * 86_400, 3))
-    if not spelling and isinstance(value, str) and _EXCEL_1970 <= n < _EXCEL_2064:
-        raise BadObservation(
-            "may be a spreadsheet's day number or Unix seconds; "
-            "say which: --time-format excel or --time-format unix",
-            "ambiguous",
-        )
+    if not spelling:
+        check_is_no_date(text.strip(), n)
     return n
 
 

@@ -1,16 +1,18 @@
 """Whole columns of times, in the spellings that programs write. Every time may differ."""
 
 import re
+import time
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
-from functools import partial
-from itertools import compress
-from operator import attrgetter
+from itertools import compress, repeat
+from operator import attrgetter, sub
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from streamer.core.dates import MONTH
+from streamer.core.observations import MAX_AHEAD
 from streamer.core.times import LONG_AGO, MILLISECONDS_FROM
 from streamer.counting.coded import coded
 from streamer.counting.events import Seconds, groups
@@ -21,24 +23,42 @@ from streamer.mapping.columns import Mask, as_numbers, as_texts, is_of
 _ISO_SHAPE = re.compile(
     rb"(0000-00-00(?:[T ]00:00(?::00(?:\.0{1,9})?)?(?=[-+Z]|\Z)|\Z))(Z|[-+]00:?00)?"
 )
+_APACHE_SHAPE = re.compile(rb"00/([A-Za-z]{3})/0000:00:00:00 [-+]0000")
+_UNIX_SHAPE = re.compile(rb"0{10}(?:000){0,3}")
 _TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _WIDTH = 36  # a text that is cut to this is longer than any shape that fits
 _EPOCH = datetime(1970, 1, 1)
 
 
 def quick_seconds(column: Sequence[Any], zone: tzinfo) -> tuple[Seconds, Mask]:
-    """A Quick for Unix times, datetimes and ISO 8601. Those without a zone are in `zone`."""
+    """A Quick for Unix times, datetimes, ISO 8601 and Apache's. `zone` is for those with none."""
     types = set(map(type, column))
     seconds = _of_texts(column, zone) if str in types else np.full(len(column), np.nan)
     if types & {int, float}:
-        # Shorter and longer numbers may be dates, like 20130624, or no times at all.
-        numbers = as_numbers(column, types)
-        numbers = np.where((numbers >= 1e12) & (numbers < 1e13), numbers / 1000, numbers)
-        seconds = np.where(numbers >= 1e8, numbers, seconds)
+        of_numbers = _of_numbers(column, types)
+        seconds = np.where(np.isnan(of_numbers), seconds, of_numbers)
     if datetime in types:
         rows = is_of(datetime, column)
         seconds[rows] = _of_datetimes(list(compress(column, rows.tobytes())), zone)
     return seconds, ~((seconds >= LONG_AGO) & (seconds < MILLISECONDS_FROM))
+
+
+def _of_numbers(column: Sequence[Any], types: set[type]) -> Seconds:
+    numbers = as_numbers(column, types)
+    seconds = _of_unix(numbers)
+    if (rows := (numbers >= 1e18) & (numbers < 9e18)).any():  # more digits than a float has
+        nanoseconds = np.fromiter(compress(column, rows.tobytes()), np.int64)
+        seconds[rows] = nanoseconds // 1000 / 1e6
+    return seconds
+
+
+def _of_unix(numbers: Seconds) -> Seconds:
+    """NaN for those that may be dates, like 20130624, 2013062412 and 201306241230."""
+    seconds = np.where((numbers >= 1e8) & (numbers < time.time() + MAX_AHEAD), numbers, np.nan)
+    for least, per_second in (1e12, 1e3), (1e15, 1e6):
+        rows = (numbers >= least) & (numbers < 9 * least)
+        seconds[rows] = numbers[rows] / per_second
+    return seconds
 
 
 def _of_texts(column: Sequence[Any], zone: tzinfo) -> Seconds:
@@ -54,8 +74,9 @@ def _of_texts(column: Sequence[Any], zone: tzinfo) -> Seconds:
     seconds = np.full(len(texts), np.nan)
     for _, rows in groups(labels):
         start = rows[0] * _WIDTH
-        if shape := _ISO_SHAPE.fullmatch(shapes[start : start + _WIDTH].rstrip(b"\0")):
-            letters = fixed[rows].view(np.uint8).reshape(len(rows), _WIDTH)
+        spelled = shapes[start : start + _WIDTH].rstrip(b"\0")
+        letters = fixed[rows].view(np.uint8).reshape(len(rows), _WIDTH)
+        if shape := _ISO_SHAPE.fullmatch(spelled):
             local = _local_microseconds(_cut(letters, *shape.span(1)))
             if shape[2] == b"Z" or (not shape[2] and zone is UTC):
                 seconds[rows] = local / 1e6
@@ -63,7 +84,27 @@ def _of_texts(column: Sequence[Any], zone: tzinfo) -> Seconds:
                 seconds[rows] = (local - _offsets(_cut(letters, *shape.span(2))) * 1e6) / 1e6
             else:
                 seconds[rows] = (local - _offsets_in(zone, local) * 1e6) / 1e6
+        elif _UNIX_SHAPE.fullmatch(spelled):
+            seconds[rows] = _of_digits(letters[:, : len(spelled)])
+        elif (shape := _APACHE_SHAPE.fullmatch(spelled)) and (
+            month := MONTH.get(shape[1].decode().lower())
+        ):
+            seconds[rows] = _of_apache(letters, month)
     return seconds
+
+
+def _of_digits(letters: NDArray[np.uint8]) -> Seconds:
+    digits = letters[:, :16].astype(np.int64) - ord("0")  # nanoseconds are cut to microseconds
+    numbers = digits @ 10 ** np.arange(digits.shape[1], dtype=np.int64)[::-1]
+    return np.where(digits[:, 0] > 0, _of_unix(numbers.astype(np.float64)), np.nan)
+
+
+def _of_apache(letters: NDArray[np.uint8], month: int) -> Seconds:
+    """10/Oct/2000:13:55:36 -0700, with its parts put in ISO 8601's order."""
+    iso = np.tile(np.frombuffer(b"0000-%02d-00T00:00:00" % month, np.uint8), (len(letters), 1))
+    iso[:, :4], iso[:, 8:10], iso[:, 11:] = letters[:, 7:11], letters[:, :2], letters[:, 12:20]
+    offsets = np.where(letters[:, 24] < ord("6"), _offsets(_cut(letters, 21, 26)), np.nan)
+    return (_local_microseconds(_cut(iso, 0, 19)) - offsets * 1e6) / 1e6
 
 
 def _cut(letters: NDArray[np.uint8], start: int, stop: int) -> NDArray[np.bytes_]:
@@ -95,7 +136,11 @@ def _offsets_in(zone: tzinfo, local: Seconds) -> Seconds:
 
 
 def _of_datetimes(moments: Sequence[Any], zone: tzinfo) -> Seconds:
-    if not all(map(attrgetter("tzinfo"), moments)):
-        in_zone = partial(datetime.replace, tzinfo=zone)
-        moments = [moment if moment.tzinfo else in_zone(moment) for moment in moments]
+    zones = list(map(attrgetter("tzinfo"), moments))
+    if zone is UTC and not any(zones):
+        seconds = map(timedelta.total_seconds, map(sub, moments, repeat(_EPOCH)))
+        return np.fromiter(seconds, np.float64, len(moments))
+    if not all(zones):  # combine is several times quicker than replace
+        days, clocks = map(datetime.date, moments), map(datetime.time, moments)
+        moments = list(map(datetime.combine, days, clocks, [each or zone for each in zones]))
     return np.fromiter(map(datetime.timestamp, moments), np.float64, len(moments))

@@ -16,6 +16,14 @@ OTHERS = [None, "", " ", " a", "a", "NA", "é", "e\u0301", "\ud83d", "a" * 1025,
 OTHERS += [True, False, 0, 1, 1.0, -0.0, 15, 15.5, "15", 2**53 + 1, float(2**60), 2**60, 10**400]
 OTHERS += [float("nan"), float("inf"), 20130624, 201306241230, 20130624123000, 41449, -5, 9e10]
 OTHERS += [1372077000, 1372077000.25, 1372077000123, Unusable("is a list, not one value")]
+UNIX = [1719232199 * 1000**n + 1000**n - 1 for n in range(4)] + [2024062412, 240624123000, 19898]
+UNIX += [10**14, 10**17, 2**63, 9 * 10**15 + 1, 20240624123000123, 9_999_999_999_999_999_999]
+OTHERS += [*UNIX, *map(str, UNIX), *map(float, UNIX), "0171923219", "0000001719232199"]
+OTHERS += [
+    f"{day}/2000:13:55:{rest}"
+    for day in ("10/Oct", "29/feb", "31/Apr", "10/Okt")
+    for rest in ("36 -0700", "60 +0530", "36 +0099", "36 +2400")
+]
 OTHERS += [
     datetime(2024, 10, 27, 2, 30, tzinfo=z, fold=f) for z in (None, UTC, PARIS) for f in (0, 1)
 ]

@@ -71,7 +71,11 @@ def test_an_order_is_never_judged_on_the_text_of_a_number(condition):
     ("value", "decimal", "expected"),
     [
         *((v, None, 1200) for v in (1200, 1200.0, "1200.0", "1.2e3", "1 200", "1,200.00")),
-        *((v, None, BAD) for v in ("1,200", "1.200", "1.000", -1, 0.5, 1e13, "inf", "many")),
+        *((v, None, BAD) for v in ("1,20", "1.200", "1.000", -1, 0.5, 1e13, "inf", "many")),
+        ("1,200", None, 1200),
+        ("20,127", None, 20127),
+        ("1,000", None, BAD),
+        ("20,127", ",", BAD),
         ("1,200", ".", 1200),
         ("1.200", ",", 1200),
         ("2,000", ",", 2),
