@@ -21,6 +21,7 @@ from streamer.formats.text import MAX_LINE, PIECE, too_long
 
 _JSON_START = re.compile(r"\s*(\{|\[\s*([{\[\]]|\Z))")
 _OBJECT_LINE = re.compile(r'^[ \t]*\{[ \t]*"[^"]', re.MULTILINE)
+_NEXT_CELL = re.compile(r" *([\t;|]|,(?!\s*\Z))")
 _OPENS = re.compile(r"\s*(\{[ \t]*\n|\[)")
 _SPACE = re.compile(r"\s*")
 _ITEMS = 5_000
@@ -28,7 +29,22 @@ _ITEMS = 5_000
 
 def is_json(head: str) -> bool:
     """Whether a file that starts so is JSON, even if its first line is cut or is a comment."""
-    return bool(_JSON_START.match(head) or _OBJECT_LINE.search(head))
+    if _JSON_START.match(head):
+        return True
+    found = _OBJECT_LINE.search(head)
+    return found is not None and not _starts_a_row(head, found.start())
+
+
+def _starts_a_row(head: str, start: int) -> bool:
+    """Whether the object there is a table's first cell: a separator follows that is used above."""
+    above, line = head[:start], head[start:].partition("\n")[0].lstrip()
+    if above.rstrip().endswith(("}", "},")):  # the end of a record that was cut
+        return False
+    try:
+        after = _NEXT_CELL.match(line, scan(line)[1]) if not is_crowded(line) else None
+    except (ValueError, RecursionError):
+        return "\t" in line and "\t" in above
+    return after is not None and after[1] in above
 
 
 def documents(

@@ -56,6 +56,20 @@ SAME = {
     "a separator after each row": CLEAN.replace("\n", ",\n").replace("note,", "note"),
     "two files joined": CLEAN.replace("b\n", "b\n\ufeffcity,delay,note\n"),
     "lines in a value": CLEAN.replace(",b", ',"one\nKöln,99,two ""2"""'),
+    **{
+        f"json in the first column, before {name}": f"raw{separator}city{separator}delay\n"
+        + "".join(
+            f"{cell}{separator}{row.rpartition(',')[0].replace(',', separator)}\n"
+            for row in CLEAN.splitlines()[1:]
+        )
+        for name, separator, cell in [
+            ("a tab", "\t", '{"city": "x", "delay": [1, 2]}'),
+            ("a tab, cut short", "\t", '{"city": "x", "del'),
+            ("a bar", "|", '{"city": "x", "delay": 1}'),
+            ("a comma", ",", '{"city": "x"}'),
+            ("a comma, in quotes", ",", '"{""city"": ""x"", ""delay"": 1}"'),
+        ]
+    },
     "a long value": CLEAN.replace(",b", "," + "b" * 200_000),
     "gzip": gzip.compress(CLEAN.encode()),
     "zip from a mac": zipped(
@@ -138,6 +152,24 @@ def test_a_line_past_the_limit_is_one_bad_row(beliefs, file, text):
         beliefs.feed(path, **MAPPING)
     assert beliefs.feed(path, **MAPPING, skip_bad=True).bad == 1
     assert counts(beliefs) == COUNTS
+
+
+@pytest.mark.parametrize("first", ['y": "x", "delay": 1}', "# made by a, b; c | d", "Starting"])
+def test_json_lines_may_start_with_another_line(beliefs, file, first):
+    assert beliefs.feed(file(f"{first}\n{LINES}"), **MAPPING, skip_bad=True).bad == 1
+    assert counts(beliefs) == COUNTS
+
+
+def test_totals_and_a_second_table_are_refused_or_left_out(beliefs, file):
+    path = file(
+        "Ad,Type,Clicks,Views\nSpring,Video,2,10\nTotal: Account,,2,10\nTotal: Video,Video,2,10\n"
+        "\nPage,Kind,Likes,Visits\nHome,Video,7,70\n"
+    )
+    mapping = {"model": "m", "key": "Type", "successes": "Clicks", "trials": "Views"}
+    with pytest.raises(BadObservation, match='line 4: this row, "Total: Video"'):
+        beliefs.feed(path, **mapping)
+    assert beliefs.feed(path, **mapping, skip_bad=True).bad == 3
+    assert counts(beliefs) == {"Video": {"success": 2, "failure": 8}}
 
 
 def test_an_array_on_one_line_may_be_longer_than_any_line(beliefs, file):
