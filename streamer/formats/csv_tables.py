@@ -155,7 +155,8 @@ def _split(groups: Iterable[Lines], header: Header, live: bool, table: Table) ->
 def _all_at_once(lines: list[str], header: Header) -> list[str] | None:
     """The common case, with no Python call for each row: every line is one full row. Else None."""
     separator, width = header.separator, len(header.names)
-    if any(map(lines.__contains__, (separator * (width - 1), header.text, BOM + header.text))):
+    has_empty = not all(map(str.strip, lines, repeat(separator + ' \t\xa0"')))
+    if has_empty or header.text in lines or BOM + header.text in lines:
         return None
     text = separator.join(lines)
     if '"' not in text and separator != " ":  # faster than the csv module
@@ -166,8 +167,7 @@ def _all_at_once(lines: list[str], header: Header) -> list[str] | None:
     except csv.Error:
         return None
     is_full = len(rows) == len(lines) and set(map(len, rows)) == {width}
-    is_data = [""] * width not in rows and header.names not in rows
-    return reduce(iadd, rows, []) if is_full and is_data else None
+    return reduce(iadd, rows, []) if is_full and header.names not in rows else None
 
 
 def _one_by_one(

@@ -1,6 +1,7 @@
 """Which rows below a header are its table's, whatever split them into cells."""
 
 from collections.abc import Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from streamer.errors import BadObservation, quoted
@@ -96,15 +97,21 @@ class Table:
         cells = [cell.strip() for cell in row]
         if not self._recent or sum(map(bool, cells)) < 2:
             return False
-        below_numbers = []
+        has_new_words = False
         for index, cell in enumerate(cells[: self.width]):
-            above = [c for c in self._recent[index :: self.width] if not not_available(c)]
-            if above and not any(map(_is_word, above)) and not not_available(cell):
-                below_numbers.append(cell)
-        if below_numbers:
-            return all(map(_is_word, below_numbers))
-        names = self._named.intersection(map(folded, cells)).difference(map(folded, self._recent))
-        return bool(names) and all(map(_is_word, filter(None, cells)))
+            if not_available(cell):
+                continue
+            above = filterfalse(not_available, reversed(self._recent[index :: self.width]))
+            if _is_word(next(above, "none")):
+                continue
+            if not _is_word(cell):
+                return False
+            has_new_words = has_new_words or not any(map(_is_word, above))
+        names = self._named.intersection(map(folded, cells))
+        if has_new_words or not names:
+            return has_new_words
+        is_new = bool(names.difference(map(folded, self._recent)))
+        return is_new and all(map(_is_word, filter(None, cells)))
 
     def _ragged(self, row: list[str]) -> BadObservation:
         hint = f"; a value that holds {quoted(self._separator)} needs quotes around it"

@@ -14,7 +14,7 @@ Doubts = dict[int, str]
 _REACH = 1_000
 """How many rows above and below a total are added up."""
 
-_MOST_KEYS = 1_000  # with so many keys like "Total Recall", the word means nothing in this table
+_MOST_KEYS = 200  # with so many keys like "Total Recall", the word means nothing in this table
 _WORD = (
     "(?:totals?|totale|totaal|totalt|totaux|sum|summe|summa|suma|gesamt|insgesamt|итого|всего"
     "|合計|合计|합계)"
@@ -23,10 +23,12 @@ _ONLY_FOR_SUMS = (
     "(?:(?:grand?|sub|sous|overall|report)[- ]?tota(?:ls?|le|al)|total g[eé]n[eé]ral|total geral"
     "|totale complessivo|eindtotaal|gesamtergebnis|(?:gesamt|zwischen)summe|[総小]計|[总小]计)"
 )
+_EITHER = f"(?:{_WORD}|{_ONLY_FOR_SUMS})"
 _BARE = re.compile(_WORD)
-_SURE = re.compile(rf"{_ONLY_FOR_SUMS}|(?:{_WORD}|{_ONLY_FOR_SUMS}) ?(?::| [-–—] |\().*")
-_WITHIN = re.compile(rf"(?:{_WORD}|{_ONLY_FOR_SUMS}) .*|.* (?:{_WORD}|{_ONLY_FOR_SUMS})")
+_SURE = re.compile(rf"{_ONLY_FOR_SUMS}|{_EITHER} ?(?::| [-–—] |\().*")
+_WITHIN = re.compile(rf"{_EITHER} .*|.* {_EITHER}")
 _STEMS = ("tota", "sum", "gesamt", "итого", "всего", "計", "计", "합계")  # each of those has one
+_AT_AN_END = re.compile(rf"\W*{_EITHER}\b|.{{0,99}}\s{_EITHER}\W*$", re.IGNORECASE)
 _LONGEST_LABEL = 100
 
 
@@ -89,10 +91,10 @@ class _Judge:
         """The row and column of each cell that may label a total. Most parts have no such word."""
         for at, column in enumerate(part.columns):
             text = " ".join(column).lower()
-            if any(map(text.__contains__, _STEMS)):
+            if any(stem[1:2] in text and stem in text for stem in _STEMS):  # one letter is quicker
                 labels = self._totals.intersection(column)
                 if len(self._keys) < _MOST_KEYS:
-                    labels.update(filter(_is_label, _with_stems(set(column) - self._keys)))
+                    labels.update(filter(_is_label, _likely(set(column) - self._keys)))
                 yield from (
                     (row, at) for row in compress(count(), map(labels.__contains__, column))
                 )
@@ -116,10 +118,11 @@ class _Judge:
         )
 
 
-def _with_stems(cells: set[str]) -> set[str]:
+def _likely(cells: set[str]) -> Iterator[str]:
+    """Those that may be labels, with no Python call for each "consumer" or "summer"."""
     lowered = list(map(str.lower, cells))
     has = (map(str.__contains__, lowered, [stem] * len(cells)) for stem in _STEMS)
-    return set().union(*(compress(cells, each) for each in has))
+    return filter(_AT_AN_END.match, set().union(*(compress(cells, each) for each in has)))
 
 
 def _tidied(cell: str) -> str:

@@ -112,6 +112,7 @@ def test_only_a_table_of_several_columns_repeats_its_header():
         ("k,n\nview,90\n\nPage,Views\nHome,70\n", [4, 5]),
         ('k,n\nview,90\n"",""\nPage,Views\nHome,70\n\nShop,1\n', [4, 5, 7]),
         ("k,n\nview,true\n,\n,\nPage,Seen\nHome,true\n", [5, 6]),
+        ("k,n\nview,90\n , \nPage,Views\n", [4]),
         ("k,n\nview,90\n\nPage,Views,Users\nHome,70,\n", [4, 5]),
         ("k,n\n\nview,90\n\n\n\nPage,Views\n\nHome,70\n", [7, 9]),
         ("k,state\nview,ok\n\nstate,owner\nok,Ann\n", [4, 5]),
