@@ -92,12 +92,22 @@ class Terminal(Watcher):
 def summary(fed: Fed, verb: str) -> Iterator[str]:
     rows = output.plural(fed.counted, "row") if fed.counted else "nothing"
     yield f"{verb} {rows}."
+    if fed.repeats:
+        yield _repeats(fed)
     for cause, n in fed.skipped.items():
         yield f"Skipped {output.plural(n, 'row')}: {cause}."
     if fed.no_success:
         yield "No row met --success, so all are failures. Is its value spelled as in the data?"
     if fed.bad:
         yield f"Left out {output.plural(fed.bad, 'bad row')}."
+    for warning in fed.warnings:
+        yield f"Warning: {warning}{'' if warning.endswith(('.', '?')) else '.'}"
+
+
+def _repeats(fed: Fed) -> str:
+    how_many = f"{'at least ' if fed.more_may_repeat else ''}{output.number(fed.repeats)}"
+    were = "was a repeat" if fed.repeats == 1 else "were repeats"
+    return f"Of those, {how_many} {were}: an id counts only once."
 
 
 def preview(fed: Fed) -> RenderableType:

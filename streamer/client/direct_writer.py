@@ -10,6 +10,7 @@ from streamer.core.observations import Observation
 from streamer.counting import defining
 from streamer.counting.committing import count_directly
 from streamer.counting.events import packed, unpacked
+from streamer.counting.receipt import fill_in
 from streamer.counting.tally import Tally
 from streamer.errors import StreamerError
 from streamer.formats.blocks import Fault
@@ -57,8 +58,8 @@ class DirectWriter:
                 for error in another.add(unpacked(part)).values():
                     raise error
 
-        committing()
-        count_directly(self._store, tally, refill)
+        receipt = committing()
+        fill_in(receipt, count_directly(self._store, tally, refill), is_partial=False)
         return iter(())
 
     def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None:

@@ -57,9 +57,14 @@ class KafkaWriter:
     def write(
         self, tally: "Tally", spool: Spool, patience: float, committing: Callable[[], object]
     ) -> Wait:
+        from streamer.counting.receipt import fill_in
+
+        def commit() -> None:
+            fill_in(committing(), tally, is_partial=True)
+
         parts = (msgspec.json.decode(part, type=list[Observation]) for part in spool)
         records = (record for part in parts for record in pack(part, self.cluster.topics))
-        ends = self._publisher.publish(records, spool.size, committing)
+        ends = self._publisher.publish(records, spool.size, commit)
         for partition, end in ends.items():
             self._uncounted.add(partition, end)
         return self._uncounted.wait(ends, patience)

@@ -34,7 +34,10 @@ class Writer(Protocol):
     def write(
         self, tally: "Tally", spool: Spool, patience: float, committing: Callable[[], object]
     ) -> Wait:
-        """Write all or nothing. `committing` is called at the last moment for giving up."""
+        """Write all or nothing. `committing` is called at the last moment for giving up.
+
+        If that returns a Receipt, it is filled in.
+        """
 
     def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None: ...
 

@@ -40,8 +40,8 @@ def count(store: Store, tally: Tally, progress: Progress | None = None) -> Catal
     raise Conflict("nothing was counted: other writers kept getting to the same ids first")
 
 
-def count_directly(store: Store, tally: Tally, fill: Callable[[Tally], None]) -> None:
-    """Commit `tally`. If one of its own models has changed, `fill` makes another.
+def count_directly(store: Store, tally: Tally, fill: Callable[[Tally], None]) -> Tally:
+    """Commit `tally` and return it. If one of its own models has changed, `fill` makes another.
 
     So it does if a model is out of room, and that tally refuses just what does not fit.
     """
@@ -53,7 +53,7 @@ def count_directly(store: Store, tally: Tally, fill: Callable[[Tally], None]) ->
                 tally = Tally(catalog, time.time(), rooms(store, catalog) if is_limited else None)
                 fill(tally)
             count(store, tally)
-            return
+            return tally
         except (Stale, OverLimit) as refusal:
             is_limited = is_limited or isinstance(refusal, OverLimit)
     raise Conflict("nothing was counted: the definitions of its models kept changing")

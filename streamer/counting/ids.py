@@ -31,6 +31,7 @@ class Identified:
         self._names: list[str] = []
         self._seen: list[Seen] = []
         self._latest = 0
+        self._repeats: int | None = None
 
     def add(self, events: Events, steps: Steps | None, arrived: Seconds) -> None:
         assert events.ids is not None
@@ -44,6 +45,10 @@ class Identified:
         self._names += id_names(events.keys.tolist(), events.ids.tolist())
         self._seen += map(Seen, seconds.tolist(), flips.tolist(), in_step)
         self._latest = max(self._latest, int(seconds.max()))
+
+    def repeats(self) -> int:
+        """How many add no observation. Until `settle`, only those within itself are known."""
+        return len(self._names) - len(set(self._names)) if self._repeats is None else self._repeats
 
     def settle(self, into: Increments, recall: Recall, now: float) -> None:
         """Add those that count, given what the store remembers.
@@ -70,6 +75,7 @@ class Identified:
                 after[number], (key, _) = merged, split_id_name(self._names[row])
                 into.add(key, SUCCESS if first.success else FAILURE, first.step, -1)
                 into.add(key, SUCCESS if merged.success else FAILURE, merged.step, 1)
+        self._repeats = len(counts) - int(counts.sum())
         self._cells(counts).add_to(into)
         into.ids = Ids(numbered.values, before, after)
         into.clock = int(min(now, self._latest) if self._latest >= _YEAR_1971 else now)

@@ -68,6 +68,10 @@ class Tally:
         """The models that it has ids for."""
         return [self._entry(name) for name in self._identified]
 
+    def repeats(self) -> int:
+        """How many had an id that was seen before: here or, after `increments`, by the store."""
+        return sum(identified.repeats() for identified in self._identified.values())
+
     def increments(self, recall: Recall) -> list[Increments]:
         """What to add to each model, given the ids that the store has seen. May be asked again."""
         result = []

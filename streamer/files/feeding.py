@@ -8,6 +8,7 @@ import msgspec
 
 from streamer.core.outcomes import counts_of
 from streamer.counting.events import Events
+from streamer.counting.receipt import Receipt
 from streamer.errors import BadObservation
 from streamer.files.inputs import Input
 from streamer.formats.blocks import describe
@@ -26,6 +27,12 @@ class Fed(msgspec.Struct, frozen=True, omit_defaults=True):
     """Of a dry run: by model, key and outcome, before ids are looked up."""
     no_success: bool = False
     """A condition was to mark successes and no row met it, which may be a slip in its spelling."""
+    repeats: int = 0
+    """Of those counted, how many had an id that was seen before, and so added no observation."""
+    more_may_repeat: bool = False
+    """Through Kafka, `repeats` has only those within one write. The workers find the others."""
+    warnings: list[str] = []
+    """What looks like a slip in the data or the mapping."""
 
 
 class Target(Protocol):
@@ -65,9 +72,22 @@ def feed(target: Target, source: Input, skip_bad: bool, dry_run: bool, watcher: 
     no_success = source.has_condition
     skipped: Counter[str] = Counter()
     preview: dict[str, dict[str, Counter[str]]] = {}
+    warnings: dict[str, bool] = {}
+    receipt = Receipt()
 
     def so_far() -> Fed:
-        return Fed(counted, dict(skipped), bad)
+        return Fed(
+            counted,
+            dict(skipped),
+            bad,
+            repeats=receipt.repeats,
+            more_may_repeat=receipt.is_partial and receipt.repeats > 0,
+            warnings=[warning for warning, stands in warnings.items() if stands],
+        )
+
+    def committing() -> Receipt:
+        watcher.committing()
+        return receipt
 
     def checked(chunk: Chunk) -> None:
         nonlocal counted, bad, no_success
@@ -79,6 +99,8 @@ def feed(target: Target, source: Input, skip_bad: bool, dry_run: bool, watcher: 
             watcher.bad(located)
         counted += chunk.counted
         skipped.update(chunk.skipped)
+        for warning, stands in chunk.warnings.items():
+            warnings[warning] = stands and warnings.get(warning, True)
         for events in chunk.events:
             no_success = no_success and not _has_success(events)
             if dry_run and events:
@@ -88,10 +110,12 @@ def feed(target: Target, source: Input, skip_bad: bool, dry_run: bool, watcher: 
     if source.definitions and not dry_run:
         target.define_all(source.definitions)
     for chunks in ([chunk] for chunk in source.chunks) if source.live else [source.chunks]:
-        target.submit(chunks, checked, dry_run=dry_run, committing=watcher.committing)
+        target.submit(chunks, checked, dry_run=dry_run, committing=committing)
         watcher.committed(so_far())
     tables = {model: {k: dict(row) for k, row in keys.items()} for model, keys in preview.items()}
-    return Fed(counted, dict(skipped), bad, tables if dry_run else None, no_success and counted > 0)
+    return msgspec.structs.replace(
+        so_far(), would_count=tables if dry_run else None, no_success=no_success and counted > 0
+    )
 
 
 def _has_success(events: Events) -> bool:

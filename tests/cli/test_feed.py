@@ -5,11 +5,16 @@ import subprocess
 import sys
 from contextlib import ExitStack
 
+import msgspec
 import pytest
 from typer.testing import CliRunner
 
 import streamer
+from streamer.cli.feed_report import summary
 from streamer.cli.main import app
+from streamer.files import feeding
+from streamer.files.inputs import Input
+from streamer.mapping.chunks import Chunk
 from tests.support import ROOT, wait_for
 from tests.support.feeding import counts
 
@@ -64,6 +69,23 @@ def test_the_summary_says_what_was_skipped_and_why(run, beliefs):
     expected = {"counted": 3, "skipped": {'"verdict" is missing': 1}, "bad": 0}
     assert json.loads(result.stdout) == expected
     assert counts(beliefs)["api/login"] == {"success": 1, "failure": 1}
+
+
+def test_the_summary_says_how_many_were_repeats(run, beliefs):
+    text, words = "id,ok\na,0\nb,1\na,1\n", [*COINS, "--id", "id", "--json"]
+    first, again = run(text, *words), run(text, *words)
+    assert first.stderr == "Counted 3 rows.\nOf those, 1 was a repeat: an id counts only once.\n"
+    assert json.loads(first.stdout) == {"counted": 3, "skipped": {}, "bad": 0, "repeats": 1}
+    assert "Of those, 3 were repeats" in again.stderr
+    assert counts(beliefs) == {"default": {"success": 2}}
+
+
+def test_a_warning_stands_if_some_chunk_has_it_and_none_denies_it(beliefs):
+    said = [{"a": True, "b": True, "c": False}, {"b": False, "c": True, "d?": True}, {}]
+    chunks = [Chunk(events=[], faults=[], fault=None, warnings=each) for each in said]
+    fed = feeding.feed(beliefs, Input(iter(chunks)), False, False, feeding.Watcher())
+    assert fed.warnings == msgspec.to_builtins(fed)["warnings"] == ["a", "d?"]
+    assert list(summary(fed, "Counted"))[1:] == ["Warning: a.", "Warning: d?"]
 
 
 def test_a_dry_run_prints_a_table(run, beliefs):
