@@ -20,7 +20,7 @@ _ADDRESS = r"(?:[\w.-]++(?=[ ,])|[0-9a-fA-F]*+:[0-9a-fA-F.]*+:[0-9a-fA-F:.]*+(?:
 _LINE = re.compile(
     rf"""(?:[\w.-]++(?::\d++)?\ (?!-\ ))??                  # a virtual host
     (?P<ip>{_ADDRESS})(?:,\ ?{_ADDRESS})*+                   # and the proxies after it
-    \ (?:-\ [^\[]{{1,256}}+|[^\s\[]++\ [^\s\[]++\ )          # identity and user
+    \ (?:-\ (?:[^"\\]|\\.){{1,9999}}?|\S++\ \S++)\           # identity and user
     \[(?P<time>\d\d/\w\w\w/\d{{4}}:\d\d:\d\d:\d\d(?:\.\d++)?\ [+-]\d{{4}})\]
     \ "(?P<request>{_QUOTED})"\ (?P<status>\d\d\d|-)\ (?P<bytes>\d++|-)
     (?:\ "(?P<referer>{_QUOTED})"\ "(?P<agent>{_QUOTED})"|(?!\ "))

@@ -31,10 +31,9 @@ def values_of(array: Any) -> list[Any]:
 
 
 def _each(array: Any) -> list[Any]:
-    if types.is_float32(array.type):  # so that its 0.1 is 0.1
-        array = array.cast(pa.string()).cast(pa.float64())
-    elif getattr(array.type, "unit", None) == "ns":
-        array = array.cast(_in_microseconds(array.type), safe=False)
+    # A float32 goes by way of text, so that its 0.1 is 0.1.
+    if (final := _retyped(array.type, pa.float64())) != array.type:
+        array = array.cast(_retyped(array.type, pa.string()), safe=False).cast(final)
     values: list[Any]
     try:
         values = array.to_pylist(maps_as_pydicts="strict" if types.is_nested(array.type) else None)
@@ -47,7 +46,20 @@ def _each(array: Any) -> list[Any]:
     return values
 
 
-def _in_microseconds(kind: Any) -> Any:
+def _retyped(kind: Any, float32: Any) -> Any:
+    """With `float32` for that type and microseconds for nanoseconds, which Python cannot hold."""
+
+    def member(field: Any) -> Any:
+        return field.with_type(_retyped(field.type, float32))
+
+    if types.is_struct(kind):
+        return pa.struct(map(member, kind))
+    if types.is_map(kind):
+        return pa.map_(kind.key_field, member(kind.item_field))
+    if types.is_list(kind) or types.is_large_list(kind):
+        return (pa.list_ if types.is_list(kind) else pa.large_list)(member(kind.value_field))
+    if getattr(kind, "unit", None) != "ns":
+        return float32 if types.is_float32(kind) else kind
     if types.is_timestamp(kind):
         return pa.timestamp("us", kind.tz)
     return pa.duration("us") if types.is_duration(kind) else pa.time64("us")

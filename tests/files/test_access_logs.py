@@ -31,7 +31,7 @@ LINES = {
     "virtual host": ("www.example.com:443 " + LINE, {}),
     "virtual host with no port": ("example.com " + LINE, {}),
     "proxies": (LINE.replace(" - - ", ", 10.1.1.1 - - "), {}),
-    "user": (LINE.replace("- - ", "- Ann Lee "), {}),
+    "user": (LINE.replace("- - ", r"- Ann \"[x]\" Lee "), {}),
     "identity": (LINE.replace("- - ", 'ann "" '), {}),
     **{
         ip: (LINE.replace("10.0.0.1", ip), {"ip": ip})

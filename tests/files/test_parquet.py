@@ -104,6 +104,14 @@ def test_paths(beliefs, file, field, expected):
     assert column(beliefs, file(parquet(NESTED)), field) == expected
 
 
+def test_values_deep_in_a_list_are_read_like_the_others(beliefs, file):
+    item = pa.struct({"at": pa.timestamp("ns"), "p": pa.map_(pa.string(), pa.float32())})
+    spans = pa.array([[{"at": 1719230400_000000001, "p": [("a", 0.1)]}]], pa.list_(item))
+    path = file(parquet({"spans": spans}))
+    assert column(beliefs, path, "spans.0.at") == {"2024-06-24T12:00:00": 1}
+    assert column(beliefs, path, "spans.0.p.a") == {"0.1": 1}
+
+
 def test_a_mistaken_mapping(beliefs, file):
     with pytest.raises(
         BadRequest, match=r'no column "request.url.pth"; did you mean "request.url.p'
