@@ -6,9 +6,9 @@ from typing import Any
 
 from streamer.formats.blocks import Block
 from streamer.formats.extras import needs_extra
-from streamer.formats.fields import ABSENT, find, matches
+from streamer.formats.fields import matches
 from streamer.formats.file_format import FileFormat, Wanted
-from streamer.formats.picking import has_field
+from streamer.formats.picking import block_of_records, has_field
 from streamer.formats.unpacking import DAMAGED, ByteInput, cannot_read, seekable
 
 ROWS = 10_000
@@ -89,10 +89,10 @@ def _array(batch: Any, path: Path) -> Any:
     return array
 
 
-def _inside(cells: list[Any], path: str) -> list[Any]:
-    return [
-        None if value is ABSENT else value for value in find(cells, path) or [None] * len(cells)
-    ]
+def _inside(cells: list[Any], path: str) -> Sequence[Any]:
+    field = f"cell.{path}"
+    records = [{"cell": cell} for cell in cells]
+    return block_of_records(records, range(len(cells)), [field]).columns[field]
 
 
 FORMAT = FileFormat(
