@@ -11,7 +11,6 @@ from streamer.counting.events import Events
 from streamer.counting.receipt import Receipt
 from streamer.errors import BadObservation
 from streamer.files.inputs import Input
-from streamer.formats.blocks import describe
 from streamer.kinds.coin import SUCCESS
 from streamer.mapping.chunks import Chunk
 
@@ -92,7 +91,7 @@ def feed(target: Target, source: Input, skip_bad: bool, dry_run: bool, watcher: 
     def checked(chunk: Chunk) -> None:
         nonlocal counted, bad, no_success
         for place, error, _ in chunk.faults:
-            located = error.at(describe(place, source.name))
+            located = error.at(source.describe(place))
             if not (skip_bad or source.live):
                 raise located
             bad += 1
