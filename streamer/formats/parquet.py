@@ -41,7 +41,7 @@ def _blocks(file: ByteInput, wanted: Wanted) -> Iterator[Block]:
 def _read(table: Any, wanted: Wanted, name: str) -> Iterator[Block]:
     from streamer.formats.arrow_values import values_of
 
-    columns = list(_columns(table.schema_arrow))
+    columns = list(_columns(table.schema_arrow, wanted.fields))
     names = [".".join(path) for path, _ in columns]
     sources = [(path, "") for path, _ in columns]
     for field in wanted.fields:
@@ -62,15 +62,23 @@ def _read(table: Any, wanted: Wanted, name: str) -> Iterator[Block]:
         raise EOFError(f"it should have {stated:,} rows, and has {first - 1:,}")
 
 
-def _columns(fields: Iterable[Any], above: Path = ()) -> Iterator[tuple[Path, bool]]:
-    """Each column and each member of a struct, and whether it is a list or a map."""
+def _columns(
+    members: Iterable[Any], fields: Sequence[str], above: Path = ()
+) -> Iterator[tuple[Path, bool]]:
+    """Each column and each member of a struct, and whether it is a list or a map.
+
+    A struct itself is one only if a field names it, so that a misspelled member is an error.
+    """
     from pyarrow import types
 
-    for field in fields:
-        path, is_struct = (*above, field.name), types.is_struct(field.type)
-        yield path, types.is_nested(field.type) and not is_struct
-        if is_struct:
-            yield from _columns(field.type, path)
+    for member in members:
+        path = (*above, member.name)
+        if not types.is_struct(member.type):
+            yield path, types.is_nested(member.type)
+            continue
+        if matches(".".join(path), fields):
+            yield path, False
+        yield from _columns(member.type, fields, path)
 
 
 def _within(field: str, columns: Sequence[tuple[Path, bool]]) -> tuple[Path, str] | None:

@@ -104,6 +104,11 @@ def test_paths(beliefs, file, field, expected):
     assert column(beliefs, file(parquet(NESTED)), field) == expected
 
 
+def test_a_struct_is_there_or_missing(beliefs, file):
+    fed = beliefs.feed(file(parquet(NESTED)), "m", category="request", skip_bad=True)
+    assert (fed.bad, fed.skipped) == (2, {'"request" is missing': 1})
+
+
 def test_values_deep_in_a_list_are_read_like_the_others(beliefs, file):
     item = pa.struct({"at": pa.timestamp("ns"), "p": pa.map_(pa.string(), pa.float32())})
     spans = pa.array([[{"at": 1719230400_000000001, "p": [("a", 0.1)]}]], pa.list_(item))
