@@ -8,8 +8,8 @@ from streamer.cli.flags import flag_group, flag_name
 from streamer.core.mappings import REPEATED, FieldMapping
 
 _WHAT = {
-    "key": ("FIELD", "Whose coin or die a row is about. Several are joined with /."),
-    "success": ("CONDITION", "A yes/no field, or a condition: 'arr_delay >= 15'."),
+    "key": ("FIELD", "Whose coin or die a row is about, or const:TEXT. Several are joined with /."),
+    "success": ("CONDITION", "A yes/no field, or a condition: 'delay >= 15 or cancelled'."),
     "successes": ("FIELD", "How many successes a row holds. Goes with --trials."),
     "trials": ("FIELD", "How many trials a row holds."),
     "category": ("FIELD", "Which face of a die came up."),
@@ -17,6 +17,8 @@ _WHAT = {
     "time": ("FIELD", "When it happened."),
     "id": ("FIELD", "Makes a row count only once."),
     "where": ("CONDITION", "Take only the rows that meet it. Several must all be met."),
+    "each": ("ARRAY", "Count each item of it: orders[].items. ../FIELD is a field one level up."),
+    "rewrite": ("RULE", r"Change a field's text first: 'path: /\d+ -> /:id'. May be repeated."),
 }
 _HOW = {
     "missing": ("TEXT", "A value that means none, in any field. May be repeated."),

@@ -127,6 +127,8 @@ class FeedKeywords(TypedDict, total=False):
     id: FieldOrColumn
     time: FieldOrColumn
     where: str | Collection[str]
+    each: str | None
+    rewrite: str | Collection[str]
     missing: str | Collection[str]
     timezone: str | None
     date_order: str | None

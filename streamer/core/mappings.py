@@ -6,21 +6,20 @@ from zoneinfo import ZoneInfo, available_timezones
 
 import msgspec
 
+from streamer.core.conditions import ORDERS, Condition
 from streamer.core.dates import UnclearTime, typed_moment
+from streamer.core.expressions import Reading, conditions_in, read
 from streamer.core.observations import KindName
 from streamer.core.parsing import number
+from streamer.core.rewrites import MAX_REWRITES, parse_rewrite, traced
+from streamer.core.scopes import CONSTANT, ENVELOPE, arrays_of, scoped
 from streamer.core.times import to_seconds
 from streamer.errors import BadRequest, quoted, suggestion
 
-REPEATED = ("key", "where", "missing")
+REPEATED = ("key", "where", "rewrite", "missing")
 """The fields of a mapping that take several values."""
 
-_QUOTED = r""""[^"]*"|'[^']*'"""
-_COMPARISON = re.compile(rf"""({_QUOTED}|[^"'<>=][^<>=]*?)\s*(==|!=|<=|>=|<|>)(.*)""", re.S)
-_MEMBERSHIP = re.compile(rf"""({_QUOTED}|[^"'<>=][^<>=]*?)\s+(in)\s(.*)""", re.S | re.I)
-_LIST_ITEM = re.compile(rf"(?:^|,)\s*({_QUOTED}|[^,]*)\s*(?=,|$)")
 _TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
-_MAX_LENGTH = 4096
 
 
 class FieldMapping(
@@ -29,7 +28,9 @@ class FieldMapping(
     """Which fields of a record hold what. A field is a column's name or a dotted path.
 
     The outcome is one of: `success` (a yes/no field, or a condition); `successes` with `trials`;
-    `category`. The last four say how values are spelled, and are needed only where that is unclear.
+    `category`. `each` names an array whose items are the rows, and a `rewrite` is
+    `FIELD: PATTERN -> REPLACEMENT`. The last four say how values are spelled, and are needed only
+    where that is unclear.
     """
 
     key: tuple[str, ...] = ()
@@ -41,6 +42,8 @@ class FieldMapping(
     id: str | None = None
     time: str | None = None
     where: tuple[str, ...] = ()
+    each: str | None = None
+    rewrite: tuple[str, ...] = ()
     missing: tuple[str, ...] = ()
     timezone: str | None = None
     date_order: str | None = None
@@ -56,8 +59,41 @@ class FieldMapping(
         """The time format, if it is one for strptime."""
         return self.time_format if "%" in (self.time_format or "") else None
 
+    @property
+    def fields(self) -> list[str]:
+        """Those that it reads, as they are written. For a rewritten one, the one it comes from."""
+        rules = list(map(parse_rewrite, self.rewrite))
+        return list(dict.fromkeys(traced(name, rules)[0] for name in self._names()))
+
+    @property
+    def format(self) -> int:
+        """The first format of the store whose readers take it to mean the same."""
+        if self.each is not None or self.rewrite:
+            return 2
+        if any(field.startswith(CONSTANT) for field in self.fields):
+            return 2
+        return max((self.reading(text).format for text in self._conditions()), default=1)
+
+    def reading(self, condition: str) -> Reading:
+        """What a text of its `where` or `success` means."""
+        reading = read(condition)
+        if not (whole := reading.whole):
+            return reading
+        if any(parse_rewrite(rule).name == whole.field for rule in self.rewrite):
+            return Reading(whole, reading.format)
+        if self.each is not None or whole.field.startswith((CONSTANT, ENVELOPE)):
+            return reading._replace(whole=None)
+        return reading
+
     def check(self) -> None:
         """Raise BadRequest unless the mapping makes sense."""
+        self.check_stored()
+        for text in self._conditions():
+            if slip := read(text).slip:
+                raise BadRequest(slip)
+
+    def check_stored(self) -> None:
+        """As `check`, but what format 1 may have stored passes: a bad pattern is a field's name."""
         if (self.successes is None) != (self.trials is None):
             raise BadRequest("successes and trials go together: name a field for each")
         if [self.success, self.successes, self.category].count(None) != 2:
@@ -78,11 +114,39 @@ class FieldMapping(
             )
         if self.decimal not in (None, ".", ","):
             raise BadRequest(f'the decimal mark is "." or ",", not {quoted(self.decimal)}')
-        for spelled in (self.success, *self.where):
-            if spelled is not None:
-                condition = parse_condition(spelled)
-                if condition.operator in ("<", "<=", ">", ">="):
+        for text in self._conditions():
+            for condition in conditions_in(self.reading(text).expression):
+                if condition.operator in ORDERS:
                     bound_of(condition, self)
+                elif not condition.operator and condition.field.startswith(CONSTANT):
+                    _check_yes_or_no(condition.field)
+        self._check_rewrites()
+        arrays = arrays_of(self.each)
+        for field in self.fields:
+            scoped(field, arrays)
+            if field.strip() == CONSTANT:
+                raise BadRequest(f"{CONSTANT} needs a value after it, as in {CONSTANT}web")
+
+    def _check_rewrites(self) -> None:
+        if len(self.rewrite) > MAX_REWRITES:
+            raise BadRequest(f"a mapping has at most {MAX_REWRITES} rewrites")
+        rules, names = list(map(parse_rewrite, self.rewrite)), self._names()
+        used = {rule for name in names for rule in traced(name, rules)[1]}
+        for rule in rules:
+            if rule not in used:
+                raise BadRequest(
+                    f"{quoted(rule.name)} is rewritten, but the mapping does not use the result"
+                    f"{suggestion(rule.name, set(names) - {rule.name})}"
+                )
+
+    def _conditions(self) -> list[str]:
+        return [text for text in (*self.where, self.success) if text is not None]
+
+    def _names(self) -> list[str]:
+        readings = map(self.reading, self._conditions())
+        tested = [each.field for r in readings for each in conditions_in(r.expression)]
+        others = self.successes, self.trials, self.category, self.count, self.time, self.id
+        return [*tested, *self.key, *filter(None, others)]
 
 
 class Source(
@@ -109,42 +173,6 @@ def listed(fields: dict[str, object]) -> dict[str, object]:
     }
 
 
-class Condition(msgspec.Struct, frozen=True):
-    """`FIELD OP VALUE`, or a bare yes/no field, which has no operator."""
-
-    field: str
-    operator: str | None = None
-    values: tuple[str, ...] = ()
-
-
-def parse_condition(condition: str) -> Condition:
-    """The parts of a condition. Quotes protect a field or a value that looks like an operator.
-
-    >>> parse_condition("arr delay>=15")
-    Condition(field='arr delay', operator='>=', values=('15',))
-    >>> parse_condition("city in Paris, 'Washington, DC'").values
-    ('Paris', 'Washington, DC')
-    """
-    text = condition.strip()
-    if len(text) > _MAX_LENGTH:
-        raise BadRequest(f"a condition has at most {_MAX_LENGTH:,} characters")
-    match = _COMPARISON.fullmatch(text)
-    listed = _MEMBERSHIP.fullmatch(text)
-    if listed and (not match or listed[3].lstrip().startswith(("'", '"'))):
-        match = listed
-    if not match:
-        return Condition(_unquoted(text, condition))
-    field, operator, value = match[1], match[2].lower(), match[3].strip()
-    if operator == "in" and field.lower().endswith(" not"):
-        raise BadRequest(f'{quoted(condition)}: there is no "not in"; give one != for each value')
-    if operator == "in" and value[:1] + value[-1:] in ("()", "[]"):
-        value = value[1:-1]
-    values = _LIST_ITEM.findall(value) if operator == "in" else [value]
-    return Condition(
-        _unquoted(field, condition), operator, tuple(_unquoted(v, condition) for v in values)
-    )
-
-
 def bound_of(condition: Condition, mapping: FieldMapping) -> float | datetime | str:
     """What an ordering compares with: a number, else a word if a letter is first, else a time."""
     wanted = condition.values[0]
@@ -166,16 +194,9 @@ def bound_of(condition: Condition, mapping: FieldMapping) -> float | datetime | 
     raise BadRequest(f"cannot compare {quoted(condition.field)} with {quoted(wanted)}: {advice}")
 
 
-def _unquoted(part: str, condition: str) -> str:
-    part = part.strip()
-    if re.fullmatch(_QUOTED, part):
-        return part[1:-1]
-    if not part or re.search(r"""[<>=]|^["']""", part):
-        raise BadRequest(
-            f"{quoted(condition)} is not a condition: write one FIELD OP VALUE, with OP one of "
-            "== != < <= > >= in, and put quotes around a field or value that holds <, > or ="
-        )
-    return part
+def _check_yes_or_no(constant: str) -> None:
+    if constant.removeprefix(CONSTANT).lower() not in ("true", "false"):
+        raise BadRequest(f"write {CONSTANT}true or {CONSTANT}false, not {quoted(constant)}")
 
 
 def parse_zone(name: str | None) -> tzinfo:

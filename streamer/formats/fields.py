@@ -1,58 +1,81 @@
-"""Finding the fields that a mapping names: in a header, and in records with members."""
+"""The fields that a mapping names: which members they touch, and what to say if one is lacking."""
 
 from collections import abc
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
-from itertools import repeat
 from typing import Any
-from unicodedata import normalize
 
 import msgspec
 
 from streamer.core.observations import shown
+from streamer.core.scopes import ITSELF, UP
 from streamer.errors import BadObservation, BadRequest, quoted, suggestion
 from streamer.formats.blocks import Block
+from streamer.formats.items import items_of
 from streamer.formats.json_documents import UNREADABLE
-from streamer.formats.values import PLAIN, Unusable
-
-
-class _Absent:
-    def __bool__(self) -> bool:
-        return False
-
-
-ABSENT: Any = _Absent()
-"""Stands for a field that a record does not have, which is not the same as null."""
+from streamer.formats.paths import ABSENT, PAIR_KEYS, PAIR_VALUE, find_in, splits
+from streamer.formats.paths import folded as folded
+from streamer.formats.values import PLAIN
+from streamer.formats.wanted import Array, Inner, Whole, is_spared
 
 NOT_RECORDS = PLAIN | {list, tuple, bytes}
 
-
-def folded(name: str) -> str:
-    """A name without what people do not mean by it: case, spacing and how accents are stored."""
-    return normalize("NFKC", " ".join(name.split())).casefold()
+_SUGGESTED = 10_000
 
 
 def matches(field: str, names: Sequence[str]) -> list[int]:
     """Where a field is among the names: spelled exactly, or else nearly."""
-    exact = [i for i, name in enumerate(names) if name == field]
+    exact = [i for i, name in enumerate(names) if name == str(field)]
     wanted = folded(field)
     return exact or [i for i, name in enumerate(names) if folded(name) == wanted]
 
 
-def column_of(field: str, names: Sequence[str]) -> int:
-    """The one column that a field names."""
-    found = matches(field, names)
-    if not found:
-        raise no_such("column", field, names)
-    if len(found) > 1:
-        raise BadRequest(f"columns {found[0] + 1} and {found[1] + 1} are both {quoted(field)}")
-    return found[0]
+def touched(fields: Iterable[str], names: Sequence[str]) -> dict[str, list[str] | None]:
+    """Which members of a record with these names the fields may read, and the fields within each.
+
+    None means all of the member. For a member that is a record, or an array of records however
+    deep, ask again with its fields and that record's names. Any other is needed whole.
+
+    >>> touched(["user.id", "Items.0.sku", "at"], ["at", "user", "items", "note"])
+    {'user': ['id'], 'items': ['0.sku'], 'at': None}
+    >>> touched(["0.sku"], ["sku", "price"]), touched(["service.name"], ["key", "value"])
+    ({'sku': None}, {'key': None, 'value': None})
+    """
+    by_folded: dict[str, list[str]] = {}
+    for name in names:
+        by_folded.setdefault(folded(name), []).append(name)
+    pair = [name for word in (*PAIR_KEYS, PAIR_VALUE) for name in by_folded.get(word, ())]
+    is_pair = PAIR_VALUE in by_folded and not by_folded.keys().isdisjoint(PAIR_KEYS)
+    result: dict[str, list[str] | None] = {}
+    pending = list(fields)
+    for field in pending:
+        for first, rest in splits(field):
+            within = _within(field, rest)
+            if first.isdecimal() or first == ITSELF:  # these names may be those of an item
+                pending += within or []
+            is_all = within is None and (first.isdecimal() or first == ITSELF)
+            for name in names if is_all else by_folded.get(folded(first), ()):
+                before = result.get(name, [])
+                result[name] = None if within is None or before is None else before + within
+    return result | dict.fromkeys(pair if is_pair and pending else ())
+
+
+def _within(field: str, rest: str | None) -> list[str] | None:
+    """What is left of a field inside the member that it begins with."""
+    if not isinstance(field, Array):
+        return None if rest is None else [rest]
+    if rest is not None:
+        arrays = (rest, *field.arrays[1:])
+        inner = tuple(i._replace(arrays=arrays[: len(i.arrays)]) for i in field.inner)
+        return [Array(arrays, inner)]
+    own = [each.path for each in field.inner if len(each.arrays) == 1]
+    deeper = tuple(i._replace(arrays=i.arrays[1:]) for i in field.inner if len(i.arrays) > 1)
+    return [*own, Array(field.arrays[1:], deeper)] if field.arrays[1:] else [*own]
 
 
 def no_such(noun: str, field: str, names: Sequence[str]) -> BadRequest:
     listed = ", ".join(quoted(name, 30) for name in names[:20]) + (", …" if names[20:] else "")
-    hint = suggestion(field, names[:10_000]) or (f"; there are {listed}" if names else "")
+    hint = suggestion(field, names[:_SUGGESTED]) or (f"; there are {listed}" if names else "")
     return BadRequest(f"no {noun} {quoted(field)}{hint}")
 
 
@@ -61,77 +84,86 @@ def not_a_record(value: object) -> BadObservation:
     return BadObservation(f"expected a record with named fields, not {what}")
 
 
-def find(
-    records: Sequence[Any], path: str, opened: Callable[[list[Any]], list[Any]] = list
-) -> list[Any] | None:
-    """Each record's value at a dotted path, or ABSENT; and None if no record has one.
-
-    A name may itself hold dots, so each way of splitting the path is tried. `opened` makes the
-    members of records ready to use, if they are not.
-
-    >>> find([{"a": {"b": 1}}, {"A.b": 2}, {"a": [3]}], "a.b")[:2]
-    [1, 2]
-    """
-    found = None
-    for dot in [*(i for i, character in enumerate(path) if character == "."), len(path)]:
-        if (values := _members(records, path[:dot])) is not None:
-            values = opened(values)
-            if dot < len(path):
-                values = find(values, path[dot + 1 :], opened)
-        if found and values:
-            values = [b if a is ABSENT else a for a, b in zip(found, values, strict=True)]
-        found = values or found
-    return found
-
-
 def must_have(blocks: Iterable[Block], fields: Iterable[str], name: str | None) -> Iterator[Block]:
     """The same blocks, and then an error if no record had one of the fields: it is misspelled."""
-    unseen, sample = set(fields), None
+    fields = sorted(fields, key=lambda field: (not isinstance(field, Array | Whole), str(field)))
+    array = next((field for field in fields if isinstance(field, Array)), None)
+    arrays, inner = (array.arrays, _required_in(array)) if array else ((), {})
+    absent, sample = None, None
     for block in blocks:
         if block.sources:
-            unseen &= block.absent
+            absent = block.absent if absent is None else absent & block.absent
             sample = block.sources[0] if sample is None else sample
+            if array and inner:
+                _look_for(inner, block.columns[array], arrays)
         yield block
-    if unseen and sample is not None:
-        if isinstance(sample, str | bytes | msgspec.Raw):
-            with suppress(*UNREADABLE):
-                sample = msgspec.json.decode(sample)
-        error = no_such("record has the field", min(unseen), list(_paths(sample)))
+    if absent is None:
+        return
+    lacking = [f for f in fields if f in absent and not is_spared(f, lambda f: f not in absent)]
+    unseen = [((), str(f)) for f in lacking] + [f[:2] for f, looked in inner.items() if looked]
+    for within, path in unseen:
+        if (*within, path) == arrays[: len(within) + 1]:
+            error = no_such("record has the array", "[].".join(arrays), list(_arrays(sample)))
+        else:
+            written = UP * (len(arrays) - len(within)) + path
+            error = no_such("record has the field", written, _reachable(sample, arrays))
         raise BadRequest(f"{name}: {error}") if name else error
 
 
-def _members(records: Sequence[Any], name: str) -> list[Any] | None:
-    if set(map(type, records)) == {dict}:  # the usual case, with no call for each record
-        near = _near(name, set().union(*records))
-        if len(near) < 2:
-            return list(map(dict.get, records, repeat(near[0]), repeat(ABSENT))) if near else None
-    members = [_member(record, name) for record in records]
-    return members if any(member is not ABSENT for member in members) else None
+def _required_in(array: Array) -> dict[Inner, bool]:
+    """The inner arrays, and then the items' fields; each with whether any item could have had it."""
+    arrays = [Inner(array.arrays[:at], step, True) for at, step in enumerate(array.arrays) if at]
+    return dict.fromkeys(arrays + [field for field in array.inner if field.is_required], False)
 
 
-def _member(record: object, name: str) -> object:
-    if isinstance(record, dict | abc.Mapping):
-        near = [name] if name in record else _near(name, record)
-        return record[near[0]] if len(near) == 1 else ABSENT
-    if isinstance(record, list) or type(record) is tuple:
-        is_index = name.isdecimal() and len(name) < 10 and int(name) < len(record)
-        return record[int(name)] if is_index else ABSENT
-    if record is ABSENT or type(record) is Unusable:
-        return record
-    return ABSENT if type(record) in PLAIN else getattr(record, name, ABSENT)
+def _look_for(unseen: dict[Inner, bool], column: Sequence[Any], arrays: tuple[str, ...]) -> None:
+    levels = [items_of(column)]
+    for step in arrays[1:]:
+        levels.append(levels[-1].within(step))
+    for field in list(unseen):
+        level = levels[len(field.arrays) - 1]
+        unseen[field] |= level.has_any
+        if level.found(field.path) is not None:
+            del unseen[field]
 
 
-def _near(name: str, names: Iterable[object]) -> list[str]:
-    wanted = _folded_name(name)
-    texts = (each for each in names if isinstance(each, str))
-    return [t for t in texts if t == name or (len(t) < 200 and _folded_name(t) == wanted)]
+def _decoded(source: Any) -> Any:
+    if isinstance(source, str | bytes | msgspec.Raw):
+        with suppress(*UNREADABLE, UnicodeEncodeError):
+            return msgspec.json.decode(source)
+    return source
 
 
-_folded_name = lru_cache(4096)(folded)
+def _reachable(record: Any, arrays: tuple[str, ...]) -> list[str]:
+    """The fields of the record and of its first items, as a mapping would write them."""
+    record = _decoded(record)
+    fields = [UP * len(arrays) + path for path in _paths(record)]
+    for depth, step in enumerate(arrays, 1):
+        held = [record] if step == ITSELF else find_in([record], step)
+        record = _decoded(items_of(held or [ABSENT]).values[0])
+        fields = [UP * (len(arrays) - depth) + path for path in _paths(record)] + fields
+    return fields
 
 
-def _paths(record: object, depth: int = 5) -> Iterator[str]:
+def _paths(record: Any, depth: int = 5) -> Iterator[str]:
     """The dotted path of each of a record's values."""
-    if isinstance(record, abc.Mapping) and depth:
+    if not depth:
+        return
+    record = _decoded(record)
+    if isinstance(record, abc.Mapping):
         for name, value in record.items():
             yield from [f"{name}.{path}" for path in _paths(value, depth - 1)] or [str(name)]
+    elif isinstance(record, list):
+        pairs = (item for item in record if isinstance(item, dict) and PAIR_VALUE in item)
+        yield from (str(pair[key]) for pair in pairs for key in PAIR_KEYS if key in pair)
+
+
+def _arrays(record: Any, depth: int = 5) -> Iterator[str]:
+    """A record's arrays, as `each` would name them."""
+    if isinstance(record := _decoded(record), abc.Mapping) and depth:
+        for name, value in record.items():
+            if isinstance(value := _decoded(value), list):
+                yield str(name)
+                yield from (f"{name}[].{p}" for item in value[:1] for p in _arrays(item, depth - 1))
+            else:
+                yield from (f"{name}.{path}" for path in _arrays(value, depth - 1))

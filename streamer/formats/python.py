@@ -82,7 +82,8 @@ def _column_names(data: Any) -> list[Any] | None:
 def _column_blocks(table: Any, names: list[Any], fields: Sequence[str]) -> Iterator[Block]:
     picker = Picker(fields, list(map(str, names)))
     columns = [table[names[at]] for at in picker.wanted]
-    lengths = {names[at]: _length(str(names[at]), table[names[at]]) for at in picker.wanted}
+    measured = [names[at] for at in picker.wanted] or names[:1]  # constants need no column
+    lengths = {name: _length(str(name), table[name]) for name in measured}
     if len(set(lengths.values())) > 1:
         listed = ", ".join(f"{field} has {n:,}" for field, n in lengths.items())
         raise BadRequest(f"the columns differ in length: {listed}")

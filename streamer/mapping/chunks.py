@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import repeat
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 
 from streamer.core.observations import Observation
 from streamer.core.outcomes import repeated
-from streamer.counting.events import Events
+from streamer.counting.events import Events, RowNumbers, Seconds
 from streamer.counting.tally import Arrivals, Tally
 from streamer.errors import BadObservation
 from streamer.formats.blocks import Fault
@@ -32,13 +33,20 @@ class Chunk(msgspec.Struct, kw_only=True):
     """What looks like a slip. One stands if some chunk of an input has it true, and none false."""
     given: Sequence[Observation] | None = None
     """By row, if they were in our own format."""
+    origins: RowNumbers | None = None
+    """If its rows are the items of arrays: for each, the row of the block that held it."""
 
     @property
     def counted(self) -> int:
         return sum(map(len, self.events))
 
     def added_to(self, tally: Tally, arrivals: Arrivals | None = None) -> "Chunk":
-        """Add it, and return it with what the tally refused among its faults, all in order."""
+        """Add it, and return it with what the tally refused among its faults, all in order.
+
+        `arrivals` is by row of the block.
+        """
+        if arrivals and self.origins is not None:
+            arrivals = partial(_picked, arrivals, self.origins)
         refused, events = tally.add(self.events, arrivals), self.events
         if refused:
             events = [each.only(~np.isin(each.rows, list(refused))) for each in events]
@@ -54,6 +62,10 @@ class Chunk(msgspec.Struct, kw_only=True):
             return list(self.given)
         rows = sorted(row for events in self.events for row in events.rows.tolist())
         return [self.given[row] for row in rows]
+
+
+def _picked(arrivals: Arrivals, rows: RowNumbers) -> Seconds:
+    return arrivals()[rows]
 
 
 def _observations(events: Events) -> list[Observation]:

@@ -45,6 +45,13 @@ class Converted(NamedTuple):
     excluded: RowNumbers = _NO_ROWS
     causes: Coded[Any] = Coded([], _NO_ROWS)
 
+    def at(self, rows: RowNumbers) -> "Converted":
+        """A column of these rows, which may repeat."""
+        places = np.full(len(self.values), -1)
+        places[self.excluded] = np.arange(len(self.excluded))
+        excluded = np.flatnonzero(places[rows] >= 0)
+        return Converted(self.values[rows], excluded, self.causes[places[rows[excluded]]])
+
 
 class Conversion:
     """`one` converts a value, or gives an Excluded, and never raises. Its results are remembered.

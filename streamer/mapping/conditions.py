@@ -6,18 +6,19 @@ from datetime import datetime
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
-from streamer.core.mappings import Condition, FieldMapping, bound_of
+from streamer.core.conditions import Condition
+from streamer.core.mappings import FieldMapping, bound_of
 from streamer.core.parsing import number
+from streamer.core.patterns import compiled
 from streamer.errors import BadObservation
 from streamer.formats import values
-from streamer.formats.values import Value, seconds_of
+from streamer.formats.values import Unusable, Value, seconds_of
 
 Test: TypeAlias = Callable[[Value], bool | None]
 """None means that the value is missing. A value that cannot be judged raises BadObservation."""
 
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
-_ABSENCE = {"", "null"}
-_BOOLEANS = {"true": True, "false": False}
+BOOLEANS = {"true": True, "false": False}
 
 
 def tester(condition: Condition, mapping: FieldMapping, doubt_point: bool) -> Test:
@@ -31,6 +32,8 @@ def tester(condition: Condition, mapping: FieldMapping, doubt_point: bool) -> Te
 
     if condition.operator is None:
         return _is_yes
+    if condition.operator in ("matches", "not matches"):
+        return _search(condition)
     if condition.operator not in ORDERINGS:
         return _equality(condition, numerically)
     compare = ORDERINGS[condition.operator]
@@ -51,9 +54,14 @@ def tester(condition: Condition, mapping: FieldMapping, doubt_point: bool) -> Te
     return lambda v: compare(text, bound) if (text := values.as_text(v)) else None
 
 
-def tests_absence(condition: Condition) -> bool:
-    """Whether it compares with "" or null, so that an absent value has an answer."""
-    return not _ABSENCE.isdisjoint(condition.values)
+def _search(condition: Condition) -> Test:
+    search, wanted = compiled(condition.values[0]).search, condition.operator == "matches"
+
+    def test(value: Value) -> bool | None:
+        text = normalize("NFC", values.as_text(value)).encode(errors="replace")
+        return (search(text) is not None) == wanted if text else None
+
+    return test
 
 
 def _is_yes(value: Value) -> bool | None:
@@ -71,11 +79,16 @@ def _equality(
 ) -> Test:
     texts = {normalize("NFC", text) for text in condition.values}
     numbers = {n for text in texts if (n := number(text)) is not None}
-    booleans = {_BOOLEANS[text.lower()] for text in texts if text.lower() in _BOOLEANS}
-    negated, absence = condition.operator == "!=", tests_absence(condition)
+    # In quotes, "1.10" is the number only to a value that is one. To a text, it is text.
+    bare = {number(text) for text in condition.values if text not in condition.in_quotes} - {None}
+    booleans = {BOOLEANS[text.lower()] for text in texts if text.lower() in BOOLEANS}
+    negated, absence = condition.operator in ("!=", "not in"), condition.tests_absence
 
     def equals(value: Value) -> bool | None:
-        if numbers and (verdict := numerically(value, numbers.__contains__)) and value == value:
+        if isinstance(value, Unusable):  # a list or an object is there, and equals no value
+            return False
+        wanted = bare if isinstance(value, str) else numbers
+        if wanted and (verdict := numerically(value, wanted.__contains__)) and value == value:
             return verdict
         text = normalize("NFC", values.as_text(value))
         if text in texts or (booleans and values.yes_or_no(value) in booleans):

@@ -2,26 +2,28 @@
 
 from collections.abc import Sequence
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
+from streamer.core.conditions import Condition
 from streamer.core.keys import join_key
-from streamer.core.mappings import FieldMapping, parse_condition
+from streamer.core.mappings import FieldMapping, Source
 from streamer.core.observations import DEFAULT_KEY, MAX_COUNT, check_model_name, text
 from streamer.core.outcomes import Outcome, repeated
 from streamer.counting.coded import Coded
-from streamer.counting.events import Events
+from streamer.counting.events import Events, RowNumbers
 from streamer.errors import BadObservation, BadRequest, quoted
 from streamer.formats.blocks import Block, Fault
 from streamer.kinds.coin import FAILURE, SUCCESS, flips
+from streamer.mapping import slips
 from streamer.mapping.chunks import Chunk
-from streamer.mapping.columns import Conversion, Converted, Excluded, Sieve
-from streamer.mapping.conditions import tests_absence
-from streamer.mapping.roles import Role, RoleName, blame, conversion
-
-Shared: TypeAlias = dict[Role, Converted]
-"""The columns of one block that have been converted, for the next model that needs them."""
+from streamer.mapping.columns import Conversion, Excluded, Sieve, plain_text
+from streamer.mapping.logic import Test
+from streamer.mapping.needs import Needs
+from streamer.mapping.roles import Role, RoleName, blame
+from streamer.mapping.rows import MappedRows, Use
+from streamer.mapping.rows import Shared as Shared
 
 _SPELLING = "missing", "timezone", "date_order", "time_format", "decimal"
 
@@ -30,78 +32,114 @@ class Plan:
     """`separator` is that of a table."""
 
     def __init__(self, model: str, mapping: FieldMapping, separator: str | None = None) -> None:
-        mapping.check()
+        if isinstance(mapping, Source):
+            mapping.check_stored()
+        else:
+            mapping.check()
         try:
             check_model_name(model)
         except BadObservation as error:
             raise BadRequest(str(error)) from None
         self.model, self.mapping = model, mapping
-        self.fields: list[str] = []
-        self.required: set[str] = set()
+        self._needs, self._separator = Needs(mapping), separator
+        self.fields = self._needs.fields
+        """What to ask a format for. Pass them on as they are: see `formats.wanted`."""
+        self.required = self._needs.required
         """The fields without which no row counts."""
-        self._separator = separator
-        self._where = [self._role("condition", spelled) for spelled in mapping.where]
-        self._key = [self._role("key", field) for field in mapping.key]
-        named: list[tuple[RoleName, str | None]] = [
-            ("condition", mapping.success),
-            ("category", mapping.category),
-            ("count", mapping.successes),
-            ("count", mapping.trials),
-        ]
-        self._outcome = [self._role(name, field) for name, field in named if field is not None]
-        self._count = self._role("count", mapping.count) if mapping.count else None
-        self._time = self._role("time", mapping.time) if mapping.time else None
-        self._id = self._role("id", mapping.id) if mapping.id else None
+        self._needed: list[Use] = []
+        tests = [self._test(spelled) for spelled in mapping.where]
+        self._record_where = [test for test in tests if _is_of_record(test)]
+        self._item_where = [test for test in tests if not _is_of_record(test)]
+        self._key = [self._use("key", field) for field in mapping.key]
+        self._success = None if mapping.success is None else self._test(mapping.success)
+        self._tests = [*tests, self._success] if self._success else tests
+        self._category = self._use("category", mapping.category) if mapping.category else None
+        counts = mapping.successes, mapping.trials, mapping.count
+        self._counts = [self._use("count", field) for field in counts if field]
+        self._time = self._use("time", mapping.time) if mapping.time else None
+        self._id = self._use("id", mapping.id) if mapping.id else None
+        self._labels = [*self._key, self._category] if self._category else self._key
+        self._spellings = list(map(slips.Spellings, self._labels))
         self._join, self._weigh = Conversion(_joined, object), Conversion(self._weighed)
 
     @property
     def compares(self) -> bool:
-        success = self.mapping.success
-        return success is not None and parse_condition(success).operator is not None
+        """Whether a comparison decides which rows are successes."""
+        return self._success is not None and any(part.operator for part in self._success.parts)
 
     def chunk(self, block: Block, shared: Shared | None = None) -> Chunk:
         """Fields are judged in the order of the lines below, and the first to object decides."""
-        done, sieve = {} if shared is None else shared, Sieve(len(block.places))
+        rows = MappedRows(block, self._needs.array, {} if shared is None else shared)
+        sieve, warnings = Sieve(rows.size), dict[str, bool]()
 
-        def column(role: Role) -> Any:
-            if role not in done:
-                done[role] = conversion(role)(block.columns[role.field])
-            return sieve.sift(done[role])
+        def column(use: Use) -> Any:
+            return sieve.sift(rows.converted(use))
 
-        for role in self._where:
-            sieve.skip(~column(role), f"where {quoted(role.condition)} is false")
+        def meet(tests: list[Test]) -> None:
+            for test in tests:
+                sieve.skip(~sieve.sift(test(rows)), f"where {quoted(test.text)} is false")
+
+        meet(self._record_where)
+        if self._needs.array:
+            sieve.sift(rows.itemless())
+        meet(self._item_where)
         parts = list(map(column, self._key))
-        said = list(map(column, self._outcome))
-        if self.mapping.success is not None:
-            said = [Coded((FAILURE, SUCCESS), said[0].astype(np.intp))]
-        if self._count:
-            said.append(column(self._count))
-        times, ids = (column(role) if role else None for role in (self._time, self._id))
-        for row, why in block.doubts.items():
+        said = [column(self._category)] if self._category else []
+        labels = parts + said
+        if self._success:
+            answers = self._success(rows)
+            warnings.update(slips.in_success(self._success, answers, rows, sieve.kept))
+            said = [Coded((FAILURE, SUCCESS), sieve.sift(answers).astype(np.intp))]
+        said += map(column, self._counts)
+        times, ids = (column(use) if use else None for use in (self._time, self._id))
+        if self._id and ids is not None:
+            warnings.update(slips.null_words(self._id, ids[sieve.kept].tolist(), "one id"))
+            if (depth := len(self._id.origin.arrays)) < len(self._needs.arrays):
+                # Items that share their record's id must not pass for repeats of each other.
+                ids = sieve.sift(_item_ids(list(map("{}#{}".format, ids, rows.positions(depth)))))
+        for row, why in rows.doubts().items():
             sieve.refuse(row, BadObservation(why))
         outcomes = said[0] if len(said) == 1 else sieve.combine(self._weigh, said)
         if len(parts) > 1:
             parts = [sieve.combine(self._join, parts)]
 
         kept = np.flatnonzero(sieve.kept)
+        if rows.size:
+            warnings.update(self._warnings(rows, labels, kept))
+            if block.sources is None:
+                warnings.update(slips.not_in_cells(self._needed, rows))
         keys = parts[0] if parts else np.full(len(sieve.kept), DEFAULT_KEY, object)
         columns: list[Any] = [c if c is None else c[kept] for c in (keys, outcomes, times, ids)]
         return Chunk(
             events=[Events(self.model, self.mapping.kind, kept, *columns)],
-            faults=block.faults + [block.fault(row, error) for row, error in sieve.bad.items()],
-            fault=partial(self._refused, block),
+            faults=block.faults + [rows.fault(row, sieve.bad[row]) for row in sorted(sieve.bad)],
+            fault=partial(self._refused, rows),
             skipped=sieve.skipped,
+            warnings=warnings,
+            origins=rows.origins,
         )
 
-    def _role(self, name: RoleName, spelled: str) -> Role:
-        condition = parse_condition(spelled) if name == "condition" else None
-        field = condition.field if condition else spelled
-        if field not in self.fields:
-            self.fields.append(field)
-        if not (condition and tests_absence(condition)):
-            self.required.add(field)
+    def _use(self, name: RoleName, field: str, condition: Condition | None = None) -> Use:
         spelling = FieldMapping(**{each: getattr(self.mapping, each) for each in _SPELLING})
-        return Role(name, field, spelled if condition else None, spelling, self._separator)
+        role = Role(name, field, condition, spelling, self._separator)
+        use = Use(self._needs.origin(field), role)
+        if self._needs.is_needed(use.origin) and (use.origin.arrays or "." in use.origin.path):
+            self._needed.append(use)
+        return use
+
+    def _test(self, spelled: str) -> Test:
+        reading = self.mapping.reading(spelled)
+        test = Test(spelled, reading, lambda each: self._use("condition", each.field, each))
+        self._needed = [use for use in self._needed if use != test.whole]
+        return test
+
+    def _warnings(self, rows: MappedRows, labels: list[Any], kept: RowNumbers) -> slips.Warnings:
+        for test in self._tests:
+            yield from slips.in_test(test, rows)
+        for spellings, column in zip(self._spellings, labels, strict=True):
+            if spellings.is_watching:
+                spellings.see(column[kept].tolist())
+            yield from spellings.warnings()
 
     def _weighed(self, said: tuple[Any, ...]) -> Outcome | Excluded:
         """The outcome of a row that stands for several events."""
@@ -119,23 +157,34 @@ class Plan:
             outcome = flips(successes, trials)
         return repeated(outcome, times)
 
-    def _refused(self, block: Block, row: int, error: BadObservation) -> Fault:
+    def _refused(self, rows: MappedRows, row: int, error: BadObservation) -> Fault:
         """A refusal by the model's definition or a limit, in terms of the row's field and value."""
-        field, problem = None, ""
+        use, problem = None, ""
         if error.reason == "future":
-            field, problem = self.mapping.time, "is more than a day ahead"
+            use, problem = self._time, "is more than a day ahead"
         elif error.reason == "unknown_category":
-            field = self.mapping.category
+            use = self._category
             problem = f"is not one of the categories of {quoted(self.model, 128)}"
-        if field is not None:
+        if use is not None:
             error = BadObservation(
-                f"{blame(field, block.columns[field][row])}, which {problem}", error.reason
+                f"{blame(use.role.field, rows.value(use, row))}, which {problem}", error.reason
             )
-        return block.fault(row, error)
+        return rows.fault(row, error)
+
+
+def _is_of_record(test: Test) -> bool:
+    return not any(use.origin.arrays for use in test.parts.values())
+
+
+def _checked(noun: str, value: str) -> str | Excluded:
+    try:
+        return text(noun, value)
+    except BadObservation as error:
+        return Excluded(str(error), error.reason)
 
 
 def _joined(parts: Sequence[str]) -> str | Excluded:
-    try:
-        return text("key", join_key(parts))
-    except BadObservation as error:
-        return Excluded(str(error), error.reason)
+    return _checked("key", join_key(parts))
+
+
+_item_ids = Conversion(partial(_checked, "id"), object, plain_text)

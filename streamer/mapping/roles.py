@@ -11,10 +11,12 @@ from unicodedata import is_normalized, normalize
 
 from numpy.typing import NDArray
 
-from streamer.core.mappings import Condition, FieldMapping, bound_of, parse_condition, parse_zone
+from streamer.core.conditions import Condition
+from streamer.core.mappings import FieldMapping, bound_of, parse_zone
 from streamer.core.observations import text
 from streamer.errors import BadObservation, quoted
 from streamer.formats import values
+from streamer.formats.paths import EMPTY_LIST
 from streamer.formats.values import Unusable, Value
 from streamer.mapping.columns import Conversion, Excluded, Mask, Quick, as_numbers, mask, plain_text
 from streamer.mapping.conditions import ORDERINGS, tester
@@ -29,7 +31,7 @@ _EXACT = 2**53  # below it, every integer is a float
 class Role(NamedTuple):
     name: RoleName
     field: str
-    condition: str | None
+    condition: Condition | None
     spelling: FieldMapping
     """Of a mapping, only what says how values are spelled."""
     separator: str | None
@@ -40,8 +42,7 @@ class Role(NamedTuple):
 def conversion(role: Role) -> Conversion:
     spelling, quick = role.spelling, None
     read: Callable[[Value], object]
-    if role.condition is not None:
-        condition = parse_condition(role.condition)
+    if (condition := role.condition) is not None:
         read = tester(condition, spelling, doubt_point=role.separator == ";")
         quick = _ordering(condition, spelling)
     elif role.name == "count":
@@ -66,9 +67,12 @@ def _whole(role: Role, read: Callable[[Value], object]) -> Callable[[Value], obj
     """`read` gives None for a missing value, and raises BadObservation for a bad one."""
     field, marks = role.field, frozenset(role.spelling.missing)
     missing = Excluded(f"{quoted(field)} is missing")
+    takes_any = role.condition is not None and role.condition.tests_absence
 
     def convert(value: Value) -> object:
-        if type(value) is Unusable:
+        if takes_any and type(value) is Unusable:
+            return read(None if value == EMPTY_LIST else value)
+        if isinstance(value, Unusable):
             return Excluded(f"{quoted(field)} {value.problem}", "invalid")
         if role.separator and type(value) is str:
             value = normalize("NFC", value.strip())

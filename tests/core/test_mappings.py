@@ -1,7 +1,8 @@
 import msgspec
 import pytest
 
-from streamer.core.mappings import Condition, FieldMapping, Source, parse_condition
+from streamer.core.expressions import read
+from streamer.core.mappings import FieldMapping, Source
 from streamer.errors import BadRequest
 
 
@@ -21,16 +22,16 @@ from streamer.errors import BadRequest
     ],
 )
 def test_conditions_are_parsed(spelled, parts):
-    assert parse_condition(spelled) == Condition(*parts)
+    assert msgspec.structs.astuple(read(spelled).expression)[:3] == parts
 
 
 @pytest.mark.parametrize(
     "spelled",
-    ["", "a = 1", "a === 1", "a => 1", "a <> 1", "a >", "> 1", "a > 1 and b < 2", "a not in x,y"],
+    ["", "a = 1", "a === 1", "a => 1", "a <> 1", "a >", "> 1"],
 )
 def test_what_is_not_one_condition_is_refused(spelled):
     with pytest.raises(BadRequest):
-        parse_condition(spelled)
+        read(spelled)
 
 
 @pytest.mark.parametrize(

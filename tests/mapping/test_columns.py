@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from streamer.core.conditions import parse_condition
 from streamer.core.mappings import FieldMapping
 from streamer.formats.values import Unusable
 from streamer.mapping.columns import Excluded
@@ -57,6 +58,7 @@ def outcome(result):
 )
 def test_any_column(name, condition, spelling, separator):
     rng = random.Random(0)
+    condition = condition and parse_condition(condition)
     convert = conversion(Role(name, "x", condition, FieldMapping(**spelling), separator))
     for _ in range(150):
         pool = [near_iso(rng) for _ in range(rng.choice([0, 1, 30]))]
