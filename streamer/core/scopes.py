@@ -44,7 +44,10 @@ def scoped(field: str, arrays: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
     path = field
     while path.startswith(UP):
         if not arrays:
-            raise BadRequest(f"{quoted(field)} goes up past the record: it has a {UP} too many")
+            raise BadRequest(
+                f"{quoted(field)} goes up past the record: each {UP} leaves one array, "
+                "and arrays in arrays are written like orders[].items"
+            )
         arrays, path = arrays[:-1], path.removeprefix(UP)
     if not path.strip():
         raise BadRequest(f"{quoted(field)} names no field")

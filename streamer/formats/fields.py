@@ -1,19 +1,15 @@
 """The fields that a mapping names: which members they touch, and what to say if one is lacking."""
 
-from collections import abc
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from typing import Any
-
-import msgspec
 
 from streamer.core.observations import shown
 from streamer.core.scopes import ITSELF, UP
 from streamer.errors import BadObservation, BadRequest, quoted, suggestion
 from streamer.formats.blocks import Block
 from streamer.formats.items import items_of
-from streamer.formats.json_documents import UNREADABLE
-from streamer.formats.paths import ABSENT, PAIR_KEYS, PAIR_VALUE, find_in, splits
+from streamer.formats.outlines import arrays_in, fields_in
+from streamer.formats.paths import PAIR_KEYS, PAIR_VALUE, splits
 from streamer.formats.paths import folded as folded
 from streamer.formats.values import PLAIN
 from streamer.formats.wanted import Array, Inner, Whole, is_spared
@@ -101,17 +97,26 @@ def must_have(blocks: Iterable[Block], fields: Iterable[str], name: str | None) 
         return
     lacking = [f for f in fields if f in absent and not is_spared(f, lambda f: f not in absent)]
     unseen = [((), str(f)) for f in lacking] + [f[:2] for f, looked in inner.items() if looked]
-    for within, path in unseen:
-        if (*within, path) == arrays[: len(within) + 1]:
-            error = no_such("record has the array", "[].".join(arrays), list(_arrays(sample)))
-        else:
-            written = UP * (len(arrays) - len(within)) + path
-            error = no_such("record has the field", written, _reachable(sample, arrays))
+    if unseen:
+        error = _misspelled(*unseen[0], arrays, sample)
         raise BadRequest(f"{name}: {error}") if name else error
 
 
+def _misspelled(
+    within: tuple[str, ...], path: str, arrays: tuple[str, ...], sample: Any
+) -> BadRequest:
+    if (*within, path) == arrays[: len(within) + 1]:
+        return no_such("record has the array", "[].".join(arrays), list(arrays_in(sample)))
+    written, known = UP * (len(arrays) - len(within)) + path, fields_in(sample, arrays)
+    at_other_levels = [each for each in known if arrays and each.rpartition(UP)[2] == path]
+    if at_other_levels:
+        meant = quoted(at_other_levels[0], 200)
+        return BadRequest(f"no record has the field {quoted(written)}; did you mean {meant}?")
+    return no_such("record has the field", written, known)
+
+
 def _required_in(array: Array) -> dict[Inner, bool]:
-    """The inner arrays, and then the items' fields; each with whether any item could have had it."""
+    """The inner arrays, and then the items' fields; each with whether an item could have it."""
     arrays = [Inner(array.arrays[:at], step, True) for at, step in enumerate(array.arrays) if at]
     return dict.fromkeys(arrays + [field for field in array.inner if field.is_required], False)
 
@@ -125,45 +130,3 @@ def _look_for(unseen: dict[Inner, bool], column: Sequence[Any], arrays: tuple[st
         unseen[field] |= level.has_any
         if level.found(field.path) is not None:
             del unseen[field]
-
-
-def _decoded(source: Any) -> Any:
-    if isinstance(source, str | bytes | msgspec.Raw):
-        with suppress(*UNREADABLE, UnicodeEncodeError):
-            return msgspec.json.decode(source)
-    return source
-
-
-def _reachable(record: Any, arrays: tuple[str, ...]) -> list[str]:
-    """The fields of the record and of its first items, as a mapping would write them."""
-    record = _decoded(record)
-    fields = [UP * len(arrays) + path for path in _paths(record)]
-    for depth, step in enumerate(arrays, 1):
-        held = [record] if step == ITSELF else find_in([record], step)
-        record = _decoded(items_of(held or [ABSENT]).values[0])
-        fields = [UP * (len(arrays) - depth) + path for path in _paths(record)] + fields
-    return fields
-
-
-def _paths(record: Any, depth: int = 5) -> Iterator[str]:
-    """The dotted path of each of a record's values."""
-    if not depth:
-        return
-    record = _decoded(record)
-    if isinstance(record, abc.Mapping):
-        for name, value in record.items():
-            yield from [f"{name}.{path}" for path in _paths(value, depth - 1)] or [str(name)]
-    elif isinstance(record, list):
-        pairs = (item for item in record if isinstance(item, dict) and PAIR_VALUE in item)
-        yield from (str(pair[key]) for pair in pairs for key in PAIR_KEYS if key in pair)
-
-
-def _arrays(record: Any, depth: int = 5) -> Iterator[str]:
-    """A record's arrays, as `each` would name them."""
-    if isinstance(record := _decoded(record), abc.Mapping) and depth:
-        for name, value in record.items():
-            if isinstance(value := _decoded(value), list):
-                yield str(name)
-                yield from (f"{name}[].{p}" for item in value[:1] for p in _arrays(item, depth - 1))
-            else:
-                yield from (f"{name}.{path}" for path in _arrays(value, depth - 1))

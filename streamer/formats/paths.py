@@ -142,10 +142,12 @@ def _pair(key: object, value: object) -> dict[str, object]:
 
 def _unwrapped(value: dict[str, Any]) -> Any:
     """OpenTelemetry writes {"stringValue": "x"} for "x"."""
-    names = [name for name in value if value[name] is not None]
-    if not names:
-        return None
-    return value[names[0]] if len(names) == 1 and names[0] in _WRAPPERS else value
+    if not _WRAPPERS.isdisjoint(value) and len(value) > 1:  # the other kinds may be there as null
+        members = zip(value, opened(list(value.values())), strict=True)
+        value = {name: member for name, member in members if member is not None}
+    if len(value) == 1 and (name := next(iter(value))) in _WRAPPERS:
+        return value[name]
+    return value or None
 
 
 def _members(records: Sequence[Any], name: str) -> list[Any] | None:

@@ -33,7 +33,7 @@ SEEDS = range(6)
 
 def mapped_models(topic="log"):
     sources = {
-        name: {**mapping, "time": "at", "topic": topic} for name, mapping in MAPPINGS.items()
+        name: {"time": "at", **mapping, "topic": topic} for name, mapping in MAPPINGS.items()
     }
     return {name: {"source": source, "step": "1h"} for name, source in sources.items()}
 
@@ -159,7 +159,7 @@ def test_pythons_data_and_http(fresh, seed):
     letters = alike(from_topic(alone := fresh(mapped_models()), values, lambda: 1))
     fed, found = fresh(mapped_models()), []
     for model, mapping in MAPPINGS.items():
-        found += from_input(fed, map(json.loads, values), model, time="at", **mapping)
+        found += from_input(fed, map(json.loads, values), model, **{"time": "at"} | mapping)
     assert (alike(found), everything(fed)) == (letters, everything(alone))
 
 

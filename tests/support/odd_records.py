@@ -30,6 +30,15 @@ MAPPINGS = {
     "codes": {"category": "http.status", "count": "n", "missing": ["NA"]},
     "tries": {"key": ["tags.0"], "successes": "n", "trials": "http.status", "where": ["ms < 150"]},
     "whole": {"category": "http"},
+    "tags": {
+        "each": "tags",
+        "where": ["../n and ../ms > 99 or ../http.status not in 200, 404"],
+        "key": ["const:all", "../http.status"],
+        "rewrite": [r"../http.status: ^(.).* -> \1xx"],
+        "category": ".",
+        "id": "../id",
+        "time": "../at",
+    },
 }
 
 

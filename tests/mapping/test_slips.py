@@ -1,0 +1,50 @@
+"""Warnings stand however the rows are split into blocks, and only where there is cause."""
+
+import pytest
+
+from tests.support.mapped import mapped
+
+
+def column(*values):
+    return [{"x": value, "ok": True} for value in values]
+
+
+OR = [{"a": 1}, {"a": 0}, {"a": 0, "b": 0}]
+CASES = [
+    ({"success": "x == fail or error"}, column("fail", "ok"), 'never "fail or error"'),
+    ({"success": "x == fail or error"}, column("ok", "fail or error", "ok"), None),
+    ({"success": 'x == "fail or error"'}, column("ok"), None),
+    ({"success": "ok", "where": "x != ok,skipped"}, column("ok"), "not in A, B"),
+    ({"success": "x in a, b and ok"}, column("a"), 'never "b and ok"'),
+    ({"success": "x == 500 or ok"}, column(500), "parentheses"),
+    ({"success": "x in ok,skipped"}, column("ok"), None),
+    *[({"success": "ok", "id": "x"}, column("1", w), w) for w in (r"\N", "NULL", "undefined")],
+    *[({"success": "x != null"}, column("", w), w) for w in (r"\N", "NULL", "undefined")],
+    ({"success": "x != null", "id": "x", "missing": "NULL"}, column("NULL", "a"), None),
+    ({"success": "x not in null, NULL"}, column("NULL", "null"), None),
+    ({"success": "ok", "key": "x"}, column("1", "a", "2", "1.0", "3"), "like 1 and 1.0"),
+    ({"category": "x"}, column("-7.00", "2", "-7"), "like 1 and 1.0"),
+    ({"success": "ok", "key": "x"}, column("1.0", "2", "1.1", "1.10"), None),
+    ({"category": "x", "rewrite": r"x: \.0+$ ->"}, column("1", "1.0"), None),
+    ({"success": "x != true"}, column("true", "oui"), "neither yes nor no"),
+    ({"success": "x != true"}, column("TRUE", "0", "NA", ""), None),
+    ({"success": "a or b"}, OR, 'rows without "b" count only if'),
+    ({"success": "a or (b != null and b)"}, OR, None),
+    ({"success": "a or b"}, [OR[0], OR[2], {"c": 1}], None),
+    ({"success": "a and b == null"}, [{"a": 1, "b": 1}, {"c": 1}], "in parentheses"),
+    ({"success": "a", "where": "(a and b == null)"}, [{"a": 1, "b": 1}, {"c": 1}], None),
+]
+
+
+@pytest.mark.parametrize(("mapping", "records", "expected"), CASES)
+def test_warnings(mapping, records, expected):
+    for way, size in (("json", 1), ("json", 99), ("frame", 2)):
+        warnings = mapped(records, way, size, **mapping).warnings
+        assert [expected in warning for warning in warnings] == ([True] if expected else [])
+
+
+def test_a_misspelled_path_into_a_tables_cells():
+    rows = [{"body": {"a": 1}}, {"body": {"status": 1}}]
+    assert mapped(rows, "csv", 1, category="body.status").warnings == []
+    (warning,) = mapped(rows, "csv", 1, category="body.stauts").warnings
+    assert 'no row has "body.stauts"' in warning
