@@ -14,6 +14,7 @@ Reason: TypeAlias = Literal[
     "not_utf8",
     "too_deep",
     "unknown_category",
+    "unknown_schema",
     "unreadable",
     "wrong_kind",
 ]

@@ -1,12 +1,15 @@
 """What every format gives: blocks of columns, and the rows that could not be read."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from itertools import chain
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import msgspec
 
 from streamer.errors import BadObservation
 from streamer.formats.values import Value
+
+T = TypeVar("T")
 
 Place: TypeAlias = int | tuple[int, int]
 """The number of a line, row or record; or that, and the number of an item in its array."""
@@ -68,6 +71,45 @@ def attempt(
         except errors:
             failed.append(len(results))
             results.append(None)
+
+
+def without(items: Sequence[T], rows: Sequence[int]) -> Sequence[T]:
+    """
+    >>> without("abc", [1])
+    ['a', 'c']
+    """
+    left_out = set(rows)
+    return [item for row, item in enumerate(items) if row not in left_out] if rows else items
+
+
+def moved(block: Block, places: Sequence[int]) -> Block:
+    """A block whose places were positions among `places`, with those in their stead."""
+    at: Any = places.__getitem__
+    faults = [fault._replace(place=at(fault.place)) for fault in block.faults]
+    return Block(
+        columns=block.columns, places=list(map(at, block.places)), faults=faults, absent=block.absent
+    )
+
+
+def merged(blocks: Sequence[Block]) -> Block:
+    """Blocks of the same fields as one, in the order of their places."""
+    if len(blocks) == 1:
+        return blocks[0]
+    places = [place for block in blocks for place in block.places]
+    ranks = [place if isinstance(place, tuple) else (place, 0) for place in places]
+    order = sorted(range(len(places)), key=ranks.__getitem__)
+
+    def ordered(parts: Iterable[Sequence[Any]]) -> list[Any]:
+        return list(map(list(chain.from_iterable(parts)).__getitem__, order))
+
+    columns = {field: ordered(b.columns[field] for b in blocks) for field in blocks[0].columns}
+    return Block(
+        columns=columns,
+        places=ordered([places]),
+        sources=ordered(block.sources or [None] * len(block.places) for block in blocks),
+        faults=[fault for block in blocks for fault in block.faults],
+        absent=frozenset(columns).intersection(*(b.absent for b in blocks if b.places)),
+    )
 
 
 def describe(place: Place, name: str | None, unit: str = "line") -> str:

@@ -31,6 +31,7 @@ _HEADER = struct.Struct(">17xIhiqqq6xi")
 _ORDINARY_BYTES = 2 << 20
 _CODEC, _LOG_APPEND_TIME, _TRANSACTIONAL, _CONTROL = 0x07, 0x08, 0x10, 0x20
 _ATTRIBUTES_LOW_BYTE = 22
+_MOST_HEADERS = 1_000
 _ABORT = b"\x00\x00"
 
 
@@ -41,6 +42,8 @@ class Record(NamedTuple):
     timestamp: int
     """In milliseconds, and negative if it has none."""
     value: bytes | None
+    key: bytes | None = None
+    headers: Sequence[tuple[str, bytes | None]] = ()
 
 
 class Refusal(NamedTuple):
@@ -59,6 +62,8 @@ class Run(NamedTuple):
     size: int
     records: Callable[[], Sequence[Record]]
     """A function, because most readers need only the values, and holding the rest costs time."""
+    data: bytes | None = None
+    """All of their batch, unpacked, if that is at hand."""
 
     @classmethod
     def of(cls, records: Sequence[Record], size: int = 0) -> "Run":
@@ -67,7 +72,12 @@ class Run(NamedTuple):
     def part(self, start: int, stop: int) -> "Run":
         values = self.values[start:stop]
         size = self.size * len(values) // max(len(self.values), 1)
-        return Run(self.offsets[start:stop], values, size, lambda: self.records()[start:stop])
+        offsets = self.offsets[start:stop]
+        return Run(offsets, values, size, lambda: self.records()[start:stop], self.data)
+
+    def may_name(self, header: str) -> bool:
+        """A quick test: if not, none of them has that header."""
+        return self.data is None or header.encode() in self.data
 
     def since(self, offset: int) -> "Run":
         return self.part(bisect_left(self.offsets, offset), len(self.values))
@@ -152,7 +162,7 @@ class RecordBatch(NamedTuple):
             offsets = [record.offset for record in records()]
             if offsets != sorted({at for at in offsets if self.first <= at < self.end}):
                 return None
-        return Run(offsets, values, len(data), records)
+        return Run(offsets, values, len(data), records, data)
 
     def _carefully(self, stream: "_Stream", longest: int) -> Iterator[Record | Refusal]:
         offset = self.first - 1
@@ -160,7 +170,7 @@ class RecordBatch(NamedTuple):
             size = stream.varint()
             data = stream.take(min(size, longest + PIECE))  # room for its key too
             stream.skip(size - len(data))
-            delay, place, _, value = _key_and_value(data, 0, is_cut=size > len(data))
+            delay, place, key, value = _key_and_value(data, 0, is_cut=size > len(data))
             if not offset < self.first + place < self.end:
                 raise ValueError("the offsets do not rise")
             offset = self.first + place
@@ -168,11 +178,12 @@ class RecordBatch(NamedTuple):
             if self.attributes & _LOG_APPEND_TIME:
                 timestamp = self.last_timestamp
             if value is None:
-                yield Record(offset, timestamp, None)
+                yield Record(offset, timestamp, None, data[key] or None)
             elif value.stop > len(data) or value.stop - value.start > longest:
                 yield Refusal(offset, too_large(longest), data[value][:SHOWN_BYTES])
             else:
-                yield Record(offset, timestamp, data[value])
+                headers = _headers(data, value.stop)
+                yield Record(offset, timestamp, data[value], data[key] or None, headers)
 
 
 def record_batches(data: bytes) -> Iterator[RecordBatch]:
@@ -244,7 +255,8 @@ def _in_runs(items: Iterator[Record | Refusal]) -> Iterator[Run | Refusal]:
         for item in items:
             if isinstance(item, Record):
                 records.append(item)
-                size += len(item.value or b"")
+                size += len(item.value or b"") + len(item.key or b"")
+                size += sum(len(name) + len(value or b"") + 100 for name, value in item.headers)
             if isinstance(item, Refusal) or len(records) >= RUN or size >= PIECE:
                 yield Run.of(records, size)
                 records, size = [], 0
@@ -283,6 +295,21 @@ def _key_and_value(
     return delay, place, key, None if size < 0 else slice(at, at + size)
 
 
+def _headers(data: bytes, start: int) -> list[tuple[str, bytes | None]]:
+    """As many as are whole, up to a thousand. A bad one does not spoil the record's value."""
+    headers: list[tuple[str, bytes | None]] = []
+    with suppress(ValueError):
+        length, at = _varint(data, start)
+        for _ in range(min(length, _MOST_HEADERS)):
+            size, at = _varint(data, at)
+            name = data[at : (at := at + max(size, 0))]
+            size, at = _varint(data, at)
+            value = data[at : (at := at + max(size, 0))]
+            if at <= len(data):
+                headers.append((name.decode(errors="replace"), None if size < 0 else value))
+    return headers
+
+
 def _old_runs(data: memoryview, longest: int) -> Iterator[Run | Refusal]:
     """The two formats from before Kafka 0.11: a record, or a compressed one that holds several."""
     attributes, wrapper = _old_record(data)
@@ -300,15 +327,15 @@ def _old_runs(data: memoryview, longest: int) -> Iterator[Run | Refusal]:
     shift = wrapper.offset - records[-1].offset if records else 0  # they may count from 0
     is_stamped = attributes & _LOG_APPEND_TIME
     yield from _in_runs(
-        Record(offset + shift, wrapper.timestamp if is_stamped else timestamp, value)
-        for offset, timestamp, value in records
+        Record(offset + shift, wrapper.timestamp if is_stamped else timestamp, value, key)
+        for offset, timestamp, value, key, _ in records
     )
 
 
 def _old_record(data: memoryview) -> tuple[int, Record]:
     offset, version, attributes = struct.unpack_from(">q8xbb", data)
     timestamp, at = (struct.unpack_from(">q", data, 18)[0], 26) if version else (-1, 18)
-    at += 4 + max(struct.unpack_from(">i", data, at)[0], 0)
+    key = data[at + 4 : (at := at + 4 + max(struct.unpack_from(">i", data, at)[0], 0))]
     (size,) = struct.unpack_from(">i", data, at)
     value = None if size < 0 else bytes(data[at + 4 : at + 4 + size])
-    return attributes, Record(offset, timestamp, value)
+    return attributes, Record(offset, timestamp, value, bytes(key) or None)

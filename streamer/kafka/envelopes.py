@@ -1,0 +1,93 @@
+"""What comes with a record and is not in its value: its key, headers and timestamp."""
+
+from collections.abc import Sequence
+from operator import attrgetter, methodcaller
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from streamer.core.scopes import ENVELOPE
+from streamer.core.times import MILLISECONDS_FROM
+from streamer.counting.coded import coded
+from streamer.counting.events import Seconds
+from streamer.errors import BadObservation
+from streamer.formats.framing import SchemaId, by_schema
+from streamer.formats.json_documents import UNREADABLE
+from streamer.formats.paths import find
+from streamer.formats.picking import column_of
+from streamer.formats.values import Unusable, to_value
+from streamer.kafka.batches import Slice
+from streamer.kafka.registry import Registry
+
+_SCHEMA_HEADER = "__value_schema_id"
+_BINARY = Unusable("is binary, not text")
+
+
+def columns(piece: Slice, fields: Sequence[str], registry: Registry) -> dict[str, Sequence[Any]]:
+    """A value for each record, of fields like `kafka:headers.tenant`."""
+    paths = {field: field.removeprefix(ENVELOPE) for field in fields}
+    parts = {path.partition(".")[0] for path in paths.values()}
+    records = envelopes(piece, registry, sorted(parts))
+    nothing = [None] * len(records)
+    return {f: column_of(f, find(records, path) or nothing) for f, path in paths.items()}
+
+
+def envelopes(piece: Slice, registry: Registry, parts: Sequence[str]) -> list[dict[str, Any]]:
+    """For each record, those parts: key, headers, timestamp."""
+    read = {"key": lambda: _keys(piece, registry), "headers": lambda: _headers(piece)}
+    found = [read.get(part, lambda: _timestamps(piece))() for part in parts]
+    return [dict(zip(parts, row, strict=True)) for row in zip(*found, strict=True)]
+
+
+def seconds(piece: Slice) -> Seconds:
+    """Each record's timestamp, or NaN if it has none."""
+    found = np.array([record.timestamp for record in piece.records], np.int64) / 1000
+    for _ in ("microseconds", "nanoseconds"):  # where milliseconds are due
+        found = np.where(found >= MILLISECONDS_FROM, found / 1000, found)
+    return np.where(found < 0, np.nan, found)
+
+
+def framed(piece: Slice) -> list[bytes | None]:
+    """The values. One whose frame is in a header has it put in front, where others have it."""
+    if not any(run.may_name(_SCHEMA_HEADER) for run in piece.runs):
+        return piece.values
+    headers = map(dict, map(attrgetter("headers"), piece.records))
+    frames = map(methodcaller("get", _SCHEMA_HEADER), headers)
+    return [f + v if f and v is not None else v for f, v in zip(frames, piece.values, strict=True)]
+
+
+def _keys(piece: Slice, registry: Registry) -> list[Any]:
+    keys = coded((record.key for record in piece.records), len(piece.records))
+    distinct = [key or b"" for key in keys.values]
+    values = [to_value(key) if key else None for key in distinct]
+    for id_, rows, payloads in by_schema(distinct):
+        for row, payload in zip(rows, payloads, strict=True) if id_ is not None else ():
+            values[row] = _framed_key(registry, id_, payload)
+    return list(map(values.__getitem__, keys.codes.tolist()))
+
+
+def _framed_key(registry: Registry, id_: SchemaId, payload: bytes) -> Any:
+    """A key that is a binary number begins like a framed one, and so is no more than unusable."""
+    try:
+        if registry.is_set and (schema := registry.schema(id_)):
+            return schema.whole(payload)
+    except BadObservation:
+        return _BINARY
+    if not registry.is_set and payload[:1] not in (b"{", b"[", b'"'):
+        return _BINARY
+    try:
+        return msgspec.json.decode(payload)
+    except UNREADABLE:
+        return _BINARY
+
+
+def _headers(piece: Slice) -> list[Any]:
+    """Of two with one name, the later stands, as in Kafka's own clients."""
+    return [{name: to_value(v) for name, v in r.headers} for r in piece.records]
+
+
+def _timestamps(piece: Slice) -> list[Any]:
+    milliseconds = np.round(seconds(piece) * 1000)
+    texts = np.datetime_as_string(np.nan_to_num(milliseconds).astype("M8[ms]"), timezone="UTC")
+    return np.where(np.isnan(milliseconds), None, texts.astype(object)).tolist()
