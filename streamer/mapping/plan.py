@@ -138,7 +138,9 @@ class Plan:
             yield from slips.in_test(test, rows)
         for spellings, column in zip(self._spellings, labels, strict=True):
             if spellings.is_watching:
-                spellings.see(column[kept].tolist())
+                some = column[kept]
+                labelled = some.compact().values if isinstance(some, Coded) else some.tolist()
+                spellings.see(labelled, len(kept))
             yield from spellings.warnings()
 
     def _weighed(self, said: tuple[Any, ...]) -> Outcome | Excluded:

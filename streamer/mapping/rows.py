@@ -143,9 +143,9 @@ class MappedRows:
         return self._once(("found", *origin[:2]), lambda: level.found(origin.path))
 
     def _once(self, key: Hashable, make: Callable[[], T]) -> T:
-        if key not in self._shared:
-            self._shared[key] = make()
-        result: T = self._shared[key]
+        result: T = self._shared.get(key, ABSENT)
+        if result is ABSENT:
+            result = self._shared[key] = make()
         return result
 
 

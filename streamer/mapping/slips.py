@@ -104,8 +104,8 @@ class Spellings:
         is_worth_it = len(self._numbers) < _WATCHED if self._numbers else self._rows < _WATCHED
         return is_worth_it and not self._is_mixed
 
-    def see(self, labels: list[str]) -> None:
-        self._rows += len(labels)
+    def see(self, labels: Iterable[str], rows: int) -> None:
+        self._rows += rows
         new = set(filter(_WHOLE_NUMBER.fullmatch, set(labels) - self._numbers))
         pointed = {label.partition(".")[0] for label in new if "." in label}
         self._numbers |= new
