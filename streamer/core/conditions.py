@@ -10,7 +10,7 @@ from streamer.errors import BadRequest, quoted
 QUOTED = r""""[^"]*"|'[^']*'"""
 ORDERS = ("<", "<=", ">", ">=")
 
-_FIELD = rf"""({QUOTED}|[^"'<>=][^<>=]*?)"""
+_FIELD = rf"""({QUOTED}|[^"'<>=][^<>=]*?)(?<!\s)"""
 _COMPARISON = re.compile(rf"{_FIELD}\s*(==|!=|<=|>=|<|>)(.*)", re.S)
 _MEMBERSHIP = re.compile(rf"{_FIELD}\s+(in)\s(.*)", re.S | re.I)
 _EXCLUSION = re.compile(rf"{_FIELD}\s+not\s+in(?=[\s(\[])(.*)", re.S | re.I)

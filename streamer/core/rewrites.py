@@ -12,9 +12,9 @@ from streamer.errors import BadRequest, quoted
 
 MAX_REWRITES = 100
 
-_TARGET = re.compile(rf"({QUOTED}|\S.*?)(?:\s+as\s+({QUOTED}|\S.*))?", re.S)
+_TARGET = re.compile(rf"({QUOTED}|\S.*?)(?:(?<!\s)\s+as\s+({QUOTED}|\S.*))?", re.S)
 _HEAD = re.compile(rf"((?:{QUOTED})?.*?):\s(.*)", re.S)
-_CHANGE = re.compile(rf"\s*({QUOTED}|\S.*?)\s+->(?:\s(.*))?", re.S)
+_CHANGE = re.compile(rf"\s*({QUOTED}|\S.*?)(?<!\s)\s+->(?:\s(.*))?", re.S)
 _SPECIAL = re.compile(r"(\\.?|\$\{?\d)", re.S)
 
 

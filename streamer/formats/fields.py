@@ -98,15 +98,14 @@ def must_have(blocks: Iterable[Block], fields: Iterable[str], name: str | None) 
     if absent is None:
         return
     lacking = [f for f in fields if f in absent and not is_spared(f, lambda f: f not in absent)]
-    unseen = [((), str(f)) for f in lacking] + [f[:2] for f, looked in inner.items() if looked]
+    unseen = [Inner((), str(f), True) for f in lacking] + [f for f in inner if inner[f]]
     if unseen:
-        error = _misspelled(*unseen[0], arrays, sample)
+        error = _misspelled(unseen[0], arrays, sample)
         raise BadRequest(f"{name}: {error}") if name else error
 
 
-def _misspelled(
-    within: tuple[str, ...], path: str, arrays: tuple[str, ...], sample: Any
-) -> BadRequest:
+def _misspelled(field: Inner, arrays: tuple[str, ...], sample: Any) -> BadRequest:
+    within, path, _ = field
     if (*within, path) == arrays[: len(within) + 1]:
         return no_such("record has the array", "[].".join(arrays), list(arrays_in(sample)))
     written, known = UP * (len(arrays) - len(within)) + path, fields_in(sample, arrays)

@@ -52,7 +52,8 @@ class Plan:
         self._item_where = [test for test in tests if not _is_of_record(test)]
         self._key = [self._use("key", field) for field in mapping.key]
         self._success = None if mapping.success is None else self._test(mapping.success)
-        self._tests = [*tests, self._success] if self._success else tests
+        tests += [self._success] if self._success else []
+        self._checks = [check for test in tests for check in slips.checks_of(test)]
         self._category = self._use("category", mapping.category) if mapping.category else None
         counts = mapping.successes, mapping.trials, mapping.count
         self._counts = [self._use("count", field) for field in counts if field]
@@ -134,8 +135,8 @@ class Plan:
         return test
 
     def _warnings(self, rows: MappedRows, labels: list[Any], kept: RowNumbers) -> slips.Warnings:
-        for test in self._tests:
-            yield from slips.in_test(test, rows)
+        for check in self._checks:
+            yield from check(rows)
         for spellings, column in zip(self._spellings, labels, strict=True):
             if spellings.is_watching:
                 some = column[kept]

@@ -5,7 +5,8 @@ of a record, beyond a few fixed words.
 """
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -19,6 +20,7 @@ from streamer.mapping.logic import Test, causes_of, is_answered
 from streamer.mapping.rows import MappedRows, Use
 
 Warnings: TypeAlias = Iterator[tuple[str, bool]]
+Check: TypeAlias = Callable[[MappedRows], Warnings]
 
 _NULL_WORDS = frozenset(
     [r"\N", "NULL", "Null", "null", "(null)", "undefined", "None", "nil", "NaN", "nan", "N/A", "NA"]
@@ -28,26 +30,17 @@ _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,30}(\.0{1,30})?")
 _WATCHED = 100_000
 
 
-def in_test(test: Test, rows: MappedRows) -> Warnings:
-    is_whole = test.whole is not None and bool(rows.has(test.whole.origin).any())
-    for use in [test.whole] if test.whole and is_whole else test.parts.values():
-        if condition := use.role.condition:
-            yield from _never_equal(condition, use, rows)
-            if condition.tests_absence:
-                yield from null_words(use, rows.values(use), "a value", condition.values)
-            elif condition.values and all(value.lower() in BOOLEANS for value in condition.values):
-                yield from _neither_yes_nor_no(use, rows.values(use))
+def checks_of(test: Test) -> list[Check]:
+    """Most conditions need none, and so cost nothing here."""
+    checks = [check for use in test.parts.values() for check in _checks_of_use(use)]
     if test.reading.slip:
-        yield test.reading.slip, rows.is_absent(next(iter(test.parts.values())).origin)
-    if test.whole and test.reading.whole and test.reading.whole.tests_absence:
-        whole, joined = rows.converted(test.whole), test.joined(rows)
-        differs = (whole.values != joined.values) | ~is_answered(joined)
-        if is_whole or (test.whole_rows(rows) & differs).any():
-            warning = (
-                f"{quoted(test.whole.role.field)} was taken for one field in rows that have none "
-                f"of its parts; if it is several, put {quoted(test.text)} in parentheses"
-            )
-            yield warning, not is_whole
+        checks.append(partial(_bad_pattern, test))
+    if test.whole and test.reading.whole:
+        own = list(_checks_of_use(test.whole))
+        checks = [partial(_either, test.whole, own, checks)] if own or checks else []
+        if test.reading.whole.tests_absence:
+            checks.append(partial(_taken_whole, test, test.whole))
+    return checks
 
 
 def in_success(test: Test, answers: Converted, rows: MappedRows, kept: Mask) -> Warnings:
@@ -122,23 +115,50 @@ class Spellings:
             yield warning, True
 
 
-def _never_equal(condition: Condition, use: Use, rows: MappedRows) -> Warnings:
-    if condition.operator in ("matches", "not matches"):
+def _checks_of_use(use: Use) -> Iterator[Check]:
+    condition = use.role.condition
+    if not condition or condition.operator in (None, "matches", "not matches"):
         return
     for value in condition.values:
-        if value in condition.in_quotes:
-            continue
-        if _JOINING.search(value):
-            advice = "for several conditions, put each in parentheses: (a == 1) or (b)"
-            advice = f"for one of several values, write FIELD in A, B; {advice}"
-        elif "," in value:
-            advice = "for one of several values, write FIELD in A, B or FIELD not in A, B"
-        else:
-            continue
-        equal = Condition(condition.field, "==", (value,))
-        found = rows.converted(Use(use.origin, use.role._replace(condition=equal)))
-        warning = f"{quoted(condition.field)} is never {quoted(value)}, which is read as one value"
-        yield f"{warning}; {advice}", not (found.values & is_answered(found)).any()
+        if value not in condition.in_quotes and (_JOINING.search(value) or "," in value):
+            yield partial(_never_equal, use, value)
+    if condition.tests_absence:
+        yield lambda rows: null_words(use, rows.values(use), "a value", condition.values)
+    elif all(value.lower() in BOOLEANS for value in condition.values):
+        yield lambda rows: _neither_yes_nor_no(use, rows.values(use))
+
+
+def _either(whole: Use, own: list[Check], of_parts: list[Check], rows: MappedRows) -> Warnings:
+    for check in own if rows.has(whole.origin).any() else of_parts:
+        yield from check(rows)
+
+
+def _bad_pattern(test: Test, rows: MappedRows) -> Warnings:
+    (use,) = test.parts.values()
+    yield str(test.reading.slip), rows.is_absent(use.origin)
+
+
+def _taken_whole(test: Test, use: Use, rows: MappedRows) -> Warnings:
+    whole, joined, is_real = rows.converted(use), test.joined(rows), rows.has(use.origin).any()
+    differs = (whole.values != joined.values) | ~is_answered(joined)
+    if is_real or (test.whole_rows(rows) & differs).any():
+        warning = (
+            f"{quoted(use.role.field)} was taken for one field in rows that have none of its "
+            f"parts; if it is several, put {quoted(test.text)} in parentheses"
+        )
+        yield warning, not is_real
+
+
+def _never_equal(use: Use, value: str, rows: MappedRows) -> Warnings:
+    equal = Condition(use.role.field, "==", (value,))
+    found = rows.converted(Use(use.origin, use.role._replace(condition=equal)))
+    warning = (
+        f"{quoted(equal.field)} is never {quoted(value)}, which is read as one value; "
+        "for several values, write FIELD in A, B or FIELD not in A, B"
+    )
+    if _JOINING.search(value):
+        warning += "; for several conditions, put the first in parentheses: (a == 1) or b"
+    yield warning, not (found.values & is_answered(found)).any()
 
 
 def _neither_yes_nor_no(use: Use, values: Sequence[Value]) -> Warnings:
