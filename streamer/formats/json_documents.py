@@ -90,8 +90,15 @@ def is_crowded(document: str | bytes) -> bool:
     return len(document) > MAX_VALUES and sum(map(document.count, marks)) > MAX_VALUES
 
 
-def decoded(documents: Documents, decode: Callable[[Any], Any]) -> Iterator[Decoded]:
-    """The rows in order, a few thousand at a time however long an array is."""
+def decoded(
+    documents: Documents,
+    decode: Callable[[Any], Any],
+    mend: Callable[[Document], Document] = lambda text: text,
+) -> Iterator[Decoded]:
+    """The rows in order, a few thousand at a time however long an array is.
+
+    `mend` is given each document that does not decode, and may make valid JSON of it.
+    """
     texts, places, faults = documents
     structs, failed = attempt(decode, texts, UNREADABLE)
     given = Decoded(structs, texts, places, [], faults)
@@ -101,13 +108,13 @@ def decoded(documents: Documents, decode: Callable[[Any], Any]) -> Iterator[Deco
     rows, start = Decoded([], [], [], [], list(faults)), 0
     for row in failed:
         rows.extend(given, start, row)
-        start, text, place = row + 1, texts[row], places[row]
+        start, text, place = row + 1, mend(texts[row]), places[row]
         try:
             items = _items(text) if first_character(text) == "[" else None
             if items is None:
                 _whole(text)
         except UNREADABLE as error:
-            rows.faults.append(Fault(place, unreadable(text, error), text))
+            rows.faults.append(Fault(place, unreadable(texts[row], error), texts[row]))
             continue
         if items is None:
             _add(rows, [None], [0], [text], [place])

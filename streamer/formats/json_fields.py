@@ -10,7 +10,7 @@ import msgspec
 from streamer.formats.blocks import Block, Fault, attempt
 from streamer.formats.fields import not_a_record
 from streamer.formats.json_documents import Decoded, Documents, decoded, first_character
-from streamer.formats.json_levels import Scalar, first_levels
+from streamer.formats.json_levels import Scalar, first_levels, mended
 from streamer.formats.paths import ABSENT, find
 from streamer.formats.picking import column_of
 from streamer.formats.wanted import Array, Whole
@@ -44,7 +44,7 @@ class JsonFields:
         self._decode = msgspec.json.Decoder(_struct(tree)).decode
 
     def blocks(self, documents: Documents) -> Iterator[Block]:
-        return map(self._block, decoded(documents, self._decode))
+        return map(self._block, decoded(documents, self._decode, mended))
 
     def _block(self, rows: Decoded) -> Block:
         structs, sources, places, misfits, faults = rows

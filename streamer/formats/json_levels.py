@@ -30,6 +30,7 @@ _one_level = msgspec.json.Decoder(dict[str, msgspec.Raw] | list[msgspec.Raw] | S
 _ERRORS = (*UNREADABLE, UnicodeEncodeError)
 
 _LOOSE = re.compile(r"NaN|Infinity|\\u[dD][89a-fA-F]")
+_LOOSE_BYTES = re.compile(_LOOSE.pattern.encode())
 _TOKEN = re.compile(r'("(?:[^"\\]++|\\.)*+"?)(\s*:)?|NaN|-?Infinity', re.S)
 _ESCAPE = re.compile(r"\\u[dD][89abAB]..\\u[dD][c-fC-F]..|(\\u[dD][89a-fA-F]..)|\\.", re.S)
 _WORDS = {"NaN": "null", "Infinity": '"inf"', "-Infinity": '"-inf"'}
@@ -67,18 +68,19 @@ def parsed(texts: Sequence[str]) -> list[Any]:
     return [crowded if is_crowded(text) else first_levels([text])[0] for text in texts]
 
 
-def mended(document: Document) -> Document | None:
-    r"""Strict JSON for what Python and JavaScript write beyond it. None if there is none of that.
+def mended(document: Document) -> Document:
+    r"""Strict JSON for what Python and JavaScript write beyond it.
 
     NaN is null, and a text that was cut within an emoji is bad only where it is used.
 
     >>> mended(r'{"a": NaN, "b": "NaN", "c": "\ud83d"}')
     '{"a": null, "b": "NaN", "c": 1e55357}'
     """
-    text = as_text(document)
-    if not _LOOSE.search(text) or (strict := _TOKEN.sub(_strict, text)) == text:
-        return None
-    return strict if isinstance(document, str) else strict.encode()
+    is_text = isinstance(document, str)
+    if not (_LOOSE if is_text else _LOOSE_BYTES).search(document):  # type: ignore[arg-type]
+        return document
+    strict = _TOKEN.sub(_strict, as_text(document))
+    return strict if is_text else strict.encode()
 
 
 def _strict(token: re.Match[str]) -> str:
@@ -94,7 +96,7 @@ def _second_try(document: Document) -> Any:
     if len(document) == len(_HALF) and as_text(document) == _HALF:
         return Unusable("holds half a character, such as an emoji that was cut")
     try:
-        return _one_level(mended(document) or document)
+        return _one_level(mended(document))
     except UnicodeEncodeError:
         return Unreadable("cannot be read: it is not valid Unicode")
     except UNREADABLE as error:

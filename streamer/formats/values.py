@@ -33,8 +33,8 @@ PLAIN = frozenset({str, int, float, bool, datetime, type(None)})
 
 _NOT_AVAILABLE = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "nat", "null", "none", r"\n"})
 _YES_NO = {
-    **dict.fromkeys(["true", "yes", "heads"], True),
-    **dict.fromkeys(["false", "no", "tails"], False),
+    **dict.fromkeys(["true", "t", "yes", "heads"], True),
+    **dict.fromkeys(["false", "f", "no", "tails"], False),
 }
 _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([, '’\xa0\u202f])(\d{2,3}\1)*\d{3}(\.\d*)?"),

@@ -128,7 +128,7 @@ REFUSED = {
     "save the sheet as CSV": zipped({"[Content_Types].xml": "", "xl/workbook.xml": ""}),
     "line 5: not JSON: it is cut short": LINES + '{"city": "x"',
     'no record has the field "city"; did you mean "cty"': LINES.replace("city", "cty"),
-    "line 1: not JSON: it holds NaN": LINES.replace("20.5", "NaN"),
+    "line 1: not JSON, from": LINES.replace("20.5", "nan"),
     "cut short": json.dumps(RECORDS, indent=1)[:-1],
     "line 4: not JSON": json.dumps(RECORDS, indent=1).replace("20.5", "oops"),
     'line 7, item 2: "delay" is "x"': json.dumps([RECORDS[0], {"city": 1, "delay": "x"}], indent=1),

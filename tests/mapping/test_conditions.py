@@ -206,3 +206,13 @@ def test_fields_of_the_envelope_stay_plain_names():
         assert sorted(map(str, Plan("m", mapping).fields)) == sorted(
             [own, "kafka:headers.env", "kafka:key"]
         )
+
+
+def test_yes_and_no_as_postgresql_writes_them():
+    rows = [{"bot": bot, "paid": paid} for bot, paid in ("tt", "ft", "FF")]
+    assert mapped(rows, "csv", where="bot != true", success="paid") == (
+        [("default", "success"), ("default", "failure")],
+        {'where "bot != true" is false': 1},
+        [],
+        [],
+    )
