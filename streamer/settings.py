@@ -70,8 +70,12 @@ class Settings:
 
     def _check_registry(self) -> None:
         urls = [url.strip() for url in self.schema_registry.split(",")]
-        if self.schema_registry and not all(re.fullmatch(r"https?://[^\s/?#]+[^\s?#]*", u) for u in urls):
-            raise BadRequest("schema_registry is a URL like https://registry:8081, or a list of them")
+        if self.schema_registry and not all(
+            re.fullmatch(r"https?://[^\s/?#]+[^\s?#]*", u) for u in urls
+        ):
+            raise BadRequest(
+                "schema_registry is a URL like https://registry:8081, or a list of them"
+            )
         if bool(self.schema_registry_username) != bool(self.schema_registry_password):
             raise BadRequest("schema_registry_username and schema_registry_password go together")
         if self.schema_registry_token and self.schema_registry_username:

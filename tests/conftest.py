@@ -141,6 +141,15 @@ def stack_env(kafka, redis_server, namespace):
 
 
 @pytest.fixture
+def registry():
+    """A stand-in for a schema registry's REST API."""
+    from tests.support.registry import StandIn
+
+    with StandIn() as server:
+        yield server
+
+
+@pytest.fixture
 def spawn():
     """Starts a `Process` that ends with the test: `spawn("worker", env=stack_env)`."""
     with ExitStack() as started:

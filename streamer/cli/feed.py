@@ -22,14 +22,6 @@ def feed(
     model: Annotated[
         str | None, Option(help="The model that the rows feed.", rich_help_panel="What to count")
     ] = None,
-    sheet: Annotated[
-        str | None,
-        Option(
-            metavar="NAME",
-            help="Of a workbook, if several have data.",
-            rich_help_panel="How the file is written",
-        ),
-    ] = None,
     skip_bad: Annotated[
         bool, Option("--skip-bad", help="Leave out the bad rows and count the rest.")
     ] = False,
@@ -47,7 +39,7 @@ def feed(
     from streamer.files import feeding
     from streamer.files.inputs import open_files
 
-    mapping, encoding, separator = file_options
+    mapping, encoding, separator, sheet = file_options
     watcher = Terminal()
     verb = "Would count" if dry_run else "Sent" if settings().kafka else "Counted"
     try:

@@ -1,4 +1,4 @@
-"""The flags that say how to read a user's file, for every command that takes one."""
+"""The flags that say how to read a user's data, for every command that takes any."""
 
 from typing import Annotated, Any, NamedTuple
 
@@ -28,6 +28,7 @@ _HOW = {
     "decimal": ("MARK", "The decimal mark, . or , for numbers like 1,234."),
     "separator": ("CHARACTER", "Between columns, if not a comma, tab, semicolon or |."),
     "encoding": ("NAME", "Of the file, if not UTF-8: cp1252, utf-16."),
+    "sheet": ("NAME", "Of a workbook, if several have data."),
 }
 
 _FLAGS = {
@@ -35,24 +36,30 @@ _FLAGS = {
         list[str] | None if name in REPEATED else str | None,
         Option(flag_name(name), metavar=metavar, help=text, rich_help_panel=panel),
     ]
-    for panel, flags in (("What to count", _WHAT), ("How the file is written", _HOW))
+    for panel, flags in (("What to count", _WHAT), ("How the data is written", _HOW))
     for name, (metavar, text) in flags.items()
 }
 
 
 class FileOptions(NamedTuple):
-    """What `sources.files.open_file` needs. `mapping` is None if none of its flags was given."""
+    """What `files.inputs.open_files` needs. `mapping` is None if none of its flags was given."""
 
     mapping: FieldMapping | None
     encoding: str | None
     separator: str | None
+    sheet: str | None
 
 
 def _file_options(
-    encoding: str | None = None, separator: str | None = None, **fields: Any
+    encoding: str | None = None,
+    separator: str | None = None,
+    sheet: str | None = None,
+    **fields: Any,
 ) -> FileOptions:
     fields |= {name: tuple(value) for name, value in fields.items() if name in REPEATED}
-    return FileOptions(FieldMapping(**fields) if fields else None, encoding, separator)
+    return FileOptions(FieldMapping(**fields) if fields else None, encoding, separator, sheet)
 
 
+_OF_FILES = {"separator", "encoding", "sheet"}
+with_topic_mapping = flag_group("mapping", {n: f for n, f in _FLAGS.items() if n not in _OF_FILES})
 with_mapping = flag_group("file_options", _FLAGS, _file_options)

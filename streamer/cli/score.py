@@ -71,16 +71,15 @@ def score(
 
 def _read(file: str, model: str, kind: KindName, how: FileOptions) -> Iterator[Observation]:
     from streamer.files.inputs import open_file
-    from streamer.formats.blocks import describe
 
     held_out, skipped = HeldOut(model, kind, time.time()), Counter[str]()
     named = model if how.mapping else None
     with open_file(
-        file, named, how.mapping, encoding=how.encoding, separator=how.separator
+        file, named, how.mapping, encoding=how.encoding, separator=how.separator, sheet=how.sheet
     ) as source:
         for chunk in source.chunks:
             if fault := held_out.first_fault(chunk):
-                raise fault.error.at(describe(fault.place, source.name))
+                raise fault.error.at(source.describe(fault.place))
             skipped += chunk.skipped
     for cause, rows in skipped.most_common():
         output.tell(f"Skipped {plural(rows, 'row')}: {cause}")

@@ -12,16 +12,24 @@ from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 import msgspec
 
 from streamer.client.buffer import Buffer
-from streamer.client.keywords import ConnectKeywords, DefineKeywords, FeedKeywords, RatesKeywords
+from streamer.client.keywords import (
+    ConnectKeywords,
+    DefineKeywords,
+    FeedKeywords,
+    PeekKeywords,
+    RatesKeywords,
+)
 from streamer.client.questions import Questions
 from streamer.client.spool import Spool
 from streamer.client.status import Status, status
 from streamer.client.validation import Validator
 from streamer.client.writers import Wait, Writer
+from streamer.core.definitions import Definition
 from streamer.core.failed_writes import FailedWrites
 from streamer.core.models import Catalog
 from streamer.core.observations import DEFAULT_KEY, Observation
-from streamer.errors import BadObservation, BadRequest, Conflict, StreamerError
+from streamer.core.parsing import parse
+from streamer.errors import BadObservation, BadRequest, Conflict, StreamerError, quoted
 from streamer.queries import registry
 from streamer.queries.models import ModelInfo
 from streamer.settings import Settings, load_settings
@@ -29,6 +37,7 @@ from streamer.store.opening import open_store
 from streamer.store.protocol import Store
 
 if TYPE_CHECKING:  # these import NumPy or SciPy, which a producer never needs
+    from streamer.client.peeking import Peeked
     from streamer.files.feeding import Fed
     from streamer.mapping.chunks import Chunk
     from streamer.queries.fit_prior import FittedPrior
@@ -191,6 +200,28 @@ class Beliefs(Questions):
         self.flush(wait)
         return fed
 
+    def peek(
+        self,
+        topic: str,
+        model: str | None = None,
+        *,
+        limit: int = 3,
+        schema: str | PathLike[str] | None = None,
+        message: str | None = None,
+        **mapping: Unpack[PeekKeywords],
+    ) -> "Peeked":
+        """A topic's newest records and their fields, and what a mapping would count of them.
+
+        The mapping is given as for `feed`, or else is that of `model`. `schema` is a file's path.
+        """
+        from streamer.client import peeking
+
+        if not (cluster := self._writer.cluster):
+            raise BadRequest("peek reads a topic: set STREAMER_KAFKA, or --kafka HOST:PORT")
+        stored = self.model(model).source if model is not None and not mapping else None
+        source = peeking.source_of(topic, model, stored, schema, message, dict(mapping))
+        return peeking.peek(self, cluster, source, model or ("peek" if mapping else None), limit)
+
     def export(self, path: str | PathLike[str], model: str | None = None) -> None:
         """Write the definitions and counts of one model, or all, to a file that `feed` reads."""
         from streamer.files import export_writer
@@ -204,6 +235,7 @@ class Beliefs(Questions):
 
     def define_all(self, definitions: Mapping[str, Mapping[str, object]]) -> list[ModelInfo]:
         """Apply several definitions: all of them, or none."""
+        _check_schemas(definitions)
         self._buffer.drain()
         self._writer.define(definitions)
         self._validator.forget()
@@ -307,6 +339,18 @@ class Beliefs(Questions):
 
     def _read_catalog(self) -> Catalog:
         return Catalog() if self._publishes_blind else self._store.catalog()
+
+
+def _check_schemas(definitions: Mapping[str, Mapping[str, object]]) -> None:
+    for name, definition in definitions.items():
+        try:
+            source = parse({"source": definition.get("source")}, Definition).source
+        except (BadRequest, AttributeError):  # defining it will say what is wrong
+            continue
+        if source and source.schema is not None:
+            from streamer.formats.schema_texts import check_schema
+
+            check_schema(f"the schema of {quoted(name)}", source.schema, source.message)
 
 
 def _sit_out(wait: Wait) -> None:

@@ -117,15 +117,7 @@ class DefineKeywords(TypedDict, total=False):
     source: "Source | Mapping[str, object] | None"
 
 
-class FeedKeywords(TypedDict, total=False):
-    key: FieldOrColumn | int
-    success: FieldOrColumn
-    successes: FieldOrColumn
-    trials: FieldOrColumn
-    category: FieldOrColumn
-    count: FieldOrColumn
-    id: FieldOrColumn
-    time: FieldOrColumn
+class ReadingKeywords(TypedDict, total=False):
     where: str | Collection[str]
     each: str | None
     rewrite: str | Collection[str]
@@ -134,6 +126,28 @@ class FeedKeywords(TypedDict, total=False):
     date_order: str | None
     time_format: str | None
     decimal: str | None
+
+
+class PeekKeywords(ReadingKeywords, total=False):
+    key: str | Collection[str]
+    success: str | None
+    successes: str | None
+    trials: str | None
+    category: str | None
+    count: str | None
+    id: str | None
+    time: str | None
+
+
+class FeedKeywords(ReadingKeywords, total=False):
+    key: FieldOrColumn | int
+    success: FieldOrColumn
+    successes: FieldOrColumn
+    trials: FieldOrColumn
+    category: FieldOrColumn
+    count: FieldOrColumn
+    id: FieldOrColumn
+    time: FieldOrColumn
     encoding: str | None
     separator: str | None
     sheet: str | None
@@ -153,3 +167,10 @@ class ConnectKeywords(TypedDict, total=False):
     kafka_ca_file: str | PathLike[str] | None
     kafka_cert_file: str | PathLike[str] | None
     kafka_key_file: str | PathLike[str] | None
+    schema_registry: str | None
+    schema_registry_username: str | None
+    schema_registry_password: str | None
+    schema_registry_token: str | None
+    schema_registry_ca_file: str | PathLike[str] | None
+    schema_registry_cert_file: str | PathLike[str] | None
+    schema_registry_key_file: str | PathLike[str] | None

@@ -12,7 +12,7 @@ from streamer.store.protocol import Store
 
 
 def retained(store: Store, cluster: Cluster, name: str, accept_loss: bool) -> dict[Partition, int]:
-    """Where the model's topic ends. Raises Conflict if a recount could not bring its counts back."""
+    """Where the model's topic ends. Raises Conflict if a recount would lose counts."""
     reading = store.read(name)
     if not (source := reading.model.source):
         raise Conflict(f'"{name}" has no topic to count again')

@@ -32,9 +32,9 @@ class Status(Answer, frozen=True, kw_only=True):
     dead_letters: int
     workers: list[Report]
     partitions: list[PartitionStatus]
-    skipped: dict[str, dict[str, int]] = {}
+    skipped: dict[str, dict[str, int]]
     """For each model that has left out records of its topic: how many, by cause."""
-    warnings: dict[str, list[str]] = {}
+    warnings: dict[str, list[str]]
     """For each model whose mapping seems to have a slip: what it is."""
 
 

@@ -19,6 +19,7 @@ from streamer.errors import BadRequest, quoted, suggestion
 REPEATED = ("key", "where", "rewrite", "missing")
 """The fields of a mapping that take several values."""
 
+_ENVELOPE_FIELD = re.compile(rf"{ENVELOPE}(key(\..+)?|headers\..+|timestamp)", re.S)
 _TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
 
 
@@ -152,17 +153,40 @@ class FieldMapping(
 class Source(
     FieldMapping, frozen=True, kw_only=True, omit_defaults=True, forbid_unknown_fields=True
 ):
-    """An existing Kafka topic that a model learns from, and the mapping of its records."""
+    """An existing Kafka topic that a model learns from, and the mapping of its records.
+
+    `schema` is for records with no schema id: the text of an .avsc or a .proto file. `message`
+    says which of a .proto file's messages a record is.
+    """
 
     topic: str
+    schema: str | None = None
+    message: str | None = None
+
+    @property
+    def format(self) -> int:
+        is_new = self.schema is not None or any(f.startswith(ENVELOPE) for f in self.fields)
+        return 2 if is_new else super().format
 
     def check(self) -> None:
-        if not _TOPIC_NAME.fullmatch(self.topic) or self.topic in (".", ".."):
-            raise BadRequest(
-                f"{quoted(self.topic)} cannot name a topic: "
-                "Kafka allows up to 249 letters, digits, '.', '_' and '-'"
-            )
+        check_topic(self.topic)
+        if self.message is not None and self.schema is None:
+            raise BadRequest("message names a message of the schema: add the .proto file")
         super().check()
+        for field in self.fields:
+            if field.startswith(ENVELOPE) and not _ENVELOPE_FIELD.fullmatch(field):
+                raise BadRequest(
+                    f"no field {quoted(field)}; a record comes with {ENVELOPE}key, "
+                    f"{ENVELOPE}headers.NAME and {ENVELOPE}timestamp"
+                )
+
+
+def check_topic(topic: str) -> None:
+    if not _TOPIC_NAME.fullmatch(topic) or topic in (".", ".."):
+        raise BadRequest(
+            f"{quoted(topic)} cannot name a topic: "
+            "Kafka allows up to 249 letters, digits, '.', '_' and '-'"
+        )
 
 
 def listed(fields: dict[str, object]) -> dict[str, object]:

@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable
 from os import PathLike
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from streamer.core.definitions import Definition
 from streamer.core.mappings import Source, listed
 from streamer.core.observations import check_model_name
@@ -34,13 +36,13 @@ def read_models_file(path: str | PathLike[str]) -> dict[str, dict[str, object]]:
     models = {}
     for model, table in tables.items():
         try:
-            models[model] = _definition(model, table)
+            models[model] = _definition(model, table, Path(path).parent)
         except StreamerError as error:
             raise BadRequest(f"{name}, model {quoted(model)}: {error}") from None
     return models
 
 
-def _definition(model: str, table: object) -> dict[str, object]:
+def _definition(model: str, table: object, folder: Path) -> dict[str, object]:
     check_model_name(model)
     if not isinstance(table, dict):
         raise BadRequest("give it a table headed [models.NAME]")
@@ -53,7 +55,7 @@ def _definition(model: str, table: object) -> dict[str, object]:
     definition = {field: table[field] for field in table if field in _DEFINITION}
     source = {field: table[field] for field in table if field in _SOURCE}
     if source:
-        definition["source"] = _source(source)
+        definition["source"] = _source(source, folder)
     return definition
 
 
@@ -64,9 +66,13 @@ def _check_names(given: Iterable[str], known: Collection[str]) -> None:
             raise BadRequest(f"no setting {quoted(field)}{near}")
 
 
-def _source(fields: dict[str, object]) -> Source:
+def _source(fields: dict[str, object], folder: Path) -> Source:
     if "topic" not in fields:
         raise BadRequest(f'{quoted(next(iter(fields)))} maps the records of a topic: add "topic"')
     source = parse(listed(fields), Source)
     source.check()
-    return source
+    if source.schema is None:
+        return source
+    from streamer.formats.schema_texts import read_schema_file
+
+    return replace(source, schema=read_schema_file(folder / source.schema, source.message))

@@ -20,7 +20,7 @@ _ANY = (Exception,)
 
 
 class AvroSchema:
-    """`references` are the schemas that define the names it uses, each after those that it needs."""
+    """`references` define the names that it uses. Each comes after those that it needs."""
 
     def __init__(self, text: str, references: Sequence[str] = ()) -> None:
         self._named: dict[str, Any] = {}

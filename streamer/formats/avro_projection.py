@@ -89,7 +89,9 @@ def _all_or_none(fields: Fields) -> Fields:
 
 def _leaf(schema: dict[str, Any], fields: Fields, name: str | None = None) -> Any:
     kind = schema["type"]
-    plain = {key: schema[key] for key in ("type", "symbols", "size") if key in schema}
+    plain: dict[str, Any] = {
+        key: schema[key] for key in ("type", "symbols", "size") if key in schema
+    }
     plain |= {"name": name} if name else {}
     if fields == ():
         return plain if name else "bytes" if kind == "string" else kind
@@ -119,7 +121,7 @@ def _then(schema: dict[str, Any], convert: Callable[[Any], Any]) -> dict[str, An
     return schema | {"logicalType": _OURS, _OURS: convert}
 
 
-def _converted(data: Any, schema: dict[str, Any], _: object) -> Any:
+def _converted(data: Any, schema: Any, _: object) -> Any:
     return schema[_OURS](data)
 
 

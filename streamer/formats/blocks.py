@@ -87,7 +87,10 @@ def moved(block: Block, places: Sequence[int]) -> Block:
     at: Any = places.__getitem__
     faults = [fault._replace(place=at(fault.place)) for fault in block.faults]
     return Block(
-        columns=block.columns, places=list(map(at, block.places)), faults=faults, absent=block.absent
+        columns=block.columns,
+        places=list(map(at, block.places)),
+        faults=faults,
+        absent=block.absent,
     )
 
 

@@ -1,4 +1,4 @@
-"""What a record has, as a mapping would name it, for the message about a misspelled field."""
+"""What a record has, as a mapping would name it."""
 
 from collections import abc
 from collections.abc import Iterator
@@ -10,7 +10,9 @@ import msgspec
 from streamer.core.scopes import ITSELF, UP
 from streamer.formats.items import items_of
 from streamer.formats.json_documents import UNREADABLE
-from streamer.formats.paths import ABSENT, PAIR_KEYS, PAIR_VALUE, find_in
+from streamer.formats.paths import ABSENT, PAIR_KEYS, PAIR_VALUE, find_in, from_json
+
+_ITEMS = 10
 
 
 def fields_in(record: Any, arrays: tuple[str, ...]) -> list[str]:
@@ -35,6 +37,26 @@ def arrays_in(record: Any, depth: int = 5) -> Iterator[str]:
                 )
             else:
                 yield from (f"{name}.{path}" for path in arrays_in(value, depth - 1))
+
+
+def examples_in(record: Any, above: str = "", depth: int = 8) -> Iterator[tuple[str, Any]]:
+    """The path of each of a record's values, with that value.
+
+    >>> list(examples_in({"a": {"b": 1}, "c": [{"d": 2}], "e": [{"key": "f", "value": 3}]}))
+    [('a.b', 1), ('c[].d', 2), ('e.f', 3)]
+    """
+    held = from_json([record], [record])[0] if isinstance(record, str) else record
+    held = _decoded(record) if isinstance(held, dict | list) else record
+    if isinstance(held, list) and depth and (names := list(_paths(held))):
+        held = {name: (find_in([held], name) or [None])[0] for name in names}
+    if isinstance(held, abc.Mapping) and held and depth:
+        for name, value in held.items():
+            yield from examples_in(value, f"{above}.{name}" if above else str(name), depth - 1)
+    elif isinstance(held, list) and depth:
+        for item in held[:_ITEMS]:
+            yield from examples_in(item, f"{above}[]", depth - 1)
+    elif above:
+        yield above, None if held == {} or held is ABSENT else record
 
 
 def _paths(record: Any, depth: int = 5) -> Iterator[str]:

@@ -28,7 +28,9 @@ _PATIENCE = 30
 _CONFLUENT = {
     "confluent/meta.proto": """
         package confluent; import "google/protobuf/descriptor.proto";
-        message Meta { string doc = 1; map<string, string> params = 2; repeated string tags = 3; }
+        message Meta { string doc = 1; map<string, string> params = 2; repeated string tags = 3;
+                       repeated Rule rules = 4; }
+        message Rule { string name = 1; string doc = 2; string expr = 3; string sql = 4; }
         extend google.protobuf.FileOptions { Meta file_meta = 1088; }
         extend google.protobuf.MessageOptions { Meta message_meta = 1088; }
         extend google.protobuf.FieldOptions { Meta field_meta = 1088; }
@@ -37,6 +39,8 @@ _CONFLUENT = {
     "confluent/type/decimal.proto": """
         package confluent.type;
         message Decimal { bytes value = 1; uint32 precision = 2; int32 scale = 3; }""",
+    "confluent/type/variant.proto": """
+        package confluent.type; message Variant { bytes metadata = 1; bytes value = 2; }""",
     "confluent/types/decimal.proto": 'import public "confluent/type/decimal.proto";',
 }
 
@@ -159,7 +163,7 @@ def _parsed(kind: Any, text: str) -> Any:
 
 
 def _compiled(name: str, text: str, known: Iterable[FileDescriptorProto]) -> FileDescriptorProto:
-    """In a process of its own, since protoc prints its errors, and in a folder with nothing else."""
+    """In a process of its own, since protoc prints its errors, and in an empty folder."""
     options = ["-I.", "--descriptor_set_in=known", "--descriptor_set_out=made", "this.proto"]
     command = [sys.executable, "-m", "grpc_tools.protoc", *options]
     try:

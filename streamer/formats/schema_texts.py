@@ -1,4 +1,4 @@
-"""A schema from its text, in whichever language. Each library is imported only once it is needed."""
+"""A schema from its text, in whichever language. Each library is imported only when needed."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -51,6 +51,17 @@ def given(text: str, message: str | None) -> Schema:
     from streamer.formats.protobuf import MessageSchema
 
     return MessageSchema(files.message(message))
+
+
+def check_schema(called: str, text: str, message: str | None) -> None:
+    try:
+        if len(text) > MAX_SCHEMA_BYTES:
+            raise BadSchema("it has more than 4 MiB, the limit")
+        if text.endswith((".avsc", ".proto")):
+            raise BadSchema("give the file's text here; only a models file takes its path")
+        given(text, message)
+    except BadSchema as error:
+        raise BadRequest(f"{called} will not do: {error}") from None
 
 
 def read_schema_file(path: Path, message: str | None) -> str:

@@ -1,5 +1,6 @@
 """A batch: what one fetch brought from one partition, kept as Kafka sent it."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -41,6 +42,10 @@ class Slice:
     def since(self, offset: int) -> "Slice":
         runs = [run.since(offset) for run in self.runs]
         return Slice(runs, [r for r in self.refusals if r.offset >= offset], self.end)
+
+    def before(self, offset: int) -> "Slice":
+        runs = [run.part(0, bisect_left(run.offsets, offset)) for run in self.runs]
+        return Slice(runs, [r for r in self.refusals if r.offset < offset], min(self.end, offset))
 
 
 class Batch(NamedTuple):

@@ -18,6 +18,8 @@ from streamer.kafka import envelopes
 from streamer.kafka.batches import Slice
 from streamer.kafka.registry import Registry
 
+TOMBSTONE = "the record is a tombstone"
+
 _Way: TypeAlias = Schema | BadObservation | None
 """How to read a payload: with a schema, not at all, or as JSON."""
 
@@ -37,16 +39,17 @@ class Contents:
     def __init__(
         self, piece: Slice, fields: Iterable[str], registry: Registry, schema: Schema | None
     ) -> None:
-        self._piece, fields = piece, list(dict.fromkeys(fields))
+        fields = list(dict.fromkeys(fields))
         self._fields = tuple(field for field in fields if not field.startswith(ENVELOPE))
         around = [field for field in fields if field.startswith(ENVELOPE)]
         self._around = envelopes.columns(piece, around, registry) if around else None
         self._groups = _grouped(piece, registry, schema)
+        self.tombstones = len(piece.values) - sum(len(group.places) for group in self._groups)
 
     def blocks(self) -> Iterator[Block]:
         """In the order of the records."""
         blocks: Iterable[Block] = chain.from_iterable(map(self._read, self._groups))
-        if len(self._groups) > 1 or (self._groups and self._groups[0].way):
+        if any(group.way for group in self._groups):
             blocks = [merged(list(blocks))]
         return map(self._with_envelope, blocks) if self._around else iter(blocks)
 

@@ -20,6 +20,8 @@ from streamer.formats.values import Unusable, to_value
 from streamer.kafka.batches import Slice
 from streamer.kafka.registry import Registry
 
+PARTS = "key", "headers", "timestamp"
+
 _SCHEMA_HEADER = "__value_schema_id"
 _BINARY = Unusable("is binary, not text")
 
@@ -34,7 +36,7 @@ def columns(piece: Slice, fields: Sequence[str], registry: Registry) -> dict[str
 
 
 def envelopes(piece: Slice, registry: Registry, parts: Sequence[str]) -> list[dict[str, Any]]:
-    """For each record, those parts: key, headers, timestamp."""
+    """For each record, those of PARTS."""
     read = {"key": lambda: _keys(piece, registry), "headers": lambda: _headers(piece)}
     found = [read.get(part, lambda: _timestamps(piece))() for part in parts]
     return [dict(zip(parts, row, strict=True)) for row in zip(*found, strict=True)]
@@ -62,8 +64,9 @@ def _keys(piece: Slice, registry: Registry) -> list[Any]:
     distinct = [key or b"" for key in keys.values]
     values = [to_value(key) if key else None for key in distinct]
     for id_, rows, payloads in by_schema(distinct):
-        for row, payload in zip(rows, payloads, strict=True) if id_ is not None else ():
-            values[row] = _framed_key(registry, id_, payload)
+        if id_ is not None:
+            for row, payload in zip(rows, payloads, strict=True):
+                values[row] = _framed_key(registry, id_, payload)
     return list(map(values.__getitem__, keys.codes.tolist()))
 
 
@@ -90,4 +93,6 @@ def _headers(piece: Slice) -> list[Any]:
 def _timestamps(piece: Slice) -> list[Any]:
     milliseconds = np.round(seconds(piece) * 1000)
     texts = np.datetime_as_string(np.nan_to_num(milliseconds).astype("M8[ms]"), timezone="UTC")
-    return np.where(np.isnan(milliseconds), None, texts.astype(object)).tolist()
+    column = texts.astype(object)
+    column[np.isnan(milliseconds)] = None
+    return list(column)

@@ -156,7 +156,7 @@ class RecordBatch(NamedTuple):
             values = [record.value for record in DefaultRecordBatch(data)]
         except Exception:  # of many kinds, and the careful way tells what is wrong
             return None
-        records = cache(partial(list, DefaultRecordBatch(data)))
+        records: Callable[[], list[Record]] = cache(partial(list, DefaultRecordBatch(data)))
         offsets: Sequence[int] = range(self.first, self.end)
         if len(values) != len(offsets):  # it has been compacted
             offsets = [record.offset for record in records()]

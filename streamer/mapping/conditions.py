@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeAlias
 from unicodedata import normalize
 
@@ -50,7 +51,8 @@ def tester(condition: Condition, mapping: FieldMapping, doubt_point: bool) -> Te
         return beyond
     if isinstance(bound, datetime):
         bound = bound.timestamp()
-        return lambda v: None if values.not_available(v) else compare(seconds_of(v, mapping), bound)
+        seconds = partial(seconds_of, mapping=mapping, needs_year=False)  # a time of day has none
+        return lambda v: None if values.not_available(v) else compare(seconds(v), bound)
     return lambda v: compare(text, bound) if (text := values.as_text(v)) else None
 
 

@@ -107,7 +107,9 @@ class Plan:
         kept = np.flatnonzero(sieve.kept)
         if rows.size:
             warnings.update(self._warnings(rows, labels, kept))
-            if block.sources is None:
+            if isinstance(self.mapping, Source):
+                warnings.update(slips.not_in_topic(self._needed, rows))
+            elif block.sources is None:
                 warnings.update(slips.not_in_cells(self._needed, rows))
         keys = parts[0] if parts else np.full(len(sieve.kept), DEFAULT_KEY, object)
         columns: list[Any] = [c if c is None else c[kept] for c in (keys, outcomes, times, ids)]
@@ -124,7 +126,7 @@ class Plan:
         spelling = FieldMapping(**{each: getattr(self.mapping, each) for each in _SPELLING})
         role = Role(name, field, condition, spelling, self._separator)
         use = Use(self._needs.origin(field), role)
-        if self._needs.is_needed(use.origin) and (use.origin.arrays or "." in use.origin.path):
+        if self._needs.is_needed(use.origin):
             self._needed.append(use)
         return use
 

@@ -77,6 +77,9 @@ class MappedRows:
         """Which rows of the field's own level have it, and not as null."""
         return mask(map(is_not, self._given(origin), repeat(None)))
 
+    def has_any(self, origin: Origin) -> bool:
+        return any(map(is_not, self._given(origin), repeat(None)))
+
     def is_absent(self, origin: Origin) -> bool:
         """Whether no row has the field."""
         return self._found(origin) is None if origin.arrays else origin.path in self._block.absent

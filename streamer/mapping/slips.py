@@ -63,9 +63,22 @@ def in_success(test: Test, answers: Converted, rows: MappedRows, kept: Mask) -> 
 
 def not_in_cells(uses: Iterable[Use], rows: MappedRows) -> Warnings:
     """A table's header cannot tell whether a path into its cells is misspelled."""
-    for use in uses:
+    for use in (use for use in uses if use.origin.arrays or "." in use.origin.path):
         warning = f"no row has {quoted(use.role.field)}; is it spelled as in the cells' JSON?"
         yield warning, rows.is_absent(use.origin)
+
+
+def not_in_topic(uses: Iterable[Use], rows: MappedRows) -> Warnings:
+    """A topic has no end at which a misspelled field could be refused, as a file has."""
+    for use in uses:
+        yield (
+            always_missing(use.origin.path if use.origin.rules else use.role.field),
+            not rows.has_any(use.origin),
+        )
+
+
+def always_missing(field: str) -> str:
+    return f"{quoted(field)} is missing from every record so far"
 
 
 def null_words(use: Use, values: Iterable[Value], noun: str, meant: Sequence[str] = ()) -> Warnings:

@@ -38,9 +38,9 @@ class ModelInfo(Answer, frozen=True, kw_only=True):
     outcomes: int
     newest: str | None
     """The start of the newest step of history."""
-    skipped: dict[str, int] = {}
+    skipped: dict[str, int]
     """How many records of its topic the mapping has left out, by cause, commonest first."""
-    warnings: list[str] = []
+    warnings: list[str]
     """What looks like a slip in the mapping."""
 
 

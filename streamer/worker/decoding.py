@@ -1,26 +1,31 @@
-"""A slice of records into a tally, and what it refuses into dead letters."""
+"""A slice of records into a tally, and what it leaves out into dead letters and skips."""
 
-from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache, partial
-from typing import cast
+from itertools import chain
+from typing import TypeAlias
 
 import numpy as np
 from msgspec.structs import replace
 
 from streamer.core.mappings import Source
-from streamer.core.times import MILLISECONDS_FROM, format_time
+from streamer.core.models import Entry
+from streamer.core.times import format_time
 from streamer.counting.events import RowNumbers, Seconds
 from streamer.counting.tally import Tally
-from streamer.errors import BadObservation
-from streamer.formats.blocks import Fault, Place, Rows
-from streamer.formats.json_documents import Documents, from_bytes
-from streamer.formats.json_fields import JsonFields
+from streamer.errors import BadObservation, Unavailable
+from streamer.formats.blocks import Fault, Rows
 from streamer.formats.json_observations import observations_in
+from streamer.formats.schema_texts import given
+from streamer.formats.schemas import BadSchema, Schema
+from streamer.kafka import envelopes
 from streamer.kafka.batches import Slice
 from streamer.kafka.cluster import Partition
+from streamer.kafka.contents import TOMBSTONE, Contents, json_documents, record_of
 from streamer.kafka.positions import Lane
 from streamer.kafka.records import SHOWN_BYTES
+from streamer.kafka.registry import AwaitingSchema, Registry
 from streamer.mapping.chunks import Chunk
 from streamer.mapping.observations import chunk_of
 from streamer.mapping.plan import Plan, Shared
@@ -29,11 +34,22 @@ from streamer.store.changes import DeadLetter, Progress
 _MESSAGE_LENGTH = 500
 _LETTERS_A_RECORD = 100  # so that one array does not push out every other letter
 
+_Chunks: TypeAlias = Iterator[tuple[Rows, list[Chunk]]]
+"""Some rows at a time, with what they come to for each lane."""
+
 
 def add_slice(
-    tally: Tally, progress: Progress, partition: Partition, piece: Slice, lanes: Sequence[Lane]
+    tally: Tally,
+    progress: Progress,
+    partition: Partition,
+    piece: Slice,
+    lanes: Sequence[Lane],
+    registry: Registry,
 ) -> None:
-    """Decode the records once, and count them for each of these lanes."""
+    """Decode the records once, and count them for each of these lanes.
+
+    If it raises AwaitingSchema, it has changed nothing.
+    """
     now = format_time(int(tally.now))
 
     def refuse(offset: int, error: BadObservation, payload: bytes) -> None:
@@ -42,47 +58,66 @@ def add_slice(
             DeadLetter(error.reason, message, partition.topic, partition.number, offset, shown, now)
         )
 
+    if entries := [lane.entry for lane in lanes if lane.entry]:
+        found = _mapped(progress, piece, entries, registry)
+    else:
+        found = _own(tally, partition, piece)
     for refusal in piece.refusals * len(lanes):
         refuse(*refusal)
     letters = Counter[int]()
-    for rows, chunks in _chunks(tally, partition, piece, lanes):
+    for rows, chunks in found:
         arrivals = cache(partial(_arrivals, piece, rows, tally.now))
         for chunk in chunks:
             for fault in chunk.added_to(tally, arrivals).faults:
                 letters[record := fault.order[0]] += 1
                 if letters[record] <= _LETTERS_A_RECORD:
-                    refuse(piece.offsets[record], _with_item(fault), _start_of(fault))
+                    refuse(piece.offsets[record], _with_item(fault), _start_of(fault, piece))
                 else:
                     progress.count(fault.error.reason)
 
 
-def _chunks(
-    tally: Tally, partition: Partition, piece: Slice, lanes: Sequence[Lane]
-) -> Iterator[tuple[Rows, list[Chunk]]]:
-    """Some rows at a time, with what they come to for each lane."""
-    documents = _documents(piece.values)
-    models = (lane.entry and lane.entry.model for lane in lanes)
-    if plans := tuple(_plan(m.name, m.source) for m in models if m and m.source):
-        for block in _reader(plans).blocks(documents):
-            shared: Shared = {}
-            yield block, [plan.chunk(block, shared) for plan in plans]
-        return
-    for rows in observations_in(documents):
+def _own(tally: Tally, partition: Partition, piece: Slice) -> _Chunks:
+    for rows in observations_in(json_documents(piece)):
         chunk, entries = chunk_of(rows), tally.catalog.entries
         deleted = (entries[each.model] for each in chunk.events if each.model in entries)
         starts = {e.name: e.starts.get(partition.name, 0) for e in deleted if e.starts}
         if starts and max(starts.values()) > piece.offsets[0]:
-            chunk = _after_deletion(chunk, starts, np.array(piece.offsets)[_record_of(rows)])
+            chunk = _after_deletion(chunk, starts, np.array(piece.offsets)[_records_of(rows)])
         yield rows, [chunk]
 
 
-def _documents(values: list[bytes | None]) -> Documents:
-    """Their places are the records' positions. A tombstone has none."""
-    places: Sequence[int] = range(len(values))
-    if not all(values):
-        places = [place for place in places if values[place] is not None]
-        values = [value for value in values if value is not None]
-    return from_bytes(cast("list[bytes]", values), places)
+def _mapped(
+    progress: Progress, piece: Slice, entries: Iterable[Entry], registry: Registry
+) -> _Chunks:
+    """Every schema is looked up before the first chunk."""
+    by_schema: defaultdict[Schema | None, list[tuple[Entry, Plan]]] = defaultdict(list)
+    for entry in entries:
+        assert entry.model and entry.model.source
+        source = entry.model.source
+        by_schema[_schema(entry.name, source)].append((entry, _plan(entry.name, source)))
+    readers = []
+    for schema, models in by_schema.items():
+        fields = (field for _, plan in models for field in plan.fields)
+        readers.append(_through(progress, Contents(piece, fields, registry, schema), models))
+    return chain.from_iterable(readers)
+
+
+def _through(progress: Progress, contents: Contents, models: list[tuple[Entry, Plan]]) -> _Chunks:
+    for entry, _ in models if contents.tombstones else ():
+        progress.skips_of(entry).add({TOMBSTONE: contents.tombstones}, {})
+    for block in contents.blocks():
+        shared: Shared = {}
+        chunks = [plan.chunk(block, shared) for _, plan in models]
+        for (entry, _), chunk in zip(models, chunks, strict=True):
+            progress.skips_of(entry).add(chunk.skipped, chunk.warnings)
+        yield block, chunks
+
+
+def _schema(model: str, source: Source) -> Schema | None:
+    try:
+        return None if source.schema is None else given(source.schema, source.message)
+    except (BadSchema, Unavailable) as error:
+        raise AwaitingSchema(f'cannot use the schema of "{model}": {error}') from None
 
 
 def _after_deletion(chunk: Chunk, starts: Mapping[str, int], offsets: RowNumbers) -> Chunk:
@@ -92,15 +127,11 @@ def _after_deletion(chunk: Chunk, starts: Mapping[str, int], offsets: RowNumbers
 
 
 def _arrivals(piece: Slice, rows: Rows, now: float) -> Seconds:
-    seconds = np.array([record.timestamp for record in piece.records], np.int64) / 1000
-    for _ in ("microseconds", "nanoseconds"):  # where milliseconds are due
-        seconds = np.where(seconds >= MILLISECONDS_FROM, seconds / 1000, seconds)
-    return np.where(seconds < 0, now, seconds)[_record_of(rows)]
+    return np.nan_to_num(envelopes.seconds(piece), nan=now)[_records_of(rows)]
 
 
-def _record_of(rows: Rows) -> RowNumbers:
-    places: Sequence[Place] = rows.places
-    if isinstance(places, range):
+def _records_of(rows: Rows) -> RowNumbers:
+    if isinstance(places := rows.places, range):
         return np.arange(places.start, places.stop)
     return np.array([p[0] if isinstance(p, tuple) else p for p in places], np.intp)
 
@@ -111,15 +142,12 @@ def _with_item(fault: Fault) -> BadObservation:
     )
 
 
-def _start_of(fault: Fault) -> bytes:
-    return bytes(memoryview(fault.source)[:SHOWN_BYTES])
+def _start_of(fault: Fault, piece: Slice) -> bytes:
+    """Of the item, if the record is an array of them."""
+    shown = fault.source if isinstance(fault.place, tuple) else piece.values[record_of(fault.place)]
+    return bytes(memoryview(shown or b"")[:SHOWN_BYTES])
 
 
 @lru_cache(maxsize=1_000)
 def _plan(model: str, source: Source) -> Plan:
     return Plan(model, source)
-
-
-@lru_cache(maxsize=1_000)
-def _reader(plans: tuple[Plan, ...]) -> JsonFields:
-    return JsonFields(field for plan in plans for field in plan.fields)

@@ -15,6 +15,7 @@ from streamer.errors import Unavailable
 from streamer.kafka.batches import Batch, Slice
 from streamer.kafka.cluster import Partition
 from streamer.kafka.positions import Lane, Positions
+from streamer.kafka.registry import AwaitingSchema, Registry
 from streamer.store.protocol import Fenced, OverLimit, Stale
 from streamer.worker.decoding import add_slice
 from streamer.worker.ledger import Draft, Ledger
@@ -25,13 +26,16 @@ _MOST_CELLS = 100_000
 _MOST_SECONDS = 1.0
 
 _WARY_SECONDS = 60.0
+_SCHEMA_PAUSE = 0.5
 
 
 class Drafts:
-    """Blocking, and for one thread. Any thread may ask for `positions`."""
+    """Blocking, and for one thread. Any thread may ask for `positions` and `awaiting`."""
 
-    def __init__(self, ledger: Ledger, committing: Executor) -> None:
-        self._ledger, self._committing = ledger, committing
+    def __init__(self, ledger: Ledger, committing: Executor, registry: Registry) -> None:
+        self._ledger, self._committing, self._registry = ledger, committing, registry
+        self.awaiting: dict[Partition, tuple[float, AwaitingSchema]] = {}
+        """The partitions whose next records lack their schema, with when to try again."""
         self._open: Draft | None = None
         self._sent: Future[None] | None = None
         self._sent_ends: dict[str, int] = {}
@@ -48,8 +52,12 @@ class Drafts:
         """Tally these, as far as they follow on from the positions. The rest is ignored."""
         with self._dropped_on_failure():
             for batch in batches:
-                while self._add(batch):
-                    pass
+                try:
+                    while self._add(batch):
+                        pass
+                except AwaitingSchema as error:
+                    retry = time.monotonic() + _SCHEMA_PAUSE, error.with_traceback(None)
+                    self.awaiting = self.awaiting | {batch.partition: retry}
 
     def turn(self, is_more_waiting: bool) -> None:
         """Send the open draft unless it can grow at once, and see how the last commit went."""
@@ -74,6 +82,8 @@ class Drafts:
                 return True
             self._add_slice(draft, batch.partition, piece, lanes, start)
             start = piece.end
+            if batch.partition in self.awaiting:
+                self.awaiting = {p: w for p, w in self.awaiting.items() if p != batch.partition}
             if draft.tally.size >= _MOST_CELLS or time.monotonic() > draft.begun + self._seconds:
                 self._send()
         return False
@@ -87,13 +97,13 @@ class Drafts:
                 by_position[max(lane.position, start)].append(lane)
         for position, some in by_position.items():
             own = piece if position == start else piece.since(position)
-            add_slice(draft.tally, draft.progress, partition, own, some)
+            add_slice(draft.tally, draft.progress, partition, own, some, self._registry)
+            draft.partitions.add(partition)
             for lane in some:
                 stored = lane.stored if position == lane.position else position
                 before, _ = draft.progress.offsets.get(lane.name, (stored, None))
                 draft.progress.offsets[lane.name] = before, piece.end
                 self._ahead[lane.name] = piece.end
-        draft.partitions.add(partition)
         draft.records += len(piece.values)
 
     def _begin(self) -> Draft:
@@ -104,6 +114,8 @@ class Drafts:
         return Draft(Tally(catalog, time.time(), self._ledger.rooms(catalog) if is_wary else None))
 
     def _send(self) -> None:
+        if self._open and not self._open.partitions:
+            self._open = None
         if draft := self._open:
             self._finish()
             self._open, self._sent = None, self._committing.submit(self._ledger.commit, draft)

@@ -53,11 +53,11 @@ class Driver:
         """Fetch and deliver, for ever. The next fetch runs while the agents count this one."""
         commits = 0
         while True:
-            self._fetcher.request(self._next_offsets(self._drafts.positions()))
+            self._fetcher.request(self._due(self._drafts.positions()))
             replies = await self._fetcher.collect()
             started = time.monotonic()
             positions = self._drafts.positions()
-            offsets = self._next_offsets(positions)
+            offsets = self._due(positions)
             batches = [b for r in replies for b in r.batches if b.partition in offsets]
             self._note(replies)
             for batch in batches:
@@ -126,6 +126,17 @@ class Driver:
         known = (self._ledger.partitions.get(key) for key in self._group.owned)
         found = ((p, positions.earliest(p)) for p in known if p)
         return {partition: offset for partition, offset in found if offset is not None}
+
+    def _due(self, positions: Positions) -> dict[Partition, int]:
+        """The same, without the partitions that wait for a schema, so that the others go on."""
+        offsets, awaiting, now = (
+            self._next_offsets(positions),
+            self._drafts.awaiting,
+            time.monotonic(),
+        )
+        errors = (error for partition, (_, error) in awaiting.items() if partition in offsets)
+        self._health.trouble("schema", next(errors, None))
+        return {p: at for p, at in offsets.items() if p not in awaiting or awaiting[p][0] < now}
 
     def _after(self, batch: Batch, positions: Positions) -> int:
         """Where to fetch next. A model that is catching up takes turns with those ahead of it."""

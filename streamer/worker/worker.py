@@ -19,6 +19,7 @@ from streamer.kafka.cluster import Cluster, client_options
 from streamer.kafka.fetcher import Fetcher
 from streamer.kafka.models_topic import ModelsTopic
 from streamer.kafka.publisher import Publisher
+from streamer.kafka.registry import Registry
 from streamer.settings import Settings
 from streamer.store.redis import RedisStore
 from streamer.worker.agents import Agents
@@ -36,6 +37,9 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
+_SCHEMA_PATIENCE = 1.0
+"""Seconds for which all counting may wait for a new schema. After that only its partition does."""
+
 
 class Worker:
     """Owns the connections and threads of one worker. `run` it once."""
@@ -51,6 +55,7 @@ class Worker:
         self._settings = settings
         self._store = RedisStore(settings.store, settings.namespace)
         self._cluster = Cluster(settings)
+        self._registry = Registry(settings, _SCHEMA_PATIENCE)
         self._publisher = Publisher(self._cluster, compress=False)  # any client can read answers
         self._models_topic = ModelsTopic(self._cluster, self._publisher)
         self.ledger = Ledger(self._store, self._cluster, self._models_topic, accept_loss)
@@ -95,7 +100,7 @@ class Worker:
         stack.push_async_callback(group.leave)
 
         answering = ThreadPoolExecutor(1, "answering")
-        drafts = Drafts(self.ledger, self._threads.committing)
+        drafts = Drafts(self.ledger, self._threads.committing, self._registry)
         agents = Agents(topics, drafts.add, self._threads.tallying, self._answer, answering)
         stack.push_async_callback(agents.app.stop)
         await agents.start()

@@ -43,6 +43,7 @@ def test_a_question_has_a_method_with_its_fields(name):
     ("function", "names"),
     [
         (streamer.connect, [setting.name for setting in dataclasses.fields(Settings)]),
+        (streamer.Beliefs.peek, FieldMapping.__struct_fields__),
         (streamer.Beliefs.define, Definition.__struct_fields__),
         (
             streamer.Beliefs.feed,

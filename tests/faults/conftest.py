@@ -1,9 +1,13 @@
+import re
+import subprocess
+
 import pytest
 
+from scripts.programs import find
 from scripts.servers import Kafka, Redis
 from tests.faults.proxy import Proxy
 from tests.faults.rig import Rig
-from tests.support import needed
+from tests.support import ROOT, needed
 
 
 @pytest.fixture
@@ -46,3 +50,26 @@ def live(rig):
 def proxy(own_redis):
     with Proxy(own_redis) as proxy:
         yield proxy
+
+
+@pytest.fixture(scope="module")
+def certificate(tmp_path_factory):
+    """A file with a key and its certificate for 127.0.0.1, and one with the CA's certificate.
+
+    Beside them, plain-ca.pem is that CA as it was before docs/security.md mended it.
+    """
+    directory = tmp_path_factory.mktemp("tls")
+    page = (ROOT / "docs/security.md").read_text()
+    script = f"""
+        openssl req -new -x509 -nodes -subj /CN=ca -keyout ca.key -out ca.pem
+        openssl req -new -nodes -subj /CN=test -keyout key.pem -out request.pem
+        printf 'subjectAltName=IP:127.0.0.1\\nauthorityKeyIdentifier=keyid' > names
+        openssl x509 -req -in request.pem -CA ca.pem -CAkey ca.key -set_serial 1 \
+            -extfile names >> key.pem
+        {re.search(r"^printf [^`]*-out new-ca.pem", page, re.M)[0]}
+        mv ca.pem plain-ca.pem
+    """
+    with needed():
+        find("openssl")
+    subprocess.run(["sh", "-ec", script], cwd=directory, check=True)
+    return directory / "key.pem", directory / "new-ca.pem"

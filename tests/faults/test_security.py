@@ -2,7 +2,6 @@
 
 import re
 import ssl
-import subprocess
 import sys
 
 import pytest
@@ -10,7 +9,6 @@ import redis
 from confluent_kafka.admin import AclBinding, AclBindingFilter
 
 import streamer
-from scripts.programs import find
 from scripts.servers import Kafka, Redis, free_port
 from tests.faults.probes import ask, finished
 from tests.faults.rig import Rig
@@ -22,29 +20,6 @@ PLAIN = "org.apache.kafka.common.security.plain.PlainLoginModule"
 SCRAM = "org.apache.kafka.common.security.scram.ScramLoginModule"
 
 pytestmark = pytest.mark.xdist_group("security")
-
-
-@pytest.fixture(scope="module")
-def certificate(tmp_path_factory):
-    """A file with a key and its certificate for 127.0.0.1, and one with the CA's certificate.
-
-    Beside them, plain-ca.pem is that CA as it was before docs/security.md mended it.
-    """
-    directory = tmp_path_factory.mktemp("tls")
-    page = (ROOT / "docs/security.md").read_text()
-    script = f"""
-        openssl req -new -x509 -nodes -subj /CN=ca -keyout ca.key -out ca.pem
-        openssl req -new -nodes -subj /CN=test -keyout key.pem -out request.pem
-        printf 'subjectAltName=IP:127.0.0.1\\nauthorityKeyIdentifier=keyid' > names
-        openssl x509 -req -in request.pem -CA ca.pem -CAkey ca.key -set_serial 1 \
-            -extfile names >> key.pem
-        {re.search(r"^printf [^`]*-out new-ca.pem", page, re.M)[0]}
-        mv ca.pem plain-ca.pem
-    """
-    with needed():
-        find("openssl")
-    subprocess.run(["sh", "-ec", script], cwd=directory, check=True)
-    return directory / "key.pem", directory / "new-ca.pem"
 
 
 @pytest.fixture(scope="module")
