@@ -8,6 +8,7 @@ from typing import NamedTuple
 from benchmarks import contenders, ours
 from benchmarks.access_log import REALISTIC, AccessLog
 from benchmarks.backlog import Backlog
+from benchmarks.encoded_log import EncodedLog, decoding_alone
 from benchmarks.measure import Run
 from benchmarks.own_format import REPEATING, OwnFormat
 from benchmarks.workloads import Workload
@@ -31,6 +32,7 @@ _KAFKA_STREAMS = partial(contenders.kafka_streams, threads=_THREADS)
 _DISTINCT = OwnFormat("distinct", timed=True)
 _IDS = OwnFormat("ids", ids=True)
 _MILLION = OwnFormat("million", keys=10**6, skewed=False)
+_AVRO, _PROTOBUF = EncodedLog("avro"), EncodedLog("protobuf")
 _FACES = tuple(f"face-{n}" for n in range(20))
 
 CONTESTS = {
@@ -63,6 +65,15 @@ CONTESTS = {
             "in-memory": Entrant(
                 "msgspec and `Counter`, in memory", REALISTIC, contenders.in_memory, 0.3
             ),
+        },
+    ),
+    "schemas": Contest(
+        "The realistic job with a schema",
+        {
+            "avro": Entrant("streamer, Avro", _AVRO, share=1 / 3),
+            "avro-alone": Entrant("fastavro alone", _AVRO, decoding_alone, 0.05),
+            "protobuf": Entrant("streamer, Protobuf", _PROTOBUF, share=1 / 3),
+            "protobuf-alone": Entrant("Protobuf's parser alone", _PROTOBUF, decoding_alone, 0.1),
         },
     ),
     "own-format": Contest(

@@ -35,6 +35,8 @@ _RATIOS = [
     ("1% bad records, beside none", 0.8, "bad", ["ours"]),
     ("A tenth lacking a field, beside none", 0.8, "lacking", ["ours"]),
     ("`feed`, beside the worker", 1, "feed", ["ours"]),
+    ("Avro, beside its library alone", 0.7, "avro", ["avro-alone"]),
+    ("Protobuf, beside its library alone", 0.7, "protobuf", ["protobuf-alone"]),
     ("No two records alike, beside Kafka Streams", 1.25, "distinct", ["distinct-kafka-streams"]),
     ("An id on each, beside 0.1.0", 2, "ids", ["ids-release"]),
     ("A million keys, beside 0.1.0", 1.5, "million", ["million-release"]),

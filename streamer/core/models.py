@@ -77,7 +77,7 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     revision: int
     """Of two entries for one name, the higher revision wins."""
     generation: int = 0
-    """How often the name has been deleted. Counts are filed under it."""
+    """How often the name has been deleted or recounted. Counts are filed under it."""
     starts: dict[str, int] = {}
     """By partition, the offset before which no record counts toward this model."""
     past: tuple[str, ...] = ()

@@ -8,7 +8,6 @@ from streamer.formats.blocks import Block
 from streamer.formats.extras import needs_extra
 from streamer.formats.fields import matches
 from streamer.formats.file_format import FileFormat, Wanted
-from streamer.formats.picking import block_of_records, has_field
 from streamer.formats.unpacking import DAMAGED, ByteInput, cannot_read, seekable
 
 ROWS = 10_000
@@ -42,30 +41,22 @@ def _read(table: Any, wanted: Wanted, name: str) -> Iterator[Block]:
     from streamer.formats.arrow_values import values_of
 
     columns = list(_columns(table.schema_arrow, wanted.fields))
-    names = [".".join(path) for path, _ in columns]
-    sources = [(path, "") for path, _ in columns]
-    for field in wanted.fields:
-        if not has_field(field, names) and (source := _within(field, columns)):
-            names.append(field)
-            sources.append(source)
+    names = [".".join(path) for path in columns]
     picker = wanted.picker(names, name)
-    sources = [sources[at] for at in picker.wanted]
-    needed = list(dict.fromkeys(".".join(path) for path, _ in sources))
+    paths = [columns[at] for at in picker.wanted]
+    needed = list(dict.fromkeys(map(".".join, paths)))
 
     first = 1
     for batch in table.iter_batches(ROWS, columns=needed, use_threads=False):
-        arrays = {path: values_of(_array(batch, path)) for path in {path for path, _ in sources}}
-        picked = [_inside(arrays[path], rest) if rest else arrays[path] for path, rest in sources]
-        yield picker.block(picked, range(first, first + batch.num_rows))
+        arrays = {path: values_of(_array(batch, path)) for path in set(paths)}
+        yield picker.block([arrays[p] for p in paths], range(first, first + batch.num_rows))
         first += batch.num_rows
     if first - 1 != (stated := table.metadata.num_rows):
         raise EOFError(f"it should have {stated:,} rows, and has {first - 1:,}")
 
 
-def _columns(
-    members: Iterable[Any], fields: Sequence[str], above: Path = ()
-) -> Iterator[tuple[Path, bool]]:
-    """Each column and each member of a struct, and whether it is a list or a map.
+def _columns(members: Iterable[Any], fields: Sequence[str], above: Path = ()) -> Iterator[Path]:
+    """Each column and each member of a struct.
 
     A struct itself is one only if a field names it, so that a misspelled member is an error.
     """
@@ -74,20 +65,11 @@ def _columns(
     for member in members:
         path = (*above, member.name)
         if not types.is_struct(member.type):
-            yield path, types.is_nested(member.type)
+            yield path
             continue
         if matches(".".join(path), fields):
-            yield path, False
+            yield path
         yield from _columns(member.type, fields, path)
-
-
-def _within(field: str, columns: Sequence[tuple[Path, bool]]) -> tuple[Path, str] | None:
-    """The list or map that a field leads into, and the rest of its way."""
-    paths = [path for path, has_items in columns if has_items]
-    for dot in (at for at, character in enumerate(field) if character == "."):
-        if found := matches(field[:dot], [".".join(path) for path in paths]):
-            return paths[found[0]], field[dot + 1 :]
-    return None
 
 
 def _array(batch: Any, path: Path) -> Any:
@@ -95,12 +77,6 @@ def _array(batch: Any, path: Path) -> Any:
     for name in path[1:]:  # `flatten`, unlike `field`, makes the members of a null struct null
         array = array.flatten()[[member.name for member in array.type].index(name)]
     return array
-
-
-def _inside(cells: list[Any], path: str) -> Sequence[Any]:
-    field = f"cell.{path}"
-    records = [{"cell": cell} for cell in cells]
-    return block_of_records(records, range(len(cells)), [field]).columns[field]
 
 
 FORMAT = FileFormat(

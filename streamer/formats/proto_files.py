@@ -175,5 +175,6 @@ def _compiled(name: str, text: str, known: Iterable[FileDescriptorProto]) -> Fil
                 return FileDescriptorSet.FromString(Path(folder, "made").read_bytes()).file[0]
     except (OSError, subprocess.TimeoutExpired) as error:
         raise Unavailable("cannot run Protobuf's compiler", error) from None
-    said = done.stderr.decode(errors="replace").replace("this.proto", name).splitlines()
-    raise BadSchema(f"it is no Protobuf schema: {quoted(' '.join(said), 300)}")
+    lines = done.stderr.decode(errors="replace").splitlines()
+    said = next((line for line in lines if line.startswith("this.proto:")), "protoc failed")
+    raise BadSchema(f"it is no Protobuf schema: {quoted(said.replace('this.proto', name), 300)}")

@@ -20,6 +20,8 @@ from streamer.kafka.batches import Slice
 from streamer.kafka.cluster import Partition
 from streamer.kafka.positions import Lane
 from streamer.kafka.records import Record, Run
+from streamer.kafka.registry import Registry
+from streamer.settings import Settings
 from streamer.store.changes import Progress
 from streamer.worker.decoding import add_slice
 from tests.support import odd_records, wait_for
@@ -64,16 +66,15 @@ def from_topic(beliefs, values, sizes, together=True):
     entries = beliefs.store.catalog().entries.values()
     lanes = [Lane("", entry, 0, 0) for entry in entries if entry.model.source]
     groups = [[lane] for lane in lanes] if lanes and not together else [lanes]
-    progress = Progress()
+    progress, registry = Progress(), Registry(Settings(), 0)
     while records:
         tally = Tally(beliefs.store.catalog(), NOW)
         for _ in range(sizes() if together else 100):
             size = sizes()
             piece, records = Slice([Run.of(records[:size])], [], 0), records[size:]
             for group in groups:
-                add_slice(
-                    tally, progress, Partition("", "", 0), piece, group or [Lane("", None, 0, 0)]
-                )
+                readers = group or [Lane("", None, 0, 0)]
+                add_slice(tally, progress, Partition("", "", 0), piece, readers, registry)
         count_directly(beliefs.store, tally, None)
     return sorted((d.offset, d.reason, d.message, d.payload) for d in progress.letters)
 

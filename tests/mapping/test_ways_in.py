@@ -14,6 +14,8 @@ from streamer.kafka.batches import Slice
 from streamer.kafka.cluster import Partition
 from streamer.kafka.positions import Lane
 from streamer.kafka.records import Record, Run
+from streamer.kafka.registry import Registry
+from streamer.settings import Settings
 from streamer.store.changes import Progress
 from streamer.worker.decoding import add_slice
 from tests.support.feeding import counts, steps
@@ -47,7 +49,14 @@ def from_topic(beliefs, records):
     piece = [Record(n, (NOW + (n - 9) * 3_600) * 1000, value) for n, value in enumerate(values)]
     tally, progress = Tally(beliefs.store.catalog(), NOW), Progress()
     lanes = [Lane("", entry, 0, 0) for entry in tally.catalog.entries.values()]
-    add_slice(tally, progress, Partition("", "", 0), Slice([Run.of(piece)], [], 0), lanes)
+    add_slice(
+        tally,
+        progress,
+        Partition("", "", 0),
+        Slice([Run.of(piece)], [], 0),
+        lanes,
+        Registry(Settings(), 0),
+    )
     count_directly(beliefs.store, tally, None)
     return [(letter.offset, letter.message) for letter in progress.letters]
 

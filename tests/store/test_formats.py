@@ -1,5 +1,6 @@
 """What a store holds, and which it refuses. tests/release/ opens those that releases wrote."""
 
+import json
 import sqlite3
 from contextlib import closing
 
@@ -58,13 +59,13 @@ def test_a_newer_format_is_refused(store_url, namespace, request):
     with streamer.connect(store=store_url, namespace=namespace) as beliefs:
         beliefs.observe("m", success=True)
     if store_url.startswith("redis"):
-        request.getfixturevalue("raw").hset(f"{{{namespace}}}:meta", "format", 2)
+        request.getfixturevalue("raw").hset(f"{{{namespace}}}:meta", "format", 3)
     else:
         with closing(sqlite3.connect(store_url)) as db:
-            db.execute("PRAGMA user_version = 2")
+            db.execute("PRAGMA user_version = 3")
     with streamer.connect(store=store_url, namespace=namespace) as beliefs:
         for use in (beliefs.belief, beliefs.delete, lambda m: beliefs.observe(m, success=True)):
-            with pytest.raises(Conflict, match=r"format 2.*upgrade streamer"):
+            with pytest.raises(Conflict, match=r"format 3.*upgrade streamer"):
                 use("m")
 
 
@@ -77,3 +78,49 @@ def test_another_file_is_left_alone(tmp_path):
         with streamer.connect(store=tmp_path / name) as beliefs, pytest.raises(error, match=name):
             beliefs.define("m", kind="coin")
         assert (tmp_path / name).read_bytes() == before
+
+
+@pytest.mark.parametrize(
+    "newer",
+    [
+        {"where": ["a == 1 or b == 2"]},
+        {"each": "items"},
+        {"key": ["kafka:key"]},
+        {"schema": '{"type": "record", "name": "R", "fields": []}'},
+    ],
+)
+def test_a_store_and_its_exports_stay_in_format_1_until_they_need_2(
+    beliefs, store_url, namespace, request, tmp_path, newer
+):
+    def formats():
+        beliefs.export(tmp_path / "export")
+        version = json.loads((tmp_path / "export").read_text().splitlines()[0])["version"]
+        if store_url.startswith("redis"):
+            return int(
+                request.getfixturevalue("raw").hget(f"{{{namespace}}}:meta", "format")
+            ), version
+        with closing(sqlite3.connect(store_url)) as db:
+            return db.execute("PRAGMA user_version").fetchone()[0], version
+
+    source = {"topic": "t", "success": "status == fail or error"}
+    beliefs.define("m", source=source)
+    assert formats() == (1, 1)
+    defined = beliefs.define("m", source=source | newer)
+    beliefs.observe("other", success=True)
+    beliefs.define("third", kind="coin")
+    assert formats() == (2, 2)
+    with streamer.connect(store=tmp_path / "copy.db") as copy:
+        copy.feed(tmp_path / "export")
+        assert copy.model("m") == defined
+    beliefs.delete("m")
+    assert formats() == (2, 1)
+
+
+def test_the_models_topic_has_each_entry_in_its_own_format(kafka, redis_server, namespace):
+    with streamer.connect(
+        kafka=kafka.address, store=redis_server.url, namespace=namespace
+    ) as piped:
+        piped.define("new", source={"topic": "t", "success": "(a) or (b == 1)"})
+        piped.define("old", source={"topic": "t", "success": "a"})
+        records = piped.peek(f"{namespace}.models").records
+    assert {record.key: record.value["format"] for record in records} == {"new": 2, "old": 1}
