@@ -7,6 +7,7 @@ import json
 from contextlib import closing
 
 import httpx
+import msgspec
 import pytest
 import redis
 from kafka import KafkaProducer
@@ -40,6 +41,11 @@ def check_answers(recorded, answer):
 def check_contents(old, new):
     assert new.keys() == old.keys()
     assert list(changes(old, new)) == []
+
+
+def sizes(beliefs):
+    """The models, without the skips that a release may not have counted."""
+    return [msgspec.structs.replace(model, skipped={}) for model in beliefs.models()]
 
 
 def check_facts(frozen, part, facts):
@@ -118,7 +124,7 @@ def test_a_worker_goes_on_from_the_dump_and_rebuilds_from_the_topics(
         topics.wait_until_counted(beliefs)
         keys = ("rates", "later"), ("words", "later"), ("status", "later/x")
         assert [beliefs.belief(*key).observations for key in keys] == [2, 2, 2]
-        contents, models, letters = exported(beliefs), beliefs.models(), beliefs.dead_letters()
+        contents, models, letters = exported(beliefs), sizes(beliefs), beliefs.dead_letters()
         check_contents(
             frozen.read("answers.json")["dump.rdb"]["contents"],
             {place: line for place, line in contents.items() if "later" not in place},
@@ -132,7 +138,7 @@ def test_a_worker_goes_on_from_the_dump_and_rebuilds_from_the_topics(
         check_facts(frozen, "metrics", metrics())
 
         raw.flushall()
-        wait_for(lambda: beliefs.models() == models, 60, what="the rebuild", interval=0.2)
+        wait_for(lambda: sizes(beliefs) == models, 60, what="the rebuild", interval=0.2)
         topics.wait_until_counted(beliefs)
         assert exported(beliefs) == contents
         assert beliefs.dead_letters().reasons == letters.reasons
