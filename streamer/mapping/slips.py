@@ -55,8 +55,8 @@ def in_success(test: Test, answers: Converted, rows: MappedRows, kept: Mask) -> 
         if not is_answered(part)[unknown][is_skipped].all():
             warning = (
                 f"rows without {quoted(field)} count only if the rest of the condition decides, "
-                f"which tilts the rate; to count them all, add {quoted(f'{field} != null and', 99)}"
-                " before its test"
+                "which tilts the rate; to count them all, write its test as "
+                f"({quoted(field, 99)} != null and TEST), with the parentheses"
             )
             yield warning, True
 

@@ -1,5 +1,7 @@
 """Warnings stand however the rows are split into blocks, and only where there is cause."""
 
+import re
+
 import pytest
 
 from tests.support.mapped import mapped
@@ -41,6 +43,16 @@ def test_warnings(mapping, records, expected):
     for way, size in (("json", 1), ("json", 99), ("frame", 2)):
         warnings = mapped(records, way, size, **mapping).warnings
         assert [expected in warning for warning in warnings] == ([True] if expected else [])
+
+
+@pytest.mark.parametrize("condition", ["{} or b", "b or {}", "b and {}"])
+@pytest.mark.parametrize("test", ["a a", "not a a", "a a > 0"])
+def test_following_the_advice_on_a_tilted_rate_counts_every_row(condition, test):
+    rows = [{"a a": a, "b": b} for a in (1, 0, None) for b in (1, 0)]
+    (warning,) = mapped(rows, success=condition.format(test)).warnings
+    advised = re.search(r"\(.*\)", warning)[0].replace("TEST", test)
+    result = mapped(rows, success=condition.format(advised))
+    assert (len(result.rows), result.warnings) == (len(rows), [])
 
 
 def test_a_misspelled_path_into_a_tables_cells():
