@@ -12,6 +12,7 @@ from typing import TypeAlias
 import numpy as np
 
 from streamer.core.conditions import Condition
+from streamer.core.scopes import ITSELF
 from streamer.errors import quoted
 from streamer.formats.values import Value, not_available, yes_or_no
 from streamer.mapping.columns import Converted, Mask
@@ -23,7 +24,8 @@ Warnings: TypeAlias = Iterator[tuple[str, bool]]
 Check: TypeAlias = Callable[[MappedRows], Warnings]
 
 _NULL_WORDS = frozenset(
-    [r"\N", "NULL", "Null", "null", "(null)", "undefined", "None", "nil", "NaN", "nan", "N/A", "NA"]
+    {r"\N", "NULL", "Null", "null", "(null)", "undefined", "None", "nil", "<nil>"}
+    | {"NaN", "nan", "N/A", "#N/A", "NA", "<NA>"}
 )
 _JOINING = re.compile(r"\s(and|or)[\s(]|&&|\|\|", re.I)
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,30}(\.0{1,30})?")
@@ -63,9 +65,10 @@ def in_success(test: Test, answers: Converted, rows: MappedRows, kept: Mask) -> 
 
 def not_in_cells(uses: Iterable[Use], rows: MappedRows) -> Warnings:
     """A table's header cannot tell whether a path into its cells is misspelled."""
-    for use in (use for use in uses if use.origin.arrays or "." in use.origin.path):
-        warning = f"no row has {quoted(use.role.field)}; is it spelled as in the cells' JSON?"
-        yield warning, rows.is_absent(use.origin)
+    for use in uses:
+        if use.origin.path != ITSELF and (use.origin.arrays or "." in use.origin.path):
+            warning = f"no row has {quoted(use.role.field)}; is it spelled as in the cells' JSON?"
+            yield warning, rows.is_absent(use.origin)
 
 
 def not_in_topic(uses: Iterable[Use], rows: MappedRows) -> Warnings:
@@ -136,9 +139,16 @@ def _checks_of_use(use: Use) -> Iterator[Check]:
         if value not in condition.in_quotes and (_JOINING.search(value) or "," in value):
             yield partial(_never_equal, use, value)
     if condition.tests_absence:
-        yield lambda rows: null_words(use, rows.values(use), "a value", condition.values)
+        yield lambda rows: null_words(use, _tidied(use, rows), "a value", condition.values)
     elif all(value.lower() in BOOLEANS for value in condition.values):
-        yield lambda rows: _neither_yes_nor_no(use, rows.values(use))
+        yield lambda rows: _neither_yes_nor_no(use, _tidied(use, rows))
+
+
+def _tidied(use: Use, rows: MappedRows) -> Iterable[Value]:
+    """A table's cells count without the spaces around them."""
+    if not use.role.separator:
+        return rows.values(use)
+    return [value.strip() for value in set(rows.values(use)) if isinstance(value, str)]
 
 
 def _either(whole: Use, own: list[Check], of_parts: list[Check], rows: MappedRows) -> Warnings:
@@ -174,7 +184,7 @@ def _never_equal(use: Use, value: str, rows: MappedRows) -> Warnings:
     yield warning, not (found.values & is_answered(found)).any()
 
 
-def _neither_yes_nor_no(use: Use, values: Sequence[Value]) -> Warnings:
+def _neither_yes_nor_no(use: Use, values: Iterable[Value]) -> Warnings:
     texts = {value for value in set(values) if isinstance(value, str)}
     for text in texts.difference(use.role.spelling.missing):
         if yes_or_no(text) is None and not not_available(text):

@@ -55,8 +55,16 @@ def test_following_the_advice_on_a_tilted_rate_counts_every_row(condition, test)
     assert (len(result.rows), result.warnings) == (len(rows), [])
 
 
+def test_spaces_around_a_cell_change_no_warning():
+    for mapping in ({"success": "x != null"}, {"success": "ok", "id": "x"}):
+        (warning,) = mapped(column(" NULL", "a"), "csv", **mapping).warnings
+        assert "--missing 'NULL'" in warning
+    assert not mapped(column(" - ", "t"), "csv", success="x != true", missing="-").warnings
+
+
 def test_a_misspelled_path_into_a_tables_cells():
     rows = [{"body": {"a": 1}}, {"body": {"status": 1}}]
     assert mapped(rows, "csv", 1, category="body.status").warnings == []
     (warning,) = mapped(rows, "csv", 1, category="body.stauts").warnings
     assert 'no row has "body.stauts"' in warning
+    assert mapped([{"tags": []}], "csv", each="tags", category=".").warnings == []
