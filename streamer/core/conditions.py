@@ -17,6 +17,10 @@ _EXCLUSION = re.compile(rf"{_FIELD}\s+not\s+in(?=[\s(\[])(.*)", re.S | re.I)
 _SEARCH = re.compile(rf"""{_FIELD}\s+(not\s+)?matches\s+({QUOTED}|[^\s"'<>=]+)""", re.S | re.I)
 _LIST_ITEM = re.compile(rf"(?:^|,)\s*({QUOTED}|[^,]*)\s*(?=,|$)")
 
+_JOINING = re.compile(r"(^|\s)(and|or)[\s(]|&&|\|\|", re.I)
+_LISTING = re.compile(r"[,|]|^[(\[{][^)\]}]*$")
+_NULL = re.compile(r"null|none|nil", re.I)
+
 
 class Condition(msgspec.Struct, frozen=True):
     """A yes/no field has no operator."""
@@ -32,6 +36,23 @@ class Condition(msgspec.Struct, frozen=True):
         """Whether it compares with "" or null, so that an absent value has an answer."""
         is_equality = self.operator in ("==", "!=", "in", "not in")
         return is_equality and not {"", "null"}.isdisjoint(self.values)
+
+    def doubt(self, value: str) -> str | None:
+        """Advice, if one of its values looks as if it was not meant as plain text."""
+        if value in self.in_quotes or self.operator in ("matches", "not matches"):
+            return None
+        several = (
+            "is read as one value; for several values, write FIELD in A, B or FIELD not in A, B"
+        )
+        if _JOINING.search(value):
+            return f"{several}; for several conditions, put the first in parentheses: (a == 1) or b"
+        if self.operator in ORDERS:
+            return None
+        if value.startswith(("“", "‘")):
+            return "has curly quotes; write straight ones"
+        if _NULL.fullmatch(value) and not self.tests_absence:
+            return "is read as text; for a missing value, write null"
+        return several if _LISTING.search(value) else None
 
 
 def parse_condition(text: str) -> Condition:

@@ -68,12 +68,13 @@ def _whole(role: Role, read: Callable[[Value], object]) -> Callable[[Value], obj
     field, marks = role.field, frozenset(role.spelling.missing)
     missing = Excluded(f"{quoted(field)} is missing")
     takes_any = role.condition is not None and role.condition.tests_absence
+    doubts = _doubts(role.condition) if role.condition else ""
 
     def convert(value: Value) -> object:
         if takes_any and type(value) is Unusable:
             return read(None if value == EMPTY_LIST else value)
         if isinstance(value, Unusable):
-            return Excluded(f"{quoted(field)} {value.problem}", "invalid")
+            return Excluded(f"{quoted(field)} {value.problem}{doubts}", "invalid")
         if role.separator and type(value) is str:
             value = normalize("NFC", value.strip())
         try:
@@ -85,6 +86,12 @@ def _whole(role: Role, read: Callable[[Value], object]) -> Callable[[Value], obj
         return missing if result is None else result
 
     return convert
+
+
+def _doubts(condition: Condition) -> str:
+    """`error != null and paid` refuses a file at its first object, before any warning is seen."""
+    doubts = ((value, condition.doubt(value)) for value in condition.values)
+    return next((f"; {quoted(value)} {doubt}" for value, doubt in doubts if doubt), "")
 
 
 def _ordering(condition: Condition, spelling: FieldMapping) -> Quick | None:

@@ -11,7 +11,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from streamer.core.conditions import Condition
+from streamer.core.conditions import ORDERS, Condition
+from streamer.core.dates import typed_moment
+from streamer.core.mappings import FieldMapping, bound_of
 from streamer.core.scopes import ITSELF
 from streamer.errors import quoted
 from streamer.formats.values import Value, not_available, yes_or_no
@@ -27,7 +29,6 @@ _NULL_WORDS = frozenset(
     {r"\N", "NULL", "Null", "null", "(null)", "undefined", "None", "nil", "<nil>"}
     | {"NaN", "nan", "N/A", "#N/A", "NA", "<NA>"}
 )
-_JOINING = re.compile(r"\s(and|or)[\s(]|&&|\|\|", re.I)
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,30}(\.0{1,30})?")
 _WATCHED = 100_000
 
@@ -136,12 +137,26 @@ def _checks_of_use(use: Use) -> Iterator[Check]:
     if not condition or condition.operator in (None, "matches", "not matches"):
         return
     for value in condition.values:
-        if value not in condition.in_quotes and (_JOINING.search(value) or "," in value):
-            yield partial(_never_equal, use, value)
+        if doubt := condition.doubt(value):
+            yield partial(_never_equal, use, value, doubt)
+    if condition.operator in ORDERS and _is_time_as_text(condition, use.role.spelling):
+        warning = (
+            f"{quoted(condition.values[0])} starts with a letter, so it is compared as text; "
+            "write a time like 2013-06-24T08:00"
+        )
+        yield lambda _: iter([(warning, True)])
     if condition.tests_absence:
         yield lambda rows: null_words(use, _tidied(use, rows), "a value", condition.values)
     elif all(value.lower() in BOOLEANS for value in condition.values):
         yield lambda rows: _neither_yes_nor_no(use, _tidied(use, rows))
+
+
+def _is_time_as_text(condition: Condition, spelling: FieldMapping) -> bool:
+    bound = bound_of(condition, spelling)
+    try:
+        return isinstance(bound, str) and typed_moment(bound) is not None
+    except (ValueError, OverflowError):
+        return False
 
 
 def _tidied(use: Use, rows: MappedRows) -> Iterable[Value]:
@@ -172,15 +187,10 @@ def _taken_whole(test: Test, use: Use, rows: MappedRows) -> Warnings:
         yield warning, not is_real
 
 
-def _never_equal(use: Use, value: str, rows: MappedRows) -> Warnings:
+def _never_equal(use: Use, value: str, doubt: str, rows: MappedRows) -> Warnings:
     equal = Condition(use.role.field, "==", (value,))
     found = rows.converted(Use(use.origin, use.role._replace(condition=equal)))
-    warning = (
-        f"{quoted(equal.field)} is never {quoted(value)}, which is read as one value; "
-        "for several values, write FIELD in A, B or FIELD not in A, B"
-    )
-    if _JOINING.search(value):
-        warning += "; for several conditions, put the first in parentheses: (a == 1) or b"
+    warning = f"{quoted(equal.field)} is never {quoted(value)}, which {doubt}"
     yield warning, not (found.values & is_answered(found)).any()
 
 

@@ -20,6 +20,19 @@ CASES = [
     ({"success": "x in a, b and ok"}, column("a"), 'never "b and ok"'),
     ({"success": "x == 500 or ok"}, column(500), "parentheses"),
     ({"success": "x in ok,skipped"}, column("ok"), None),
+    ({"success": "x in a, b, or c"}, column("a", "c"), 'never "or c"'),
+    ({"success": "x in CA, OR, WA"}, column("CA"), None),
+    ({"success": "x != a|b"}, column("a"), "not in A, B"),
+    ({"success": "x not in {a, b, c}"}, column("b"), 'never "{a"'),
+    ({"success": "x not in (a, b"}, column("a"), 'never "(a"'),
+    ({"success": "x != (not set)"}, column("a"), None),
+    ({"success": "x != “a”"}, column("a"), "curly quotes"),
+    *[({"success": f"x != {w}"}, column("a", None), "write null") for w in ("NULL", "None")],
+    ({"success": "x != NULL"}, column("a", "NULL"), None),
+    ({"success": "x not in null, NULL"}, column("a"), None),
+    ({"success": "x < 24 June, 2013"}, column("2013-06-28"), None),
+    ({"success": "x < June 24, 2013"}, column("2013-06-28"), "compared as text"),
+    ({"success": "x < May"}, column("April"), None),
     *[({"success": "ok", "id": "x"}, column("1", w), w) for w in (r"\N", "NULL", "undefined")],
     *[({"success": "x != null"}, column("", w), w) for w in (r"\N", "NULL", "undefined")],
     ({"success": "x != null", "id": "x", "missing": "NULL"}, column("NULL", "a"), None),
@@ -53,6 +66,14 @@ def test_following_the_advice_on_a_tilted_rate_counts_every_row(condition, test)
     advised = re.search(r"\(.*\)", warning)[0].replace("TEST", test)
     result = mapped(rows, success=condition.format(advised))
     assert (len(result.rows), result.warnings) == (len(rows), [])
+
+
+@pytest.mark.parametrize(
+    ("value", "advice"), [("null and ok", "parentheses"), ("NULL", "write null")]
+)
+def test_an_object_that_is_refused_for_a_slip_in_the_condition_names_the_slip(value, advice):
+    (bad,) = mapped(column({"code": 7}), success=f"x != {value}").bad
+    assert advice in bad
 
 
 def test_spaces_around_a_cell_change_no_warning():
