@@ -139,6 +139,15 @@ class FieldMapping(
                     f"{quoted(rule.name)} is rewritten, but the mapping does not use the result"
                     f"{suggestion(rule.name, set(names) - {rule.name})}"
                 )
+        # Case does not matter to a field, so `Path` would silently read what `path` was before.
+        in_place = {rule.name.casefold(): rule.name for rule in rules if rule.name == rule.field}
+        results = {rule.name for rule in rules if rule.name != rule.field}
+        for name in sorted({*names, *(rule.field for rule in rules)} - results):
+            if (rewritten := in_place.get(name.casefold(), name)) != name:
+                raise BadRequest(
+                    f"{quoted(rewritten)} is rewritten, but {quoted(name)} is not; "
+                    "spell them alike, or name the result with FIELD as NAME"
+                )
 
     def _conditions(self) -> list[str]:
         return [text for text in (*self.where, self.success) if text is not None]

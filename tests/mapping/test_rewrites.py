@@ -87,6 +87,8 @@ def test_constants(way):
         ({"rewrite": r"x: a -> \1"}, "no such group"),
         ({"rewrite": "x: (a) -> $1"}, r"write \\1 for a group"),
         ({"rewrite": "X: a -> b"}, 'does not use the result; did you mean "x"'),
+        ({"rewrite": "x: a -> b", "key": "X"}, '"x" is rewritten, but "X" is not'),
+        ({"rewrite": ["x: a -> b", "X as y: b -> c"], "key": "y"}, "spell them alike"),
         ({"rewrite": ["x: a -> b"] * 101}, "at most 100"),
         ({"key": "const:"}, "needs a value"),
         ({"where": "const:perhaps"}, "const:true or const:false"),
