@@ -52,8 +52,12 @@ class Needs:
 
     def is_needed(self, origin: Origin) -> bool:
         """Whether data without the field is likely a slip."""
-        is_part = not origin.arrays and isinstance(self._names.get(origin.path), Part)
-        return self._is_required.get(origin[:2], False) and not is_part
+        return self._is_required.get(origin[:2], False)
+
+    def wholes(self, origin: Origin) -> list[Origin]:
+        """Names like `terms and conditions`. Data that has them all does not need this field."""
+        part = None if origin.arrays else self._names.get(origin.path)
+        return list(map(self.origin, part.wholes)) if isinstance(part, Part) else []
 
     def _add_reading(self, reading: Reading) -> None:
         conditions = list(conditions_in(reading.expression))

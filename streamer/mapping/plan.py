@@ -46,7 +46,7 @@ class Plan:
         """What to ask a format for. Pass them on as they are: see `formats.wanted`."""
         self.required = self._needs.required
         """The fields without which no row counts."""
-        self._needed: list[Use] = []
+        self._needed: slips.Needed = {}
         tests = [self._test(spelled) for spelled in mapping.where]
         self._record_where = [test for test in tests if _is_of_record(test)]
         self._item_where = [test for test in tests if not _is_of_record(test)]
@@ -127,13 +127,14 @@ class Plan:
         role = Role(name, field, condition, spelling, self._separator)
         use = Use(self._needs.origin(field), role)
         if self._needs.is_needed(use.origin):
-            self._needed.append(use)
+            self._needed[use] = self._needs.wholes(use.origin)
         return use
 
     def _test(self, spelled: str) -> Test:
         reading = self.mapping.reading(spelled)
         test = Test(spelled, reading, lambda each: self._use("condition", each.field, each))
-        self._needed = [use for use in self._needed if use != test.whole]
+        if test.whole:
+            self._needed.pop(test.whole, None)
         return test
 
     def _warnings(self, rows: MappedRows, labels: list[Any], kept: RowNumbers) -> slips.Warnings:

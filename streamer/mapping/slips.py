@@ -20,10 +20,13 @@ from streamer.formats.values import Value, not_available, yes_or_no
 from streamer.mapping.columns import Converted, Mask
 from streamer.mapping.conditions import BOOLEANS
 from streamer.mapping.logic import Test, causes_of, is_answered
+from streamer.mapping.needs import Origin
 from streamer.mapping.rows import MappedRows, Use
 
 Warnings: TypeAlias = Iterator[tuple[str, bool]]
 Check: TypeAlias = Callable[[MappedRows], Warnings]
+Needed: TypeAlias = dict[Use, list[Origin]]
+"""The fields that data should have, each with its `Needs.wholes`."""
 
 _NULL_WORDS = frozenset(
     {r"\N", "NULL", "Null", "null", "(null)", "undefined", "None", "nil", "<nil>"}
@@ -64,21 +67,25 @@ def in_success(test: Test, answers: Converted, rows: MappedRows, kept: Mask) -> 
             yield warning, True
 
 
-def not_in_cells(uses: Iterable[Use], rows: MappedRows) -> Warnings:
+def not_in_cells(needed: Needed, rows: MappedRows) -> Warnings:
     """A table's header cannot tell whether a path into its cells is misspelled."""
-    for use in uses:
+    for use, wholes in needed.items():
         if use.origin.path != ITSELF and (use.origin.arrays or "." in use.origin.path):
             warning = f"no row has {quoted(use.role.field)}; is it spelled as in the cells' JSON?"
-            yield warning, rows.is_absent(use.origin)
+            yield warning, rows.is_absent(use.origin) and not _has_all(wholes, rows)
 
 
-def not_in_topic(uses: Iterable[Use], rows: MappedRows) -> Warnings:
+def not_in_topic(needed: Needed, rows: MappedRows) -> Warnings:
     """A topic has no end at which a misspelled field could be refused, as a file has."""
-    for use in uses:
+    for use, wholes in needed.items():
         yield (
             always_missing(use.origin.path if use.origin.rules else use.role.field),
-            not rows.has_any(use.origin),
+            not rows.has_any(use.origin) and not _has_all(wholes, rows),
         )
+
+
+def _has_all(wholes: list[Origin], rows: MappedRows) -> bool:
+    return bool(wholes) and all(map(rows.has_any, wholes))
 
 
 def always_missing(field: str) -> str:

@@ -4,6 +4,11 @@ import re
 
 import pytest
 
+from streamer.core.mappings import Source
+from streamer.formats.json_documents import from_bytes
+from streamer.formats.json_fields import JsonFields
+from streamer.mapping.plan import Plan
+from streamer.mapping.slips import always_missing
 from tests.support.mapped import mapped
 
 
@@ -89,3 +94,25 @@ def test_a_misspelled_path_into_a_tables_cells():
     (warning,) = mapped(rows, "csv", 1, category="body.stauts").warnings
     assert 'no row has "body.stauts"' in warning
     assert mapped([{"tags": []}], "csv", each="tags", category=".").warnings == []
+    (warning,) = mapped(rows, "csv", 1, success="body.stauts matches ^5").warnings
+    assert 'no row has "body.stauts"' in warning
+    assert not mapped([{"a.b or c": 1}], "csv", success="a.b or c").warnings
+
+
+@pytest.mark.parametrize(
+    ("condition", "lacking"),
+    [
+        ('pth matches "^/api"', ["pth"]),
+        ("not bto", ["bto"]),
+        ("bot and piad", ["piad"]),
+        ("bot or latncy > 1", ["latncy"]),
+        ('bot or path matches "^/api"', []),
+        ("terms and conditions", []),
+    ],
+)
+def test_a_topic_warns_of_a_misspelled_field_in_any_condition(condition, lacking):
+    plan = Plan("m", Source(topic="t", success="bot", where=(condition,)))
+    record = b'{"bot": true, "path": "/", "terms and conditions": true}'
+    (block,) = JsonFields(plan.fields).blocks(from_bytes([record], range(1)))
+    standing = [warning for warning, stands in plan.chunk(block).warnings.items() if stands]
+    assert standing == list(map(always_missing, lacking))
