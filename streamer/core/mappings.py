@@ -68,7 +68,10 @@ class FieldMapping(
 
     @property
     def format(self) -> int:
-        """The first format of the store whose readers take it to mean the same."""
+        """The first format of the store whose readers parse it in the same way.
+
+        How a record's values are read is no part of that: `t` for yes, or JSON held in a text.
+        """
         if self.each is not None or self.rewrite:
             return 2
         if any(field.startswith(CONSTANT) for field in self.fields):
