@@ -68,7 +68,10 @@ class FieldMapping(
 
     @property
     def format(self) -> int:
-        """The first format of the store whose readers take it to mean the same."""
+        """The first format of the store whose readers parse it in the same way.
+
+        How a record's values are read is no part of that: `t` for yes, or JSON held in a text.
+        """
         if self.each is not None or self.rewrite:
             return 2
         if any(field.startswith(CONSTANT) for field in self.fields):
@@ -138,6 +141,15 @@ class FieldMapping(
                 raise BadRequest(
                     f"{quoted(rule.name)} is rewritten, but the mapping does not use the result"
                     f"{suggestion(rule.name, set(names) - {rule.name})}"
+                )
+        # Case does not matter to a field, so `Path` would silently read what `path` was before.
+        in_place = {rule.name.casefold(): rule.name for rule in rules if rule.name == rule.field}
+        results = {rule.name for rule in rules if rule.name != rule.field}
+        for name in sorted({*names, *(rule.field for rule in rules)} - results):
+            if (rewritten := in_place.get(name.casefold(), name)) != name:
+                raise BadRequest(
+                    f"{quoted(rewritten)} is rewritten, but {quoted(name)} is not; "
+                    "spell them alike, or name the result with FIELD as NAME"
                 )
 
     def _conditions(self) -> list[str]:

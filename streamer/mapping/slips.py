@@ -11,21 +11,27 @@ from typing import TypeAlias
 
 import numpy as np
 
-from streamer.core.conditions import Condition
+from streamer.core.conditions import ORDERS, Condition
+from streamer.core.dates import typed_moment
+from streamer.core.mappings import FieldMapping, bound_of
+from streamer.core.scopes import ITSELF
 from streamer.errors import quoted
 from streamer.formats.values import Value, not_available, yes_or_no
 from streamer.mapping.columns import Converted, Mask
 from streamer.mapping.conditions import BOOLEANS
 from streamer.mapping.logic import Test, causes_of, is_answered
+from streamer.mapping.needs import Origin
 from streamer.mapping.rows import MappedRows, Use
 
 Warnings: TypeAlias = Iterator[tuple[str, bool]]
 Check: TypeAlias = Callable[[MappedRows], Warnings]
+Needed: TypeAlias = dict[Use, list[Origin]]
+"""The fields that data should have, each with its `Needs.wholes`."""
 
 _NULL_WORDS = frozenset(
-    [r"\N", "NULL", "Null", "null", "(null)", "undefined", "None", "nil", "NaN", "nan", "N/A", "NA"]
+    {r"\N", "NULL", "Null", "null", "(null)", "undefined", "None", "nil", "<nil>"}
+    | {"NaN", "nan", "N/A", "#N/A", "NA", "<NA>"}
 )
-_JOINING = re.compile(r"\s(and|or)[\s(]|&&|\|\|", re.I)
 _WHOLE_NUMBER = re.compile(r"-?[0-9]{1,30}(\.0{1,30})?")
 _WATCHED = 100_000
 
@@ -55,26 +61,31 @@ def in_success(test: Test, answers: Converted, rows: MappedRows, kept: Mask) -> 
         if not is_answered(part)[unknown][is_skipped].all():
             warning = (
                 f"rows without {quoted(field)} count only if the rest of the condition decides, "
-                f"which tilts the rate; to count them all, add {quoted(f'{field} != null and', 99)}"
-                " before its test"
+                "which tilts the rate; to count them all, write its test as "
+                f"({quoted(field, 99)} != null and TEST), with the parentheses"
             )
             yield warning, True
 
 
-def not_in_cells(uses: Iterable[Use], rows: MappedRows) -> Warnings:
+def not_in_cells(needed: Needed, rows: MappedRows) -> Warnings:
     """A table's header cannot tell whether a path into its cells is misspelled."""
-    for use in (use for use in uses if use.origin.arrays or "." in use.origin.path):
-        warning = f"no row has {quoted(use.role.field)}; is it spelled as in the cells' JSON?"
-        yield warning, rows.is_absent(use.origin)
+    for use, wholes in needed.items():
+        if use.origin.path != ITSELF and (use.origin.arrays or "." in use.origin.path):
+            warning = f"no row has {quoted(use.role.field)}; is it spelled as in the cells' JSON?"
+            yield warning, rows.is_absent(use.origin) and not _has_all(wholes, rows)
 
 
-def not_in_topic(uses: Iterable[Use], rows: MappedRows) -> Warnings:
+def not_in_topic(needed: Needed, rows: MappedRows) -> Warnings:
     """A topic has no end at which a misspelled field could be refused, as a file has."""
-    for use in uses:
+    for use, wholes in needed.items():
         yield (
             always_missing(use.origin.path if use.origin.rules else use.role.field),
-            not rows.has_any(use.origin),
+            not rows.has_any(use.origin) and not _has_all(wholes, rows),
         )
+
+
+def _has_all(wholes: list[Origin], rows: MappedRows) -> bool:
+    return bool(wholes) and all(map(rows.has_any, wholes))
 
 
 def always_missing(field: str) -> str:
@@ -133,12 +144,33 @@ def _checks_of_use(use: Use) -> Iterator[Check]:
     if not condition or condition.operator in (None, "matches", "not matches"):
         return
     for value in condition.values:
-        if value not in condition.in_quotes and (_JOINING.search(value) or "," in value):
-            yield partial(_never_equal, use, value)
+        if doubt := condition.doubt(value):
+            yield partial(_never_equal, use, value, doubt)
+    if condition.operator in ORDERS and _is_time_as_text(condition, use.role.spelling):
+        warning = (
+            f"{quoted(condition.values[0])} starts with a letter, so it is compared as text; "
+            "write a time like 2013-06-24T08:00"
+        )
+        yield lambda _: iter([(warning, True)])
     if condition.tests_absence:
-        yield lambda rows: null_words(use, rows.values(use), "a value", condition.values)
+        yield lambda rows: null_words(use, _tidied(use, rows), "a value", condition.values)
     elif all(value.lower() in BOOLEANS for value in condition.values):
-        yield lambda rows: _neither_yes_nor_no(use, rows.values(use))
+        yield lambda rows: _neither_yes_nor_no(use, _tidied(use, rows))
+
+
+def _is_time_as_text(condition: Condition, spelling: FieldMapping) -> bool:
+    bound = bound_of(condition, spelling)
+    try:
+        return isinstance(bound, str) and typed_moment(bound) is not None
+    except (ValueError, OverflowError):
+        return False
+
+
+def _tidied(use: Use, rows: MappedRows) -> Iterable[Value]:
+    """A table's cells count without the spaces around them."""
+    if not use.role.separator:
+        return rows.values(use)
+    return [value.strip() for value in set(rows.values(use)) if isinstance(value, str)]
 
 
 def _either(whole: Use, own: list[Check], of_parts: list[Check], rows: MappedRows) -> Warnings:
@@ -162,19 +194,14 @@ def _taken_whole(test: Test, use: Use, rows: MappedRows) -> Warnings:
         yield warning, not is_real
 
 
-def _never_equal(use: Use, value: str, rows: MappedRows) -> Warnings:
+def _never_equal(use: Use, value: str, doubt: str, rows: MappedRows) -> Warnings:
     equal = Condition(use.role.field, "==", (value,))
     found = rows.converted(Use(use.origin, use.role._replace(condition=equal)))
-    warning = (
-        f"{quoted(equal.field)} is never {quoted(value)}, which is read as one value; "
-        "for several values, write FIELD in A, B or FIELD not in A, B"
-    )
-    if _JOINING.search(value):
-        warning += "; for several conditions, put the first in parentheses: (a == 1) or b"
+    warning = f"{quoted(equal.field)} is never {quoted(value)}, which {doubt}"
     yield warning, not (found.values & is_answered(found)).any()
 
 
-def _neither_yes_nor_no(use: Use, values: Sequence[Value]) -> Warnings:
+def _neither_yes_nor_no(use: Use, values: Iterable[Value]) -> Warnings:
     texts = {value for value in set(values) if isinstance(value, str)}
     for text in texts.difference(use.role.spelling.missing):
         if yes_or_no(text) is None and not not_available(text):
