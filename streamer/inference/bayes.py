@@ -4,10 +4,10 @@ import numpy as np
 from scipy import special
 
 from streamer.inference.posterior import Floats
-from streamer.inference.sparse import Cells
+from streamer.inference.sparse import SparseCounts
 
 
-def marginal(key_prior: Floats, prior: Floats, cells: Cells) -> Floats:
+def marginal(key_prior: Floats, prior: Floats, cells: SparseCounts) -> Floats:
     """P(outcome) = Σ P(key) P(outcome | key), for every outcome, without filling in the zeros."""
     weight = key_prior / (prior.sum() + cells.summed(cells.key))
     from_counts = np.bincount(cells.outcome, weight[cells.key] * cells.n, len(prior))
@@ -16,7 +16,7 @@ def marginal(key_prior: Floats, prior: Floats, cells: Cells) -> Floats:
 
 
 def naive_bayes(
-    key_prior: Floats, prior: Floats, cells: Cells, given: Floats
+    key_prior: Floats, prior: Floats, cells: SparseCounts, given: Floats
 ) -> tuple[Floats, float]:
     """P(key | outcomes) for each key, and ln P(outcomes), where `given` counts each outcome.
 

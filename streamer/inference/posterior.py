@@ -3,11 +3,10 @@
 from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
+from streamer.inference.quantiles import Floats as Floats
 from streamer.inference.quantiles import quantile
 
-Floats: TypeAlias = NDArray[np.float64]
 Listed: TypeAlias = slice | list[int]
 """Some of the outcomes, as an index into the last axis."""
 

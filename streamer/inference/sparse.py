@@ -13,7 +13,7 @@ Indices: TypeAlias = NDArray[np.intp]
 _STACK = 100_000  # numbers in one stack: enough to hide NumPy's overhead, few enough for the cache
 
 
-class Cells(NamedTuple):
+class SparseCounts(NamedTuple):
     """One entry of each array for each count above zero. Keys run from 0 with none missing."""
 
     key: Indices
@@ -21,8 +21,8 @@ class Cells(NamedTuple):
     outcome: Indices
     n: Floats
 
-    def take(self, which: Indices | NDArray[np.bool_] | slice) -> "Cells":
-        return Cells(self.key[which], self.step[which], self.outcome[which], self.n[which])
+    def take(self, which: Indices | NDArray[np.bool_] | slice) -> "SparseCounts":
+        return SparseCounts(self.key[which], self.step[which], self.outcome[which], self.n[which])
 
     def summed(self, by: Indices, length: int = 0) -> Floats:
         """The total count for each value of `by`, which has an entry for each cell."""
@@ -55,7 +55,7 @@ def merge_others(prior: Floats, kept: Indices) -> tuple[Floats, Indices]:
     return np.bincount(place, prior).astype(np.float64), place
 
 
-def stacks(prior: Floats, cells: Cells, widest: int) -> Iterator[Stack]:
+def stacks(prior: Floats, cells: SparseCounts, widest: int) -> Iterator[Stack]:
     """Every key once, in stacks of like shape. Each keeps up to `widest` outcomes apart."""
     if not len(cells.n):
         return

@@ -10,7 +10,7 @@ import numpy as np
 
 from streamer.core.priors import SMALLEST, Prior
 from streamer.inference.posterior import Floats
-from streamer.inference.sparse import Cells, Indices, merge_others
+from streamer.inference.sparse import Indices, SparseCounts, merge_others
 from streamer.inference.summary import summary
 from streamer.kinds.coin import COIN_OUTCOMES, FAILURE
 from streamer.queries.question import Answer
@@ -25,7 +25,7 @@ class Grid(NamedTuple):
     keys: list[str]
     outcomes: Sequence[str]
     prior: Floats
-    cells: Cells
+    cells: SparseCounts
 
     def only(self, kept: Indices) -> "Grid":
         """The same counts, with all outcomes but these merged into one that has no name."""
@@ -80,7 +80,7 @@ def grid_of(
     # Sums of floats depend on their order, and each store lists its counts in an order of its own.
     names = sorted(keys)
     rank = np.argsort(np.array([keys[name] for name in names], np.intp))
-    cells = Cells(rank[key_of], step_of, place[np.array(outcome, np.intp)], np.array(n))
+    cells = SparseCounts(rank[key_of], step_of, place[np.array(outcome, np.intp)], np.array(n))
     cells = cells.take(np.lexsort([cells.outcome, cells.key, cells.step]))
     if isinstance(view, YesOrNo) and view.is_merged:
         alpha, beta = view.priors

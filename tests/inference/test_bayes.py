@@ -2,12 +2,12 @@ import numpy as np
 import pytest
 
 from streamer.inference.bayes import marginal, naive_bayes
-from streamer.inference.sparse import Cells
+from streamer.inference.sparse import SparseCounts
 
 
 def cells_of(table):
     key, outcome = np.nonzero(table)
-    return Cells(key, np.zeros_like(key), outcome, np.array(table, float)[key, outcome])
+    return SparseCounts(key, np.zeros_like(key), outcome, np.array(table, float)[key, outcome])
 
 
 def test_the_diagnostic_test():

@@ -14,7 +14,7 @@ def test_stacks_hold_each_key_once_with_its_own_steps_and_outcomes(monkeypatch, 
     table = table[table.any(axis=(1, 2))]
     prior = rng.random(6) + 0.1
     key, step, outcome = rng.permutation(np.argwhere(table)).T
-    cells = sparse.Cells(key, step - 4, outcome, table[key, step, outcome])
+    cells = sparse.SparseCounts(key, step - 4, outcome, table[key, step, outcome])
 
     seen = []
     for stack in sparse.stacks(prior, cells, widest):
