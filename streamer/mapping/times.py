@@ -27,6 +27,7 @@ _APACHE_SHAPE = re.compile(rb"00/([A-Za-z]{3})/0000:00:00:00 [-+]0000")
 _UNIX_SHAPE = re.compile(rb"0{10}(?:000){0,3}")
 _TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _WIDTH = 36  # a text that is cut to this is longer than any shape that fits
+_SAFE_CAST = 500  # NumPy casts more without the GIL, and then a text that is no date is a segfault
 _EPOCH = datetime(1970, 1, 1)
 
 
@@ -113,13 +114,18 @@ def _cut(letters: NDArray[np.uint8], start: int, stop: int) -> NDArray[np.bytes_
 
 def _local_microseconds(texts: NDArray[np.bytes_]) -> Seconds:
     """NaN for what is no date, and for one too far off for a float to hold its microseconds."""
-    try:
-        moments = texts.astype("M8[us]")
-    except ValueError:
-        found, _ = attempt(lambda text: np.datetime64(text, "us"), texts.tolist(), (ValueError,))
-        moments = np.array(found, "M8[us]")
+    pieces = np.split(texts, range(_SAFE_CAST, len(texts), _SAFE_CAST))
+    moments = np.concatenate(list(map(_moments, pieces)))
     microseconds = moments.view(np.int64).astype(np.float64)
     return np.where(abs(microseconds) < 2**52, microseconds, np.nan)
+
+
+def _moments(texts: NDArray[np.bytes_]) -> NDArray[np.datetime64]:
+    try:
+        return texts.astype("M8[us]")
+    except ValueError:
+        found, _ = attempt(lambda text: np.datetime64(text, "us"), texts.tolist(), (ValueError,))
+        return np.array(found, "M8[us]")
 
 
 def _offsets(texts: NDArray[np.bytes_]) -> Seconds:

@@ -116,6 +116,23 @@ def test_every_unit_is_read_a_column_at_a_time_and_never_rounded_up(per_second):
     assert is_odd.tolist() == [False, False, True]
 
 
+@pytest.mark.parametrize("size", [500, 501, 5_000])
+@pytest.mark.parametrize(
+    ("usual", "odd"),
+    [
+        ("2024-06-24T12:30:00Z", "2024-02-30T12:30:00Z"),
+        ("2024-06-24T12:30:00Z", "2016-12-31T23:59:60Z"),
+        ("2024-06-24 12:30:00", "0000-00-00 00:00:00"),
+        ("24/Jun/2024:05:30:00 -0700", "31/Jun/2024:05:30:00 -0700"),
+    ],
+)
+def test_a_time_that_numpy_refuses_costs_only_itself_in_a_long_column(usual, odd, size):
+    column = [usual] * size
+    column[400] = odd
+    found, is_odd = quick_seconds(column, UTC)
+    assert (set(found[~is_odd]), is_odd.nonzero()[0].tolist()) == ({HALF_PAST}, [400])
+
+
 def test_datetimes_and_apaches_times_are_read_a_column_at_a_time():
     naive, east = datetime(2024, 6, 24, 12, 30), timezone(timedelta(hours=2))
     aware = datetime(2024, 6, 24, 14, 30, tzinfo=east)
