@@ -1,6 +1,7 @@
 """A workload's records in Kafka, sent once and read by every contender in every round."""
 
 import sys
+from collections import Counter
 from collections.abc import Callable, Iterable
 from contextlib import closing
 from typing import TypeAlias
@@ -42,16 +43,31 @@ class Backlog(msgspec.Struct, frozen=True):
         return next(iter(expected(self.workload, self.size).values()))
 
 
+class _Homes(dict[bytes, int]):
+    """Each key's partition. With a hash, skewed keys would leave one of a peer's threads idle."""
+
+    def __init__(self) -> None:
+        self._loads = [0] * _PARTITIONS
+
+    def place(self, keys: list[bytes]) -> None:
+        for key, n in Counter(keys).most_common():
+            if key not in self:
+                self[key] = self._loads.index(min(self._loads))
+            self._loads[self[key]] += n
+
+
 def with_librdkafka(backlog: Backlog, chunks: Chunks) -> None:
     """With its default batching."""
     settings = {"enable.idempotence": True, "compression.type": backlog.workload.compression}
     producer = confluent_kafka.Producer({"bootstrap.servers": backlog.kafka, **settings})
     produce, topic = producer.produce, backlog.topic
+    homes = _Homes()
     for keys, values in chunks:
+        homes.place(keys)
         for key, value in zip(keys, values, strict=True):
             while True:
                 try:
-                    produce(topic, value, key)
+                    produce(topic, value, key, homes[key])
                     break
                 except BufferError:
                     producer.poll(0.01)

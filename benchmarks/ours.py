@@ -103,7 +103,10 @@ def drain(
 
 
 def drain_together(backlog: Backlog, workers: int) -> Run:
-    """The time that they take to share out the partitions is on the clock."""
+    """The time that they take to share out the partitions is on the clock.
+
+    Their CPU time counts only from when the last has started.
+    """
     expected(backlog.workload, backlog.size)
     with worker(backlog, others=workers - 1) as counting:
         return _measured(counting, backlog, nullcontext())

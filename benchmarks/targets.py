@@ -60,7 +60,8 @@ def show_targets(bench: Bench) -> None:
 
 def _targets(bench: Bench) -> Iterator[tuple[str, str, Verdict]]:
     for measure, times, name, others in _RATIOS:
-        rate, best = bench.median(name, "rate"), max(bench.median(n, "rate") or 0 for n in others)
+        rate, theirs = bench.median(name, "rate"), [bench.median(n, "rate") or 0 for n in others]
+        best = all(theirs) and max(theirs)
         verdict = (f"{rate / best:.2f}×", rate / best >= times) if rate and best else None
         yield measure, f"{times}×", verdict
     yield "Against decoding and tallying in memory, per CPU second", "50%", _efficiency(bench)

@@ -65,3 +65,6 @@ def test_a_target_is_judged_on_medians_against_the_faster_peer(capsys):
     said = capsys.readouterr().out
     assert "| 3× | 3.00× | met |" in said
     assert "| 1.25× | 0.50× | **missed** |" in said
+    del runs["flink"]
+    show_targets(Bench("", 100, 3, runs=runs))
+    assert "Kafka Streams and Flink | 1.25× | not run |" in capsys.readouterr().out
