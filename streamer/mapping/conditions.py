@@ -15,14 +15,14 @@ from streamer.errors import BadObservation
 from streamer.formats import values
 from streamer.formats.values import Unusable, Value, seconds_of
 
-Test: TypeAlias = Callable[[Value], bool | None]
+Predicate: TypeAlias = Callable[[Value], bool | None]
 """None means that the value is missing. A value that cannot be judged raises BadObservation."""
 
 ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 BOOLEANS = {"true": True, "false": False}
 
 
-def tester(condition: Condition, mapping: FieldMapping, doubt_point: bool) -> Test:
+def tester(condition: Condition, mapping: FieldMapping, doubt_point: bool) -> Predicate:
     """The test of one value. With `doubt_point`, the text 1.234 may also mean 1234."""
 
     def numerically(value: Value, holds: Callable[[float], bool]) -> bool | None:
@@ -56,7 +56,7 @@ def tester(condition: Condition, mapping: FieldMapping, doubt_point: bool) -> Te
     return lambda v: compare(text, bound) if (text := values.as_text(v)) else None
 
 
-def _search(condition: Condition) -> Test:
+def _search(condition: Condition) -> Predicate:
     search, wanted = compiled(condition.values[0]).search, condition.operator == "matches"
 
     def test(value: Value) -> bool | None:
@@ -78,7 +78,7 @@ def _is_yes(value: Value) -> bool | None:
 
 def _equality(
     condition: Condition, numerically: Callable[[Value, Callable[[float], bool]], bool | None]
-) -> Test:
+) -> Predicate:
     texts = {normalize("NFC", text) for text in condition.values}
     numbers = {n for text in texts if (n := number(text)) is not None}
     # In quotes, "1.10" is the number only to a value that is one. To a text, it is text.

@@ -4,6 +4,7 @@ import re
 import time
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta, tzinfo
+from functools import reduce
 from itertools import compress, repeat
 from operator import attrgetter, sub
 from typing import Any
@@ -27,8 +28,11 @@ _APACHE_SHAPE = re.compile(rb"00/([A-Za-z]{3})/0000:00:00:00 [-+]0000")
 _UNIX_SHAPE = re.compile(rb"0{10}(?:000){0,3}")
 _TO_ZEROS = bytes.maketrans(b"123456789", b"0" * 9)
 _WIDTH = 36  # a text that is cut to this is longer than any shape that fits
-_SAFE_CAST = 500  # NumPy casts more without the GIL, and then a text that is no date is a segfault
+_ISO_PARTS = (0, 4), (5, 7), (8, 10), (11, 13), (14, 16), (17, 19), (20, 26)
 _EPOCH = datetime(1970, 1, 1)
+_FIRST_YEAR = 1800
+_MONTH_STARTS = np.arange("1800", "2200", dtype="M8[M]").astype("M8[D]").astype(np.int64)
+"""In days since 1970. A month that is clipped to either end is too far off in any case."""
 
 
 def quick_seconds(column: Sequence[Any], zone: tzinfo) -> tuple[Seconds, Mask]:
@@ -63,22 +67,23 @@ def _of_unix(numbers: Seconds) -> Seconds:
 
 
 def _of_texts(column: Sequence[Any], zone: tzinfo) -> Seconds:
-    """Texts of one shape have their zones in one place, and NumPy reads what comes before."""
+    """Texts of one shape have their zones in one place, and their digits too."""
     texts, joined = as_texts(column)
     if not joined.isascii() or "\0" in joined:
         texts = [text if text.isascii() and "\0" not in text else "" for text in texts]
     fixed = np.array(texts, f"S{_WIDTH}")
     shapes = fixed.tobytes().translate(_TO_ZEROS)
-    labels = np.zeros(len(texts), np.intp)
+    alike = [np.arange(len(texts))]
     if shapes != shapes[:_WIDTH] * len(texts):
         labels = coded(np.frombuffer(shapes, fixed.dtype).tolist(), len(texts)).codes
+        alike = [rows for _, rows in groups(labels)]
     seconds = np.full(len(texts), np.nan)
-    for _, rows in groups(labels):
+    for rows in alike:
         start = rows[0] * _WIDTH
         spelled = shapes[start : start + _WIDTH].rstrip(b"\0")
-        letters = fixed[rows].view(np.uint8).reshape(len(rows), _WIDTH)
+        letters = fixed.take(rows).view(np.uint8).reshape(len(rows), _WIDTH)
         if shape := _ISO_SHAPE.fullmatch(spelled):
-            local = _local_microseconds(_cut(letters, *shape.span(1)))
+            local = _local_microseconds(letters[:, : shape.end(1)])
             if shape[2] == b"Z" or (not shape[2] and zone is UTC):
                 seconds[rows] = local / 1e6
             elif shape[2]:
@@ -105,27 +110,31 @@ def _of_apache(letters: NDArray[np.uint8], month: int) -> Seconds:
     iso = np.tile(np.frombuffer(b"0000-%02d-00T00:00:00" % month, np.uint8), (len(letters), 1))
     iso[:, :4], iso[:, 8:10], iso[:, 11:] = letters[:, 7:11], letters[:, :2], letters[:, 12:20]
     offsets = np.where(letters[:, 24] < ord("6"), _offsets(_cut(letters, 21, 26)), np.nan)
-    return (_local_microseconds(_cut(iso, 0, 19)) - offsets * 1e6) / 1e6
+    return (_local_microseconds(iso) - offsets * 1e6) / 1e6
 
 
 def _cut(letters: NDArray[np.uint8], start: int, stop: int) -> NDArray[np.bytes_]:
     return np.ascontiguousarray(letters[:, start:stop]).view(f"S{stop - start}").ravel()
 
 
-def _local_microseconds(texts: NDArray[np.bytes_]) -> Seconds:
-    """NaN for what is no date, and for one too far off for a float to hold its microseconds."""
-    pieces = np.split(texts, range(_SAFE_CAST, len(texts), _SAFE_CAST))
-    moments = np.concatenate(list(map(_moments, pieces)))
-    microseconds = moments.view(np.int64).astype(np.float64)
-    return np.where(abs(microseconds) < 2**52, microseconds, np.nan)
+def _local_microseconds(letters: NDArray[np.uint8]) -> Seconds:
+    """NaN for what is no date, and for one too far off for a float to hold its microseconds.
 
-
-def _moments(texts: NDArray[np.bytes_]) -> NDArray[np.datetime64]:
-    try:
-        return texts.astype("M8[us]")
-    except ValueError:
-        found, _ = attempt(lambda text: np.datetime64(text, "us"), texts.tolist(), (ValueError,))
-        return np.array(found, "M8[us]")
+    NumPy's own cast from text crashes the process on an impossible date in a long column.
+    """
+    digits = np.zeros((_WIDTH, len(letters)), np.int32)
+    digits[: letters.shape[1]] = letters.T
+    digits[: letters.shape[1]] -= ord("0")
+    year, month, day, hour, minute, second, fraction = (
+        reduce(lambda number, digit: number * 10 + digit, digits[start:stop])
+        for start, stop in _ISO_PARTS
+    )
+    months = np.clip((year - _FIRST_YEAR) * 12 + month - 1, 0, len(_MONTH_STARTS) - 2)
+    days = _MONTH_STARTS[months] + day - 1
+    microseconds = (days * 86_400 + (hour * 3_600 + minute * 60 + second)) * 10**6 + fraction
+    is_date = (month >= 1) & (month <= 12) & (day >= 1) & (days < _MONTH_STARTS[months + 1])
+    is_time = (hour < 24) & (minute < 60) & (second < 60)
+    return np.where(is_date & is_time & (abs(microseconds) < 2**52), microseconds, np.nan)
 
 
 def _offsets(texts: NDArray[np.bytes_]) -> Seconds:

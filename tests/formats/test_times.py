@@ -1,5 +1,6 @@
 """A field's time is the one that was meant, or the refusal names the flag that settles it."""
 
+import random
 from datetime import UTC, date, datetime, time, timedelta, timezone
 from decimal import Decimal
 from uuid import UUID
@@ -8,6 +9,7 @@ import pytest
 
 from streamer.core.mappings import FieldMapping
 from streamer.errors import BadObservation
+from streamer.formats.blocks import attempt
 from streamer.formats.values import as_text, count, seconds_of, to_value
 from streamer.mapping.times import quick_seconds
 
@@ -164,3 +166,18 @@ def test_typed_values_are_spelled_as_in_a_text_file(thing, text):
 
 def test_a_decimals_point_is_never_taken_for_thousands():
     assert count(to_value(Decimal("2.000")), None) == count(to_value(Decimal("2.000")), ",") == 2
+
+
+def test_any_digits_in_the_shape_of_a_time_are_read_as_python_reads_them_or_left_to_it():
+    rng = random.Random(0)
+    limits = [(1700, 2300), (0, 14), (0, 33), (0, 25), (0, 61), (0, 61), (0, 10**9)]
+    parts = [tuple(rng.randrange(*each) for each in limits) for _ in range(5_000)]
+    texts = ["{:04}-{:02}-{:02}T{:02}:{:02}:{:02}.{:09}".format(*each) for each in parts]
+    texts = [text[: rng.choice([10, 16, 19, 21, 23, 26, 29])] for text in texts]
+    moments, _ = attempt(datetime.fromisoformat, texts, (ValueError,))
+    found, is_odd = quick_seconds(texts, UTC)
+    for moment, seconds, odd in zip(moments, found, is_odd, strict=True):
+        if odd:
+            assert moment is None or not 1900 < moment.year < 2100
+        else:
+            assert seconds == moment.replace(tzinfo=UTC).timestamp()
