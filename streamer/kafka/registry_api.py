@@ -1,8 +1,6 @@
 """A schema registry's REST API, as Confluent defined it."""
 
 import ssl
-from collections.abc import Iterator
-from itertools import count
 from typing import TypeVar
 from urllib.parse import quote, unquote
 
@@ -23,7 +21,7 @@ _ACCEPT = "application/vnd.schemaregistry.v1+json, application/json"
 _NO_SUCH = {40401, 40402, 40403}  # subject, version, schema
 
 
-class _Reference(msgspec.Struct, frozen=True):
+class _Reference(msgspec.Struct):
     name: str
     subject: str
     version: int
@@ -65,24 +63,24 @@ class RegistryApi:
         if found is None:
             return None
         language = found.language or "AVRO"
-        references: dict[_Reference, str] = {}
+        references: dict[str, str] = {}
         if language != "JSON":
-            self._add_references(found, references, count(1))
-        return language, found.schema, [(each.name, text) for each, text in references.items()]
+            self._add_references(found, references, set())
+        return language, found.schema, list(references.items())
 
-    def _add_references(
-        self, schema: _Registered, texts: dict[_Reference, str], asked: Iterator[int]
-    ) -> None:
+    def _add_references(self, schema: _Registered, texts: dict[str, str], seen: set[str]) -> None:
+        """Of two versions of one name, the first that is met stands, as in the registry itself."""
         for each in schema.references or ():
-            if each in texts:
+            if each.name in seen:
                 continue
-            if next(asked) > MAX_REFERENCES:
+            seen.add(each.name)
+            if len(seen) > MAX_REFERENCES:
                 raise BadSchema(f"it refers to more than {MAX_REFERENCES} others, the limit")
             path = f"/subjects/{quote(each.subject, safe='')}/versions/{each.version}"
             if (found := self._get(f"{path}?deleted=true")) is None:
                 raise BadSchema(f"version {each.version} of {quoted(each.subject)} is gone")
-            self._add_references(found, texts, asked)
-            texts[each] = found.schema
+            self._add_references(found, texts, seen)
+            texts[each.name] = found.schema
 
     def _get(self, path: str) -> _Registered | None:
         """None only on a registry's own word, since records become dead letters by it."""

@@ -227,6 +227,20 @@ def test_each_version_of_a_schema_reads_its_own_records(registry):
     assert (found.counts, found.skipped) == (by("eu", failure=2), {'"zone" is missing': 4})
 
 
+def test_of_two_versions_of_a_reference_the_first_stands(registry):
+    def add(schema, **versions):
+        references = [{"name": n, "subject": n, "version": v} for n, v in versions.items()]
+        body = {"schema": json.dumps(schema), "references": references}
+        return b"\0" + registry.register(schema["name"], body)["id"].to_bytes(4)
+
+    add(record("Money", units="int"))
+    add(record("Money", units="int", cents="int"))
+    add(record("Line", price="Money"), Money=1)
+    frame = add(record("Bill", total="Money", line="Line"), Money=2, Line=1)
+    found = counted(registry, [frame + bytes([2, 4, 6, 8])], category="line.price.cents")
+    assert found.counts == {("default", "4"): 1}
+
+
 def test_a_union_of_records_has_the_fields_of_its_branch(registry):
     union = [record("Click", page="string"), record("View", ms="int", page="string")]
     write = registry.avro(record("Event", body=union))
