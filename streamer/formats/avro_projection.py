@@ -7,12 +7,13 @@ recursive type, since fastavro follows one until the process runs out of stack.
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any, TypeAlias
+from uuid import UUID
 
 from fastavro.read import LOGICAL_READERS
 
 from streamer.formats.fields import touched
-from streamer.formats.schemas import BadSchema, shortest
-from streamer.formats.values import Unusable
+from streamer.formats.schemas import OUT_OF_RANGE, BadSchema, scaled, shortest
+from streamer.formats.values import to_value
 
 Fields: TypeAlias = tuple[str, ...] | None
 """Those that are wanted of a value. None stands for all of it."""
@@ -23,7 +24,6 @@ MAX_DEPTH = 50
 _PRIMITIVE = ("null", "boolean", "int", "long", "float", "double", "bytes", "string")
 _UNUSED = ""  # no field can have this name
 _OURS = "streamer"
-_OUT_OF_RANGE = Unusable("is out of the range of its type")
 
 
 def projected(schema: Any, named: Mapping[str, Any], fields: Fields) -> Any:
@@ -96,12 +96,10 @@ def _leaf(schema: dict[str, Any], fields: Fields, name: str | None = None) -> An
     if fields == ():
         return plain if name else "bytes" if kind == "string" else kind
     logical = f"{kind}-{schema.get('logicalType')}"
-    if logical in _NANOSECONDS:
-        return _then(plain, partial(_guarded, _NANOSECONDS[logical], schema))
-    if logical in LOGICAL_READERS and logical != "string-uuid":
-        return _then(plain, partial(_guarded, LOGICAL_READERS[logical], schema))
-    if kind == "float":
-        return _then(plain, shortest)
+    if logical != "string-uuid" and (read := _READERS.get(logical, LOGICAL_READERS.get(logical))):
+        return _then(plain, partial(_guarded, read, schema))
+    if kind in ("float", "bytes"):
+        return _then(plain, shortest if kind == "float" else to_value)
     return plain if name else kind
 
 
@@ -109,7 +107,7 @@ def _guarded(read: Callable[..., Any], schema: Any, data: Any) -> Any:
     try:
         return read(data, schema, None)
     except (ValueError, ArithmeticError, TypeError, KeyError):
-        return _OUT_OF_RANGE
+        return OUT_OF_RANGE
 
 
 def _with_aliases(aliases: Mapping[str, str], record: dict[str, Any]) -> dict[str, Any]:
@@ -129,8 +127,18 @@ def _in_microseconds(read: Callable[..., Any], nanoseconds: int, *schemas: Any) 
     return read(nanoseconds // 1_000, *schemas)
 
 
-_NANOSECONDS = {
-    f"long-{kind}-nanos": partial(_in_microseconds, LOGICAL_READERS[f"long-{kind}-micros"])
-    for kind in ("timestamp", "local-timestamp")
+def _decimal(digits: bytes, schema: Any, _: object) -> Any:
+    return scaled(digits, schema.get("scale", 0))
+
+
+_READERS: dict[str, Callable[..., Any]] = {
+    **{
+        f"long-{kind}-nanos": partial(_in_microseconds, LOGICAL_READERS[f"long-{kind}-micros"])
+        for kind in ("timestamp", "local-timestamp")
+    },
+    "bytes-decimal": _decimal,
+    "fixed-decimal": _decimal,
+    "fixed-uuid": lambda data, *_: UUID(bytes=data),
 }
+"""For the logical types that fastavro lacks, and for decimals, which it rounds."""
 LOGICAL_READERS.update({f"{kind}-{_OURS}": _converted for kind in (*_PRIMITIVE, "fixed", "record")})

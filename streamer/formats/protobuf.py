@@ -17,9 +17,15 @@ from streamer.formats.paths import ABSENT, find, folded
 from streamer.formats.picking import column_of
 from streamer.formats.protobuf_values import WELL_KNOWN
 from streamer.formats.schemas import shortest
+from streamer.formats.values import to_value
 
 Fields: TypeAlias = Sequence[str] | None
 """Those that are wanted of a value. None stands for all of it."""
+
+_SCALARS: dict[int, Callable[[Any], Any]] = {
+    FieldDescriptor.TYPE_FLOAT: shortest,
+    FieldDescriptor.TYPE_BYTES: to_value,
+}
 
 
 class MessageSchema:
@@ -112,7 +118,7 @@ def _converted(member: Any, values: list[Any], fields: Fields) -> list[Any]:
     if member.enum_type:  # a number that this version has no name for stays a number
         names = {value.number: value.name for value in reversed(member.enum_type.values)}
         return list(map(names.get, values, values))
-    return list(map(shortest, values)) if member.type == FieldDescriptor.TYPE_FLOAT else values
+    return list(map(_SCALARS[member.type], values)) if member.type in _SCALARS else values
 
 
 def _those_set(member: Any, messages: Sequence[Any]) -> tuple[list[Any], list[bool]]:

@@ -273,6 +273,36 @@ def test_protobuf_may_come_as_text_with_the_imports_that_a_registry_takes_as_giv
     assert found.counts == {("x/12.34/1.5", "7"): 1}
 
 
+DECIMAL = {"type": "bytes", "logicalType": "decimal", "scale": 2}
+UUID = {"type": "fixed", "name": "Id", "size": 16, "logicalType": "uuid"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "data", "text"),
+    [
+        (DECIMAL | {"precision": 4}, b"\x06" + (1234567).to_bytes(3), "12345.67"),
+        (DECIMAL, b"\x02\xff", "-0.01"),
+        (DECIMAL | {"type": "fixed", "name": "D", "size": 2, "precision": 2}, b"\4\xd2", "12.34"),
+        (UUID, b"\xab" * 16, "abababab-abab-abab-abab-abababababab"),
+    ],
+)
+def test_an_avro_value_is_what_was_written(registry, kind, data, text):
+    frame = registry.frame(json.dumps(record("R", x=kind)))
+    assert counted(registry, [frame + data], category="x").counts == {("default", text): 1}
+
+
+def test_a_path_goes_into_json_that_is_held_in_bytes(registry):
+    body = b'{"plan": "pro", "items": [1, 2]}'
+    frame = registry.frame('syntax = "proto3"; message R { bytes body = 1; }', "PROTOBUF")
+    values = [
+        registry.avro(record("R", body=["null", "bytes"]))({"body": body}),
+        frame + bytes([0, 10, len(body)]) + body,
+    ]
+    assert counted(registry, values, category="body.plan").counts == by("default", pro=2)
+    found = counted(registry, values, each="body.items", success=". > 1")
+    assert found.counts == by("default", success=2, failure=2)
+
+
 def test_a_value_that_is_out_of_range_spoils_only_its_own_field(registry):
     frame = registry.frame(
         json.dumps(record("R", at=ORDER["fields"][0]["type"], k="string", s="string"))
