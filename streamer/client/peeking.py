@@ -176,7 +176,7 @@ def _plain(thing: Any, depth: int = 50) -> Any:
         return {_plain(name): _plain(value, depth - 1) for name, value in thing.items()}
     if isinstance(thing, list):
         return [_plain(item, depth - 1) for item in thing]
-    value = to_value(thing)
+    value = thing if isinstance(thing, Unusable) else to_value(thing)
     if isinstance(value, Unusable):
         return f"({value.problem})"
     return value.encode(errors="replace").decode() if isinstance(value, str) else value

@@ -88,8 +88,10 @@ def record_of(place: Place) -> int:
 
 
 def _grouped(piece: Slice, registry: Registry, schema: Schema | None) -> list[_Group]:
-    is_asked = registry.is_set and not schema
-    places, values = _without_tombstones(envelopes.framed(piece) if is_asked else piece.values)
+    every = piece.values
+    if registry.is_set and not schema:
+        every = envelopes.framed(piece, every, envelopes.VALUE_SCHEMA)
+    places, values = _without_tombstones(every)
     if schema or not values or min(values) >= UNFRAMED_FROM:
         return [_Group(schema, places, values)]
     groups = []

@@ -1,6 +1,8 @@
 """What comes with a record and is not in its value: its key, headers and timestamp."""
 
+import re
 from collections.abc import Sequence
+from contextlib import suppress
 from operator import attrgetter, methodcaller
 from typing import Any
 
@@ -14,16 +16,20 @@ from streamer.counting.events import Seconds
 from streamer.errors import BadObservation
 from streamer.formats.framing import SchemaId, by_schema
 from streamer.formats.json_documents import UNREADABLE
+from streamer.formats.json_levels import Unreadable
 from streamer.formats.paths import find
 from streamer.formats.picking import column_of
-from streamer.formats.values import Unusable, to_value
+from streamer.formats.values import to_value
 from streamer.kafka.batches import Slice
 from streamer.kafka.registry import Registry
 
 PARTS = "key", "headers", "timestamp"
+VALUE_SCHEMA, _KEY_SCHEMA = "__value_schema_id", "__key_schema_id"
 
-_SCHEMA_HEADER = "__value_schema_id"
-_BINARY = Unusable("is binary, not text")
+_BINARY = Unreadable("is binary, not text")
+_NEEDS_REGISTRY = Unreadable(f"{_BINARY.problem}; if it has a schema, set STREAMER_SCHEMA_REGISTRY")
+_NUMBER_SIZES = 4, 8
+_NO_TEXT = re.compile(r"[\x00-\x1f\ufffd]")
 
 
 def columns(piece: Slice, fields: Sequence[str], registry: Registry) -> dict[str, Sequence[Any]]:
@@ -50,19 +56,20 @@ def seconds(piece: Slice) -> Seconds:
     return np.where(found < 0, np.nan, found)
 
 
-def framed(piece: Slice) -> list[bytes | None]:
-    """The values. One whose frame is in a header has it put in front, where others have it."""
-    if not any(run.may_name(_SCHEMA_HEADER) for run in piece.runs):
-        return piece.values
+def framed(piece: Slice, parts: list[bytes | None], header: str) -> list[bytes | None]:
+    """The keys or values. One whose frame is in this header gets it in front, like the others."""
+    if not any(run.may_name(header) for run in piece.runs):
+        return parts
     headers = map(dict, map(attrgetter("headers"), piece.records))
-    frames = map(methodcaller("get", _SCHEMA_HEADER), headers)
-    return [f + v if f and v is not None else v for f, v in zip(frames, piece.values, strict=True)]
+    frames = map(methodcaller("get", header), headers)
+    return [f + p if f and p is not None else p for f, p in zip(frames, parts, strict=True)]
 
 
 def _keys(piece: Slice, registry: Registry) -> list[Any]:
-    keys = coded((record.key for record in piece.records), len(piece.records))
+    every = framed(piece, [record.key for record in piece.records], _KEY_SCHEMA)
+    keys = coded(every, len(every))
     distinct = [key or b"" for key in keys.values]
-    values = [to_value(key) if key else None for key in distinct]
+    values = list(map(_plain_key, distinct))
     for id_, rows, payloads in by_schema(distinct):
         if id_ is not None:
             for row, payload in zip(rows, payloads, strict=True):
@@ -70,19 +77,22 @@ def _keys(piece: Slice, registry: Registry) -> list[Any]:
     return list(map(values.__getitem__, keys.codes.tolist()))
 
 
+def _plain_key(key: bytes) -> Any:
+    is_number = len(key) in _NUMBER_SIZES and _NO_TEXT.search(key.decode(errors="replace"))
+    return _BINARY if is_number else to_value(key) or None
+
+
 def _framed_key(registry: Registry, id_: SchemaId, payload: bytes) -> Any:
     """A key that is a binary number begins like a framed one, and so is no more than unusable."""
     try:
         if registry.is_set and (schema := registry.schema(id_)):
             return schema.whole(payload)
-    except BadObservation:
-        return _BINARY
-    if not registry.is_set and payload[:1] not in (b"{", b"[", b'"'):
-        return _BINARY
-    try:
-        return msgspec.json.decode(payload)
-    except UNREADABLE:
-        return _BINARY
+    except BadObservation as error:
+        return Unreadable(f"{_BINARY.problem}, and {error}")
+    if registry.is_set or payload[:1] in (b"{", b"[", b'"'):
+        with suppress(*UNREADABLE):
+            return msgspec.json.decode(payload)
+    return _BINARY if registry.is_set else _NEEDS_REGISTRY
 
 
 def _headers(piece: Slice) -> list[Any]:

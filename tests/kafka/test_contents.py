@@ -429,6 +429,24 @@ def test_a_mapping_can_use_the_key_the_headers_and_the_timestamp(registry):
         counted(None, values, key="kafka:header.tenant", success="ok")
 
 
+def test_a_key_may_name_its_schema_in_a_header(registry):
+    write = registry.avro(USER, **{"schema.id.serializer": header_schema_id_serializer})
+    key = write({"id": 7, "plan": "pro"}, headers := [])
+    values = [Record(0, 0, b"{}", key, [("__key_schema_id", headers[0][1])])]
+    assert counted(registry, values, category="kafka:key.plan").counts == by("default", pro=1)
+    [(*_, message)] = counted(None, values, category="kafka:key.plan").letters
+    assert "set STREAMER_SCHEMA_REGISTRY" in message
+
+
+@pytest.mark.parametrize("field", ["kafka:key", "kafka:key.id"])
+def test_a_key_that_cannot_be_read_is_bad_and_not_missing(registry, field):
+    numbers = [n.to_bytes(size) for n in (7, 200, 70_000_000) for size in (4, 8)]
+    keys = [*numbers, (2**60).to_bytes(8), b"\0\0\0\0\x63\x06abc"]
+    found = counted(registry, [Record(0, 0, b"{}", key) for key in keys], category=field)
+    assert ["is binary" in message for *_, message in found.letters] == [True] * len(keys)
+    assert "has no schema 99" in found.letters[-1][2]
+
+
 def test_a_field_that_is_always_missing_gets_a_warning(registry):
     values = [b'{"route": "/", "ok": true, "user": null}', b'{"ok": false}', None]
     found = counted(
