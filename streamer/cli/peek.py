@@ -11,6 +11,7 @@ from streamer.cli import options, output
 from streamer.cli.command import client
 from streamer.cli.mapping_options import with_topic_mapping
 from streamer.cli.output import line, number, plural
+from streamer.core.scopes import ENVELOPE
 
 if TYPE_CHECKING:
     from streamer.client.peeking import Peeked, PeekedRecord
@@ -53,6 +54,8 @@ def _peeked(answer: "Peeked") -> RenderableType:
     if answer.mapped:
         parts += [line(""), *map(line, summary(answer.mapped, "Would count"))]
     parts += map(line, answer.errors)
+    if answer.errors and all(field.name.startswith(ENVELOPE) for field in answer.fields):
+        parts.append(line("Avro or Protobuf with no schema id needs its own file as --schema."))
     if answer.mapped and answer.mapped.would_count:
         parts.append(preview(answer.mapped))
     return Group(*parts)

@@ -13,12 +13,13 @@ from msgspec.structs import replace
 
 from streamer.core.mappings import Source, check_topic, listed
 from streamer.core.parsing import parse
-from streamer.core.scopes import ENVELOPE
+from streamer.core.scopes import ENVELOPE, UP, arrays_of
 from streamer.errors import BadObservation, BadRequest, Conflict, quoted, suggestion
 from streamer.files.feeding import Fed, Target, Watcher, feed
 from streamer.files.inputs import Input
 from streamer.formats.blocks import Fault, Place
 from streamer.formats.outlines import examples_in
+from streamer.formats.paths import splits
 from streamer.formats.schema_texts import given, read_schema_file
 from streamer.formats.schemas import Schema
 from streamer.formats.values import Unusable, to_value
@@ -34,6 +35,8 @@ from streamer.mapping.slips import always_missing
 from streamer.queries.question import Answer
 
 SAMPLE = 1_000
+_SAMPLE_BYTES = 1 << 20
+_PROBED = 10
 _MOST_BYTES = 32 << 20
 _MOST_FIELDS = 500
 _MOST_ERRORS = 5
@@ -100,7 +103,7 @@ def peek(client: Target, cluster: Cluster, source: Source, model: str | None, li
     """Without a model, only the topic and the schema of `source` count."""
     schema = None if source.schema is None else given(source.schema, source.message)
     registry = Registry(cluster.settings, _PATIENCE)
-    pieces = _newest(cluster, source.topic)
+    pieces = _newest(cluster, source.topic, limit)
     records = [r for p, piece in pieces for r in _records(p, piece, registry, schema)]
     records.sort(key=lambda record: (record.timestamp or "", record.partition, record.offset))
     fields = _fields(records)
@@ -108,7 +111,7 @@ def peek(client: Target, cluster: Cluster, source: Source, model: str | None, li
     mapped = None
     if model is not None:
         mapped, errors = _dry_run(client, Plan(model, source), pieces, registry, schema)
-        known = [field.name.rpartition("[].")[2] for field in fields]
+        known = [_as_mapped(field.name, len(arrays_of(source.each))) for field in fields]
         hints = {always_missing(field): suggestion(field, known) for field in source.fields}
         mapped = replace(mapped, warnings=[w + hints.get(w, "") for w in mapped.warnings])
     return Peeked(
@@ -121,19 +124,19 @@ def peek(client: Target, cluster: Cluster, source: Source, model: str | None, li
     )
 
 
-def _newest(cluster: Cluster, topic: str) -> list[tuple[Partition, Slice]]:
-    """About SAMPLE records, shared among the partitions that have any."""
+def _newest(cluster: Cluster, topic: str, least: int) -> list[tuple[Partition, Slice]]:
+    """About SAMPLE records, or fewer if they are large, from all partitions that have any."""
     partitions = cluster.partitions([topic]).get(topic)
     if not partitions:
         raise Conflict(f"the topic {quoted(topic)} does not exist or is forbidden")
     firsts, ends = cluster.first_offsets(partitions), cluster.end_offsets(partitions, stable=True)
     filled = [partition for partition in partitions if firsts[partition] < ends[partition]]
-    share, options = -(-SAMPLE // max(len(filled), 1)), client_options(cluster.settings)
+    options = client_options(cluster.settings)
 
-    async def read() -> list[tuple[Partition, Slice]]:
+    async def last(wanted: int, some: Sequence[Partition]) -> list[tuple[Partition, Slice]]:
         pieces: list[tuple[Partition, Slice]] = []
-        size = 0
-        for partition in filled[:SAMPLE]:
+        size, share = 0, -(-wanted // max(len(some), 1)) + 1  # one may be a transaction's marker
+        for partition in some:
             start, end = max(firsts[partition], ends[partition] - share), ends[partition]
             async for batch in read_between(options, partition, start, end):
                 for piece in batch.slices(batch.start):
@@ -142,6 +145,12 @@ def _newest(cluster: Cluster, topic: str) -> list[tuple[Partition, Slice]]:
                     pieces.append((partition, piece.before(end)))
                     size += sum(run.size for run in pieces[-1][1].runs)
         return pieces
+
+    async def read() -> list[tuple[Partition, Slice]]:
+        probe = await last(_PROBED, filled[:1])
+        sizes = [len(value or b"") for _, piece in probe for value in piece.values]
+        fitting = _SAMPLE_BYTES * len(sizes) // sum(sizes) if any(sizes) else SAMPLE
+        return await last(min(max(fitting, least, _PROBED), SAMPLE), filled[:SAMPLE])
 
     with ThreadPoolExecutor(1) as thread:  # this one may run an event loop already
         return thread.submit(asyncio.run, read()).result()
@@ -194,8 +203,21 @@ def _fields(records: Sequence[PeekedRecord]) -> list[PeekedField]:
             if examples.get(name) is None and (name in examples or len(examples) < _MOST_FIELDS):
                 examples[name] = example
             held[name] += example is not None
-    names = sorted(examples, key=lambda name: name.startswith(ENVELOPE))
+    around_others = {start for name in examples for start, rest in splits(name) if rest}
+    names = [name for name in examples if held[name] or name not in around_others]
+    names.sort(key=lambda name: name.startswith(ENVELOPE))
     return [PeekedField(name=name, records=held[name], example=examples[name]) for name in names]
+
+
+def _as_mapped(name: str, arrays: int) -> str:
+    """A field's name in a mapping whose `each` goes through so many arrays.
+
+    >>> _as_mapped("a[].b[].c", 2), _as_mapped("a[].d", 2), _as_mapped("a[].d", 0)
+    ('c', '../d', 'a.0.d')
+    """
+    *above, path = name.split("[].", arrays)
+    ups = 0 if name.startswith(ENVELOPE) else arrays - len(above)
+    return UP * ups + path.replace("[]", ".0")
 
 
 class _Errors(Watcher):

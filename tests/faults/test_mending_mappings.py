@@ -107,3 +107,16 @@ def test_peek_shows_records_fields_and_what_a_mapping_would_count(bare, topic):
     with pytest.raises(BadRequest, match="say what the outcome is"):
         bare.beliefs.peek(topic, key="route")
     assert not bare.partitions(f"{topic}-gone")
+
+
+def test_peek_takes_the_newest_few_of_large_records_and_names_fields_by_their_level(bare):
+    name, producer = f"{bare.namespace}.batches", bare.producer()
+    bare.create_topic(name, 1)
+    for n in range(100):
+        record = {"host": "a", "pad": "x" * 50_000, "spans": [{"of": None}, {"of": {"n": n}}]}
+        producer.produce(name, json.dumps(record))
+    assert not producer.flush(60)
+    peeked = bare.beliefs.peek(name, each="spans", key="host", category="of.n")
+    assert peeked.sample < 25 and [record.offset for record in peeked.records] == [97, 98, 99]
+    assert [field.name for field in peeked.fields][:3] == ["host", "pad", "spans[].of.n"]
+    assert peeked.mapped.warnings[0].endswith('did you mean "../host"?')
