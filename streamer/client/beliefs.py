@@ -266,7 +266,7 @@ class Beliefs(Questions):
         return registry.ask(self.store, question, fields)
 
     def status(self) -> Status:
-        """Lag, workers, their rate the number of dead letters, and what mappings have skipped."""
+        """Lag, workers, their rate, the number of dead letters, and what mappings have skipped."""
         return status(self.store, self._writer.cluster)
 
     def fit_prior(

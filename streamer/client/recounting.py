@@ -47,7 +47,8 @@ def caught_up(
         elif time.monotonic() > deadline:
             raise NotCounted(
                 f'"{entry.name}" is emptied, but no worker has counted its topic in '
-                f"{patience:g} s; is `streamer worker` running?"
+                f"{patience:g} s; is `streamer worker` running? If so, its log says what it "
+                "waits for, and the recount goes on after that"
             )
         yield 0.05
 
