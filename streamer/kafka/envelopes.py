@@ -29,7 +29,7 @@ VALUE_SCHEMA, _KEY_SCHEMA = "__value_schema_id", "__key_schema_id"
 _BINARY = Unreadable("is binary, not text")
 _NEEDS_REGISTRY = Unreadable(f"{_BINARY.problem}; if it has a schema, set STREAMER_SCHEMA_REGISTRY")
 _NUMBER_SIZES = 4, 8
-_NO_TEXT = re.compile(r"[\x00-\x1f\ufffd]")
+_NO_TEXT = re.compile(r"^[\x01-\x08]|[\x00\ufffd]")
 
 
 def columns(piece: Slice, fields: Sequence[str], registry: Registry) -> dict[str, Sequence[Any]]:

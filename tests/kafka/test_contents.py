@@ -445,6 +445,8 @@ def test_a_key_that_cannot_be_read_is_bad_and_not_missing(registry, field):
     found = counted(registry, [Record(0, 0, b"{}", key) for key in keys], category=field)
     assert ["is binary" in message for *_, message in found.letters] == [True] * len(keys)
     assert "has no schema 99" in found.letters[-1][2]
+    texts = [Record(0, 0, b"{}", key) for key in (b"a\tbc", b"ab\x1fc", "né!".encode())]
+    assert counted(registry, texts, category=field).letters == []
 
 
 def test_a_field_that_is_always_missing_gets_a_warning(registry):
