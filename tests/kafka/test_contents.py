@@ -227,6 +227,20 @@ def test_each_version_of_a_schema_reads_its_own_records(registry):
     assert (found.counts, found.skipped) == (by("eu", failure=2), {'"zone" is missing': 4})
 
 
+def test_of_two_versions_of_a_reference_the_first_stands(registry):
+    def add(schema, **versions):
+        references = [{"name": n, "subject": n, "version": v} for n, v in versions.items()]
+        body = {"schema": json.dumps(schema), "references": references}
+        return b"\0" + registry.register(schema["name"], body)["id"].to_bytes(4)
+
+    add(record("Money", units="int"))
+    add(record("Money", units="int", cents="int"))
+    add(record("Line", price="Money"), Money=1)
+    frame = add(record("Bill", total="Money", line="Line"), Money=2, Line=1)
+    found = counted(registry, [frame + bytes([2, 4, 6, 8])], category="line.price.cents")
+    assert found.counts == {("default", "4"): 1}
+
+
 def test_a_union_of_records_has_the_fields_of_its_branch(registry):
     union = [record("Click", page="string"), record("View", ms="int", page="string")]
     write = registry.avro(record("Event", body=union))
@@ -257,6 +271,36 @@ def test_protobuf_may_come_as_text_with_the_imports_that_a_registry_takes_as_giv
     value = frame + bytes([4, 2, 0]) + bytes.fromhex(f"{price}{shop}{took}2007")
     found = counted(registry, [value], key=["shop", "price", "took"], category="kind")
     assert found.counts == {("x/12.34/1.5", "7"): 1}
+
+
+DECIMAL = {"type": "bytes", "logicalType": "decimal", "scale": 2}
+UUID = {"type": "fixed", "name": "Id", "size": 16, "logicalType": "uuid"}
+
+
+@pytest.mark.parametrize(
+    ("kind", "data", "text"),
+    [
+        (DECIMAL | {"precision": 4}, b"\x06" + (1234567).to_bytes(3), "12345.67"),
+        (DECIMAL, b"\x02\xff", "-0.01"),
+        (DECIMAL | {"type": "fixed", "name": "D", "size": 2, "precision": 2}, b"\4\xd2", "12.34"),
+        (UUID, b"\xab" * 16, "abababab-abab-abab-abab-abababababab"),
+    ],
+)
+def test_an_avro_value_is_what_was_written(registry, kind, data, text):
+    frame = registry.frame(json.dumps(record("R", x=kind)))
+    assert counted(registry, [frame + data], category="x").counts == {("default", text): 1}
+
+
+def test_a_path_goes_into_json_that_is_held_in_bytes(registry):
+    body = b'{"plan": "pro", "items": [1, 2]}'
+    frame = registry.frame('syntax = "proto3"; message R { bytes body = 1; }', "PROTOBUF")
+    values = [
+        registry.avro(record("R", body=["null", "bytes"]))({"body": body}),
+        frame + bytes([0, 10, len(body)]) + body,
+    ]
+    assert counted(registry, values, category="body.plan").counts == by("default", pro=2)
+    found = counted(registry, values, each="body.items", success=". > 1")
+    assert found.counts == by("default", success=2, failure=2)
 
 
 def test_a_value_that_is_out_of_range_spoils_only_its_own_field(registry):
@@ -383,6 +427,26 @@ def test_a_mapping_can_use_the_key_the_headers_and_the_timestamp(registry):
     assert late.counts == by("default", success=2)
     with pytest.raises(BadRequest, match=r"kafka:headers\.NAME"):
         counted(None, values, key="kafka:header.tenant", success="ok")
+
+
+def test_a_key_may_name_its_schema_in_a_header(registry):
+    write = registry.avro(USER, **{"schema.id.serializer": header_schema_id_serializer})
+    key = write({"id": 7, "plan": "pro"}, headers := [])
+    values = [Record(0, 0, b"{}", key, [("__key_schema_id", headers[0][1])])]
+    assert counted(registry, values, category="kafka:key.plan").counts == by("default", pro=1)
+    [(*_, message)] = counted(None, values, category="kafka:key.plan").letters
+    assert "set STREAMER_SCHEMA_REGISTRY" in message
+
+
+@pytest.mark.parametrize("field", ["kafka:key", "kafka:key.id"])
+def test_a_key_that_cannot_be_read_is_bad_and_not_missing(registry, field):
+    numbers = [n.to_bytes(size) for n in (7, 200, 70_000_000) for size in (4, 8)]
+    keys = [*numbers, (2**60).to_bytes(8), b"\0\0\0\0\x63\x06abc"]
+    found = counted(registry, [Record(0, 0, b"{}", key) for key in keys], category=field)
+    assert ["is binary" in message for *_, message in found.letters] == [True] * len(keys)
+    assert "has no schema 99" in found.letters[-1][2]
+    texts = [Record(0, 0, b"{}", key) for key in (b"a\tbc", b"ab\x1fc", "né!".encode())]
+    assert counted(registry, texts, category=field).letters == []
 
 
 def test_a_field_that_is_always_missing_gets_a_warning(registry):
