@@ -16,6 +16,10 @@ MAX_VALUE_BYTES = 16 << 20
 _SLICE_BYTES = 768 << 10
 
 
+class HeldUp(Unavailable):
+    """A partition's next records cannot be read yet, through no fault of theirs. Others can."""
+
+
 @dataclass
 class Slice:
     """Committed records, and the offset at which reading goes on after them.
@@ -92,7 +96,7 @@ class Batch(NamedTuple):
             if batch.end <= start:
                 continue
             if not batch.is_intact:
-                raise Unavailable(f"{self.partition} is corrupt before offset {batch.end}")
+                raise HeldUp(f"{self.partition} is corrupt before offset {batch.end}")
             if not batch.is_marker and not (batch.is_transactional and batch.producer in aborting):
                 yield batch
 

@@ -33,7 +33,7 @@ class _Group(NamedTuple):
 class Contents:
     """The given fields of a slice's records. A place is a position in the slice.
 
-    Making it raises AwaitingSchema, and after that nothing does. `schema` is for unframed records.
+    Making it raises HeldUp, and after that nothing does. `schema` is for unframed records.
     """
 
     def __init__(

@@ -9,15 +9,12 @@ from dataclasses import dataclass, field
 from streamer.errors import BadObservation, Unavailable
 from streamer.formats.framing import SchemaId
 from streamer.formats.schemas import BadSchema, Schema
+from streamer.kafka.batches import HeldUp
 from streamer.settings import Settings
 
 _KEPT = 2_000
 _DOUBT_FOR = 10.0
 """Seconds for which an id stays unknown without asking again. It may be registered any time."""
-
-
-class AwaitingSchema(Unavailable):
-    """Records must wait for their schema. Nothing is wrong with them."""
 
 
 @dataclass
@@ -45,19 +42,19 @@ class Registry:
         return self._api is not None
 
     def schema(self, id_: SchemaId) -> Schema | None:
-        """None for JSON. Raises BadObservation if the id is of no use, and AwaitingSchema."""
+        """None for JSON. Raises BadObservation if the id is of no use, and HeldUp."""
         lookup = self._lookups.get(id_)
         if lookup is None or lookup.expires < time.monotonic():
             lookup = self._start(id_)
             wait([lookup.answer], self._patience)
         if not lookup.answer.done():
             slow = Unavailable(f"{self._api and self._api.address} is slow to answer")
-            raise _awaiting(lookup.trouble or slow)
+            raise _held_up(lookup.trouble or slow)
         try:
             found = lookup.answer.result()
         except Unavailable as error:
             self._start(id_).trouble = error
-            raise _awaiting(error) from None
+            raise _held_up(error) from None
         if isinstance(found, str):
             raise BadObservation(found, "unknown_schema")
         return found
@@ -88,7 +85,7 @@ class Registry:
         lookup.answer.set_result(why)
 
 
-def _awaiting(error: Unavailable) -> AwaitingSchema:
-    awaiting = AwaitingSchema(str(error))
-    awaiting.problem = error.problem
-    return awaiting
+def _held_up(error: Unavailable) -> HeldUp:
+    held = HeldUp(str(error))
+    held.problem = error.problem
+    return held

@@ -20,12 +20,12 @@ from streamer.formats.json_observations import observations_in
 from streamer.formats.schema_texts import given
 from streamer.formats.schemas import BadSchema, Schema
 from streamer.kafka import envelopes
-from streamer.kafka.batches import Slice
+from streamer.kafka.batches import HeldUp, Slice
 from streamer.kafka.cluster import Partition
 from streamer.kafka.contents import TOMBSTONE, Contents, json_documents, record_of
 from streamer.kafka.positions import Lane
 from streamer.kafka.records import SHOWN_BYTES
-from streamer.kafka.registry import AwaitingSchema, Registry
+from streamer.kafka.registry import Registry
 from streamer.mapping.chunks import Chunk
 from streamer.mapping.observations import chunk_of
 from streamer.mapping.plan import Plan, Shared
@@ -48,7 +48,7 @@ def add_slice(
 ) -> None:
     """Decode the records once, and count them for each of these lanes.
 
-    If it raises AwaitingSchema, it has changed nothing.
+    If it raises HeldUp, it has changed nothing.
     """
     now = format_time(int(tally.now))
 
@@ -117,7 +117,7 @@ def _schema(model: str, source: Source) -> Schema | None:
     try:
         return None if source.schema is None else given(source.schema, source.message)
     except (BadSchema, Unavailable) as error:
-        raise AwaitingSchema(f'cannot use the schema of "{model}": {error}') from None
+        raise HeldUp(f'cannot use the schema of "{model}": {error}') from None
 
 
 def _after_deletion(chunk: Chunk, starts: Mapping[str, int], offsets: RowNumbers) -> Chunk:

@@ -12,10 +12,10 @@ from contextlib import contextmanager
 
 from streamer.counting.tally import Tally
 from streamer.errors import Unavailable
-from streamer.kafka.batches import Batch, Slice
+from streamer.kafka.batches import Batch, HeldUp, Slice
 from streamer.kafka.cluster import Partition
 from streamer.kafka.positions import Lane, Positions
-from streamer.kafka.registry import AwaitingSchema, Registry
+from streamer.kafka.registry import Registry
 from streamer.store.protocol import Fenced, OverLimit, Stale
 from streamer.worker.decoding import add_slice
 from streamer.worker.ledger import Draft, Ledger
@@ -26,16 +26,16 @@ _MOST_CELLS = 100_000
 _MOST_SECONDS = 1.0
 
 _WARY_SECONDS = 60.0
-_SCHEMA_PAUSE = 0.5
+_HELD_PAUSE = 0.5
 
 
 class Drafts:
-    """Blocking, and for one thread. Any thread may ask for `positions` and `awaiting`."""
+    """Blocking, and for one thread. Any thread may ask for `positions` and `held`."""
 
     def __init__(self, ledger: Ledger, committing: Executor, registry: Registry) -> None:
         self._ledger, self._committing, self._registry = ledger, committing, registry
-        self.awaiting: dict[Partition, tuple[float, AwaitingSchema]] = {}
-        """The partitions whose next records lack their schema, with when to try again."""
+        self.held: dict[Partition, tuple[float, HeldUp]] = {}
+        """The partitions that wait for a schema or a sound batch, with when to try again."""
         self._open: Draft | None = None
         self._sent: Future[None] | None = None
         self._sent_ends: dict[str, int] = {}
@@ -55,9 +55,9 @@ class Drafts:
                 try:
                     while self._add(batch):
                         pass
-                except AwaitingSchema as error:
-                    retry = time.monotonic() + _SCHEMA_PAUSE, error.with_traceback(None)
-                    self.awaiting = self.awaiting | {batch.partition: retry}
+                except HeldUp as error:
+                    retry = time.monotonic() + _HELD_PAUSE, error.with_traceback(None)
+                    self.held = self.held | {batch.partition: retry}
 
     def turn(self, is_more_waiting: bool) -> None:
         """Send the open draft unless it can grow at once, and see how the last commit went."""
@@ -82,8 +82,8 @@ class Drafts:
                 return True
             self._add_slice(draft, batch.partition, piece, lanes, start)
             start = piece.end
-            if batch.partition in self.awaiting:
-                self.awaiting = {p: w for p, w in self.awaiting.items() if p != batch.partition}
+            if batch.partition in self.held:
+                self.held = {p: w for p, w in self.held.items() if p != batch.partition}
             if draft.tally.size >= _MOST_CELLS or time.monotonic() > draft.begun + self._seconds:
                 self._send()
         return False

@@ -128,15 +128,12 @@ class Driver:
         return {partition: offset for partition, offset in found if offset is not None}
 
     def _due(self, positions: Positions) -> dict[Partition, int]:
-        """The same, without the partitions that wait for a schema, so that the others go on."""
-        offsets, awaiting, now = (
-            self._next_offsets(positions),
-            self._drafts.awaiting,
-            time.monotonic(),
-        )
-        errors = (error for partition, (_, error) in awaiting.items() if partition in offsets)
-        self._health.trouble("schema", next(errors, None))
-        return {p: at for p, at in offsets.items() if p not in awaiting or awaiting[p][0] < now}
+        """The same, without the partitions that are held up, so that the others go on."""
+        offsets, held = self._next_offsets(positions), self._drafts.held
+        errors = (error for partition, (_, error) in held.items() if partition in offsets)
+        self._health.trouble("decode", next(errors, None))
+        now = time.monotonic()
+        return {p: at for p, at in offsets.items() if p not in held or held[p][0] < now}
 
     def _after(self, batch: Batch, positions: Positions) -> int:
         """Where to fetch next. A model that is catching up takes turns with those ahead of it."""

@@ -1,6 +1,7 @@
 """No record that Kafka takes, on any topic that a worker reads, stops the worker or bloats it."""
 
 import json
+import os
 import random
 import time
 from collections import Counter
@@ -8,6 +9,7 @@ from collections import Counter
 import psutil
 
 from tests.faults.probes import answers, ask
+from tests.faults.rig import Rig
 from tests.faults.workload import Record
 from tests.support import wait_for
 from tests.support.kafka_bytes import CODECS, batch, produce, record
@@ -105,3 +107,22 @@ def test_what_unpacks_to_a_great_deal_takes_little_memory(bare, kafka):
     assert peak_megabytes(worker, lambda: bare.lag() == 0) < at_rest + 120
     bare.assert_exact()
     assert len(bare.beliefs.store.dead_letters(1_000)) == 104
+
+
+def test_a_batch_that_is_corrupt_on_disk_holds_up_only_its_partition(
+    own_kafka, own_redis, namespace
+):
+    with Rig(own_kafka.address, own_redis, namespace).prepare() as rig:
+        produce(own_kafka.address, rig.workload.coins, batch([record(0, FLIP)]))
+        [log] = own_kafka.directory.glob(f"**/{rig.workload.coins}-0/*.log")
+        with log.open("r+b", buffering=0) as file:
+            at = file.read().index(b"true")
+            os.pwrite(file.fileno(), b"TRUE", at)
+            worker = rig.start_worker()
+            rig.produce(rig.workload.request() for _ in range(500))
+            worker.wait_for_log("is corrupt before offset 1")
+            wait_for(lambda: rig.lag() == 1, 60)
+            assert not rig.differences()
+            os.pwrite(file.fileno(), b"true", at)
+        rig.workload.count("ctr", "default", "success")
+        rig.assert_exact()

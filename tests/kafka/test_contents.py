@@ -19,11 +19,11 @@ from streamer.core.mappings import listed
 from streamer.core.models import Catalog, Entry
 from streamer.counting.tally import Tally
 from streamer.files.models_file import read_models_file
-from streamer.kafka.batches import Slice
+from streamer.kafka.batches import HeldUp, Slice
 from streamer.kafka.cluster import Partition
 from streamer.kafka.positions import Lane
 from streamer.kafka.records import Record, Run
-from streamer.kafka.registry import AwaitingSchema, Registry
+from streamer.kafka.registry import Registry
 from streamer.settings import Settings
 from streamer.store.changes import Progress
 from streamer.worker.decoding import add_slice
@@ -372,7 +372,7 @@ def test_records_wait_for_a_registry_that_gives_no_clear_answer(registry, status
     if status == "hangs":
         registry.answering.clear()
     for _ in range(3):
-        with pytest.raises(AwaitingSchema, match="the schema registry at"):
+        with pytest.raises(HeldUp, match="the schema registry at"):
             counted(schemas, [value], category="plan")
     registry.status = None
     registry.answering.set()
@@ -380,7 +380,7 @@ def test_records_wait_for_a_registry_that_gives_no_clear_answer(registry, status
     def attempt():
         try:
             return counted(schemas, [value], category="plan").counts
-        except AwaitingSchema:
+        except HeldUp:
             return None
 
     assert status == "wrong path" or wait_for(attempt) == by("default", pro=1)
@@ -403,7 +403,7 @@ def test_credentials_are_sent_and_never_shown(registry, settings, header):
     given = Settings(
         schema_registry=url, **{f"schema_registry_{k}": v for k, v in settings.items()}
     )
-    with pytest.raises(AwaitingSchema, match=f"at {registry.url} refused our credentials"):
+    with pytest.raises(HeldUp, match=f"at {registry.url} refused our credentials"):
         counted(Registry(given, 30), [value], category="plan")
     registry.authorization = header
     assert counted(Registry(given, 30), [value], category="plan").counts == by("default", pro=1)
