@@ -38,6 +38,8 @@ class Header(NamedTuple):
     names: list[str]
     found: int
     """How many of the fields it has."""
+    unit: str = "line"
+    """What its number counts."""
 
 
 def parse_separator(given: str) -> str:
@@ -83,7 +85,9 @@ def row_blocks(rows: Iterable[Sequence[str]], fields: Sequence[str], name: str) 
     """
     rest = iter(rows)
     top = [list(row) for row in islice(rest, MAX_TITLE_LINES + 1)]
-    each = ([Header(n, n, "", ",", row, _found(fields, row))] for n, row in enumerate(top, 1))
+    each = (
+        [Header(n, n, "", ",", row, _found(fields, row), "row")] for n, row in enumerate(top, 1)
+    )
     if (header := _likeliest(each, len(fields))) is None:
         raise BadRequest(f"{name} has no header: a row must name the columns")
     below = enumerate(chain(top[header.line :], rest), header.line + 1)
@@ -119,14 +123,14 @@ def _picker(fields: Sequence[str], header: Header, name: str, hint: str = "") ->
     try:
         return Picker(fields, header.names)
     except BadRequest as error:
-        raise BadRequest(f"{describe(header.line, name)}: {error}{hint}") from None
+        raise BadRequest(f"{describe(header.line, name, header.unit)}: {error}{hint}") from None
 
 
 def _blocks(
     parts: Callable[[Table], Iterator[Part]], header: Header, picker: Picker, live: bool
 ) -> Iterator[Block]:
     kept = sorted({*range(len(header.names))[:_LABEL_COLUMNS], *picker.wanted})
-    table = Table(header.names, kept, header.separator, live)
+    table = Table(header.names, kept, header.separator, header.unit, live)
     for part, totals in with_totals(parts(table), kept, sorted(set(picker.wanted)), live):
         columns = [part.columns[kept.index(index)] for index in picker.wanted]
         block = picker.block(columns, part.places, part.faults, is_text=True)

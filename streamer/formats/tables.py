@@ -29,8 +29,10 @@ class Table:
     where one odd line must not cost all that follow.
     """
 
-    def __init__(self, names: list[str], kept: list[int], separator: str, live: bool) -> None:
-        self.width = len(names)
+    def __init__(
+        self, names: list[str], kept: list[int], separator: str, unit: str, live: bool
+    ) -> None:
+        self.width, self._unit = len(names), unit
         self._names, self._kept, self._separator = names, kept, separator
         self._named = {folded(name) for name in names} - {""}
         self._needed = max(i for i, name in enumerate(names) if name.strip()) + 1
@@ -68,8 +70,8 @@ class Table:
         elif self._other:
             self.refuse(place, self._other)
         elif self._gap > (self._spacing or 0) and self._may_end and self._starts_another(row):
-            self._other = BadObservation(f"this row is in the second table, from line {place}")
-            self.refuse(place, _second_table(self._separator.join(row)))
+            self._other = BadObservation(f"this is in the second table, from {self._unit} {place}")
+            self.refuse(place, _second_table(self._separator.join(row), self._unit))
         elif len(row) < self._needed or "".join(row[self.width :]).strip():
             self.refuse(place, self._ragged(row))
         else:
@@ -127,8 +129,8 @@ def _is_word(cell: str) -> bool:
     return start.isalpha() and yes_or_no(cell) is None
 
 
-def _second_table(header: str) -> BadObservation:
+def _second_table(header: str, unit: str) -> BadObservation:
     return BadObservation(
         f"a second table seems to start here, with {quoted(header)}; --skip-bad counts only the "
-        "first, and if this row is data, remove the empty line above it"
+        f"first, and if this row is data, remove the empty {unit} above it"
     )

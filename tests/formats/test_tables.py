@@ -45,10 +45,17 @@ def test_split_rows_may_have_titles_and_be_short_or_long():
     (block,) = csv_tables.row_blocks(rows, ["n", "k"], "book")
     assert block.columns == {"n": ["1", "2", ""], "k": ["a", "b", "c"]}
     assert block.places == [4, 6, 7]
-    with pytest.raises(BadRequest, match='book, line 3: no column "notes"; did you mean "note"'):
+    with pytest.raises(BadRequest, match='book, row 3: no column "notes"; did you mean "note"'):
         list(csv_tables.row_blocks(rows, ["k", "notes"], "book"))
     with pytest.raises(BadRequest, match="book has no header"):
         list(csv_tables.row_blocks([], ["k"], "book"))
+
+
+def test_split_rows_are_never_called_lines():
+    rows = [("k", "n"), ("a", "1"), (), ("Page", "Views"), ("Home", "70")]
+    _, bad = outcome(csv_tables.row_blocks(rows, ["k"], "book"))
+    assert bad[4].endswith("the empty row above it")
+    assert bad[5].endswith("from row 4")
 
 
 ADS = "Ad,Type,Clicks,Views\n"
