@@ -159,8 +159,9 @@ def _plan_for(model: str | None, mapping: FieldMapping | None) -> Plan | None:
 
 
 def _wanted(plan: Plan, sheet: object) -> Wanted:
-    name = None if sheet is None else str(sheet)
-    return Wanted(plan.fields, plan.required, name, plan.mapping.decimal)
+    name, mapping = None if sheet is None else str(sheet), plan.mapping
+    counts = list(filter(None, (mapping.successes, mapping.trials, mapping.count)))
+    return Wanted(plan.fields, plan.required, name, mapping.decimal, counts)
 
 
 def _mapped(file: ByteInput, content: Content, plan: Plan) -> Input:

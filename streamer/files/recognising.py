@@ -64,7 +64,7 @@ def content_of_text(head: str, text: TextInput, wanted: Wanted, separator: str |
     if header is None:
         raise BadRequest(f"{text.name} has no header: a row must name the columns")
     groups = numbered(chain([head], text.pieces))
-    blocks = csv_tables.table_blocks(groups, header, fields, text.name, text.live)
+    blocks = csv_tables.table_blocks(groups, header, wanted, text.name, text.live)
     return Content(blocks, separator=header.separator)
 
 

@@ -10,11 +10,12 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from streamer.errors import BadObservation, BadRequest, quoted
 from streamer.formats.blocks import Block, describe
+from streamer.formats.file_format import Wanted
 from streamer.formats.lines import Lines
 from streamer.formats.picking import Picker, has_field
 from streamer.formats.tables import BOM, Part, Table
 from streamer.formats.text import MAX_LINE
-from streamer.formats.totals import with_totals
+from streamer.formats.totals import Judge, with_totals
 
 if TYPE_CHECKING:
     import _csv
@@ -65,25 +66,25 @@ def likeliest_header(lines: Sequence[str], fields: Sequence[str], separators: st
 
 
 def table_blocks(
-    groups: Iterable[Lines], header: Header, fields: Sequence[str], name: str, live: bool
+    groups: Iterable[Lines], header: Header, wanted: Wanted, name: str, live: bool
 ) -> Iterator[Block]:
     """The rows below the header."""
     hint = "; give --separator if this is several" if len(header.names) == 1 else ""
     if not "".join(header.names).isprintable():
         hint = "; unless the file is UTF-8, give --encoding"
-    picker = _picker(fields, header, name, hint)
-    return _blocks(partial(_split, groups, header, live), header, picker, live)
+    picker = _picker(wanted.fields, header, name, hint)
+    return _blocks(partial(_split, groups, header, live), header, picker, wanted, live)
 
 
-def row_blocks(rows: Iterable[Sequence[str]], fields: Sequence[str], name: str) -> Iterator[Block]:
+def row_blocks(rows: Iterable[Sequence[str]], wanted: Wanted, name: str) -> Iterator[Block]:
     """The table in rows that are already split into text cells, such as a sheet's.
 
     Give every row from the first, the empty ones too, so that messages number them rightly. An
     empty cell is "", and those at a row's end may be left off. Cells past the header's are ignored.
     Titles, empty rows, totals and second tables are judged as in CSV. `name` is for messages.
-    Raises BadRequest if no row has all of the `fields`.
+    Raises BadRequest if no row has all of the fields.
     """
-    rest = iter(rows)
+    rest, fields = iter(rows), wanted.fields
     top = [list(row) for row in islice(rest, MAX_TITLE_LINES + 1)]
     each = (
         [Header(n, n, "", ",", row, _found(fields, row), "row")] for n, row in enumerate(top, 1)
@@ -99,7 +100,7 @@ def row_blocks(rows: Iterable[Sequence[str]], fields: Sequence[str], name: str) 
                 table.add([*row, *padding][: table.width], place)
             yield table.part()
 
-    yield from _blocks(parts, header, _picker(fields, header, name), live=False)
+    yield from _blocks(parts, header, _picker(fields, header, name), wanted, live=False)
 
 
 def _found(fields: Sequence[str], names: list[str]) -> int:
@@ -127,11 +128,17 @@ def _picker(fields: Sequence[str], header: Header, name: str, hint: str = "") ->
 
 
 def _blocks(
-    parts: Callable[[Table], Iterator[Part]], header: Header, picker: Picker, live: bool
+    parts: Callable[[Table], Iterator[Part]],
+    header: Header,
+    picker: Picker,
+    wanted: Wanted,
+    live: bool,
 ) -> Iterator[Block]:
     kept = sorted({*range(len(header.names))[:_LABEL_COLUMNS], *picker.wanted})
     table = Table(header.names, kept, header.separator, header.unit, live)
-    for part, totals in with_totals(parts(table), kept, sorted(set(picker.wanted)), live):
+    counts = Picker([field for field in wanted.fields if field in wanted.counts], header.names)
+    judge = Judge(kept, picker.wanted, counts.wanted)
+    for part, totals in with_totals(parts(table), judge, live):
         columns = [part.columns[kept.index(index)] for index in picker.wanted]
         block = picker.block(columns, part.places, part.faults, is_text=True)
         block.doubts.update(totals)

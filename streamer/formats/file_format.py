@@ -21,6 +21,8 @@ class Wanted(NamedTuple):
     """Those without which no row counts."""
     sheet: str | None = None
     decimal: str | None = None
+    counts: Collection[str] = ()
+    """The fields that say how many observations a row holds."""
 
     def picker(self, names: Sequence[str], where: str) -> Picker:
         """For a file with these columns. `where` starts the message if it lacks a field."""

@@ -71,7 +71,7 @@ class Table:
             self.refuse(place, self._other)
         elif self._gap > (self._spacing or 0) and self._may_end and self._starts_another(row):
             self._other = BadObservation(f"this is in the second table, from {self._unit} {place}")
-            self.refuse(place, _second_table(self._separator.join(row), self._unit))
+            self.refuse(place, _second_table(self._separator.join(row)))
         elif len(row) < self._needed or "".join(row[self.width :]).strip():
             self.refuse(place, self._ragged(row))
         else:
@@ -129,8 +129,8 @@ def _is_word(cell: str) -> bool:
     return start.isalpha() and yes_or_no(cell) is None
 
 
-def _second_table(header: str, unit: str) -> BadObservation:
+def _second_table(header: str) -> BadObservation:
     return BadObservation(
         f"a second table seems to start here, with {quoted(header)}; --skip-bad counts only the "
-        f"first, and if this row is data, remove the empty {unit} above it"
+        "first, and if this row is data, remove the empty row above it"
     )

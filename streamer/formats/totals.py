@@ -25,22 +25,18 @@ _ONLY_FOR_SUMS = (
 )
 _EITHER = f"(?:{_WORD}|{_ONLY_FOR_SUMS})"
 _BARE = re.compile(_WORD)
-_SURE = re.compile(rf"{_ONLY_FOR_SUMS}|{_EITHER} ?(?::| [-–—] |\().*")
+_SURE = re.compile(rf"{_ONLY_FOR_SUMS}|{_EITHER}(?: ?:| [-–—] | \().*")
 _WITHIN = re.compile(rf"{_EITHER} .*|.* {_EITHER}")
 _STEMS = ("tota", "sum", "gesamt", "итого", "всего", "計", "计", "합계")  # each of those has one
 _AT_AN_END = re.compile(rf"\W*{_EITHER}\b|.{{0,99}}\s{_EITHER}\W*$", re.IGNORECASE)
 _LONGEST_LABEL = 100
 
 
-def with_totals(
-    parts: Iterable[Part], indexes: Sequence[int], counted: Sequence[int], live: bool
-) -> Iterator[tuple[Part, Doubts]]:
-    """Each part, with what to say of its totals. `indexes` are those of its columns, in order.
+def with_totals(parts: Iterable[Part], judge: "Judge", live: bool) -> Iterator[tuple[Part, Doubts]]:
+    """Each part, with what to say of its totals.
 
-    The numbers in the `counted` columns are added up. Unless the input is `live`, a part is held
-    back until the rows below it are known.
+    Unless the input is `live`, a part is held back until the rows below it are known.
     """
-    judge = _Judge([indexes.index(index) for index in counted], len(indexes))
     held: list[Part] = []
     waiting = 0
     for part in parts:
@@ -53,12 +49,17 @@ def with_totals(
         yield held[0], judge.totals(held.pop(0), held, sees_below=True)
 
 
-class _Judge:
-    """The first row with a label decides whether that label is a total's or a key."""
+class Judge:
+    """The first row with a label decides whether that label is a total's or a key.
 
-    def __init__(self, counted: list[int], width: int) -> None:
-        self._counted = counted
-        self._above: list[list[str]] = [[] for _ in range(width)]
+    The parts have the table's `kept` columns. Its `counts` are added up or, if it has none, the
+    `mapped` columns after the label.
+    """
+
+    def __init__(self, kept: Sequence[int], mapped: Sequence[int], counts: Sequence[int]) -> None:
+        self._mapped = [at for at, index in enumerate(kept) if index in mapped]
+        self._counts = [at for at, index in enumerate(kept) if index in counts]
+        self._above: list[list[str]] = [[] for _ in kept]
         self._keys: set[str] = set()
         self._totals: set[str] = set()
 
@@ -107,11 +108,12 @@ class _Judge:
         ends = sees_below and len(below) < _REACH
         if (is_sure or is_bare) and not any(column[row].strip() for column in columns[:at]):
             is_last = ends and all(_are_other_totals(columns[at], row, below))
-            if is_last or (columns[at][row - 1] in self._totals if above else is_sure):
+            may_lead = is_sure and len(columns) > 1  # a list of words may start with any
+            if is_last or (columns[at][row - 1] in self._totals if above else may_lead):
                 return True
         # A total may cover rows that the file lacks, but a key may as well be the largest.
         at_least = is_sure or (is_bare and ends and all(_is_note(columns, r) for r in below))
-        numbers = [columns[index] for index in self._counted if index > at]
+        numbers = [columns[i] for i in self._counts or [i for i in self._mapped if i > at]]
         return any(
             _adds_up(columns[at], numbers, row, others, at_least or len(others) == _REACH)
             for others in (above, below)

@@ -35,7 +35,7 @@ def _blocks(file: ByteInput, wanted: Wanted) -> Iterator[Block]:
     where = f"{file.name}, sheet {quoted(sheet.name)}"
     if sheet.start is None:
         raise BadObservation(f"{where} is empty")
-    for block in row_blocks(_rows(sheet, wanted.decimal or "."), wanted.fields, where):
+    for block in row_blocks(_rows(sheet, wanted.decimal or "."), wanted, where):
         block.columns = {
             field: [_NO_VALUE if v == NO_VALUE else v for v in cells]
             if NO_VALUE in cells

@@ -2,11 +2,13 @@
 
 import csv
 import io
+from itertools import permutations
 
 import pytest
 
 from streamer import BadRequest
 from streamer.formats import csv_tables
+from streamer.formats.file_format import Wanted
 from streamer.formats.lines import numbered
 
 
@@ -21,11 +23,15 @@ def outcome(blocks):
     return rows, bad
 
 
+def wanted(fields):
+    return Wanted(fields.split(), (), counts=("Clicks", "Views"))
+
+
 def of_text(text, fields, live=False):
     lines = text.splitlines(keepends=True)
     header = csv_tables.likeliest_header(text.split("\n"), fields.split(), csv_tables.SEPARATORS)
     whole, *others = (
-        outcome(csv_tables.table_blocks(numbered(pieces), header, fields.split(), "t", live))
+        outcome(csv_tables.table_blocks(numbered(pieces), header, wanted(fields), "t", live))
         for size in (len(lines), 1, 3, 700)
         for pieces in [["".join(lines[at : at + size]) for at in range(0, len(lines), size)]]
     )
@@ -35,25 +41,25 @@ def of_text(text, fields, live=False):
 
 def read(text, fields):
     rows, bad = of_text(text, fields)
-    split = outcome(csv_tables.row_blocks(csv.reader(io.StringIO(text)), fields.split(), "t"))
+    split = outcome(csv_tables.row_blocks(csv.reader(io.StringIO(text)), wanted(fields), "t"))
     assert (split[0], split[1].keys()) == (rows, bad.keys())
     return rows, bad
 
 
 def test_split_rows_may_have_titles_and_be_short_or_long():
     rows = [("Report",), (), ("k", "n", "note"), ("a", "1"), (), ("b", "2", "", "aside"), ("c",)]
-    (block,) = csv_tables.row_blocks(rows, ["n", "k"], "book")
+    (block,) = csv_tables.row_blocks(rows, wanted("n k"), "book")
     assert block.columns == {"n": ["1", "2", ""], "k": ["a", "b", "c"]}
     assert block.places == [4, 6, 7]
     with pytest.raises(BadRequest, match='book, row 3: no column "notes"; did you mean "note"'):
-        list(csv_tables.row_blocks(rows, ["k", "notes"], "book"))
+        list(csv_tables.row_blocks(rows, wanted("k notes"), "book"))
     with pytest.raises(BadRequest, match="book has no header"):
-        list(csv_tables.row_blocks([], ["k"], "book"))
+        list(csv_tables.row_blocks([], wanted("k"), "book"))
 
 
 def test_split_rows_are_never_called_lines():
     rows = [("k", "n"), ("a", "1"), (), ("Page", "Views"), ("Home", "70")]
-    _, bad = outcome(csv_tables.row_blocks(rows, ["k"], "book"))
+    _, bad = outcome(csv_tables.row_blocks(rows, wanted("k"), "book"))
     assert bad[4].endswith("the empty row above it")
     assert bad[5].endswith("from row 4")
 
@@ -86,6 +92,7 @@ TOTALS = [
     "Total,x,50,100\nShell,x,3,10\nBP,x,5,10",
     "Shell,x,1,1\nTotal,x,1,1\nBP,x,0,1\nTotal,x,1,1",
     "Total,x,1,1\nTotal,x,0,1",
+    "sum(x),x,9,20\nmax(x),x,1,2",
     "Colgate,x,2,10\nColgate Total,x,3,10\nSummer,x,5,20\nTotal Recall,x,1,9",
     "Cart,x,1,1\nSubtotal,x,1,1\nPay,Total: 3 items,0,1",
     f"Total,x,1,2\n{MANY}Total,x,1,2",
@@ -98,6 +105,25 @@ def test_totals_are_bad_and_keys_with_their_names_are_not(body):
     _, bad = read(ADS + body.replace("!", "") + "\n", "Type Clicks Views")
     assert sorted(bad) == [n for n, line in enumerate(body.split("\n"), 2) if line[:1] == "!"]
     assert all("looks like the sum" in why for why in bad.values())
+
+
+def test_a_total_is_known_by_its_counts_wherever_they_are():
+    for order in permutations(range(4)):
+        rows = [
+            "Ad Year Clicks Views",
+            "a 2024 3 30",
+            "b 2024 4 40",
+            "Total 2024 7 70",
+            "c 2025 1 9",
+        ]
+        text = "".join(",".join(row.split()[at] for at in order) + "\n" for row in rows)
+        assert list(read(text, rows[0])[1]) == [4]
+
+
+def test_without_counts_the_numbers_after_a_label_are_added_up():
+    assert list(read("id,k,ms\n1,a,30\n2,b,40\n9,Total,70\n3,c,5\n", "id k ms")[1]) == [4]
+    assert not read("id,k,ms\n1,a,30\n2,b,40\n3,Total,9\n4,c,5\n", "id k ms")[1]
+    assert read("word\nsubtotal\nis\n", "word") == (["subtotal", "is"], {})
 
 
 def test_in_a_pipe_a_total_is_known_by_the_rows_above_it():

@@ -10,6 +10,7 @@ from streamer.core.mappings import FieldMapping, listed
 from streamer.core.parsing import parse
 from streamer.formats import csv_tables, python
 from streamer.formats.fields import must_have
+from streamer.formats.file_format import Wanted
 from streamer.formats.json_documents import from_bytes
 from streamer.formats.json_fields import JsonFields
 from streamer.formats.lines import numbered
@@ -61,7 +62,8 @@ def _blocks(records, names, way, fields):
     writer.writerow([*names, "filler"])
     writer.writerows([*(_cell(record.get(name)) for name in names), "-"] for record in records)
     header = csv_tables.likeliest_header(text.getvalue().splitlines(), fields, ",")
-    return csv_tables.table_blocks(numbered([text.getvalue()]), header, fields, "table", False)
+    lines = numbered([text.getvalue()])
+    return csv_tables.table_blocks(lines, header, Wanted(fields, ()), "table", False)
 
 
 def _cell(value):
