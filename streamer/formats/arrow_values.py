@@ -1,8 +1,6 @@
 """An Arrow array as Python's values. Importing this needs pyarrow."""
 
-from collections.abc import Callable
-from datetime import time, timedelta
-from decimal import Decimal
+from datetime import timedelta
 from operator import methodcaller
 from typing import Any
 
@@ -41,8 +39,8 @@ def _each(array: Any) -> list[Any]:
         values, failed = attempt(_AS_PYTHON, array, _UNREADABLE)
         for row in failed:
             values[row] = Unusable("holds a value that is damaged or out of range")
-    if plain := _PLAIN.get(type(next((v for v in values if v is not None), None))):
-        return [v if v is None or type(v) is Unusable else plain(v) for v in values]
+    if types.is_duration(array.type):
+        return [v.total_seconds() if isinstance(v, timedelta) else v for v in values]
     return values
 
 
@@ -63,24 +61,3 @@ def _retyped(kind: Any, float32: Any) -> Any:
     if types.is_timestamp(kind):
         return pa.timestamp("us", kind.tz)
     return pa.duration("us") if types.is_duration(kind) else pa.time64("us")
-
-
-def _number(value: Decimal) -> int | float:
-    """Not text, in which 1.000 could be a thousand."""
-    return int(value) if value == int(value) else float(value)
-
-
-def _text(value: bytes) -> str | Unusable:
-    """Hive and Impala do not mark their strings as such."""
-    try:
-        return value.decode()
-    except UnicodeDecodeError:
-        return Unusable("is binary, not text")
-
-
-_PLAIN: dict[type, Callable[[Any], object]] = {
-    Decimal: _number,
-    bytes: _text,
-    time: time.isoformat,
-    timedelta: timedelta.total_seconds,
-}

@@ -44,8 +44,9 @@ VALUES = [
     (" a ", pa.large_string(), " a "),
     ("a", pa.dictionary(pa.int8(), pa.string()), "a"),
     ("é".encode(), pa.binary(), "é"),
+    (b"\xff\x00", pa.binary(2), "/wA="),
     (Decimal("1.000"), pa.decimal128(9, 3), "1"),
-    (Decimal("19.90"), pa.decimal128(9, 2), "19.9"),
+    (Decimal("19.90"), pa.decimal128(9, 2), "19.90"),
     (Decimal(10**37 + 1), pa.decimal128(38), str(10**37 + 1)),
     (date(2024, 6, 24), pa.date32(), "2024-06-24"),
     (NOON, pa.timestamp("ns"), "2024-06-24T12:00:00"),
@@ -126,10 +127,9 @@ def test_a_mistaken_mapping(beliefs, file):
         beliefs.feed(file(parquet(NESTED)))
 
 
-@pytest.mark.parametrize(
-    "odd", [pa.array([0, 2**62, 0], pa.timestamp("us")), pa.array([b"a", b"\xff", b"a"])]
-)
-def test_an_odd_value_is_one_bad_row(beliefs, file, odd):
+@pytest.mark.parametrize("kind", [pa.timestamp("us"), pa.duration("s")], ids=str)
+def test_an_odd_value_is_one_bad_row(beliefs, file, kind):
+    odd = pa.array([0, 2**62, 0], kind)
     with pytest.raises(BadObservation, match='row 2: "x" '):
         column(beliefs, file(parquet({"x": odd})), "x")
     assert list(column(beliefs, file(parquet({"x": odd})), "x", skip_bad=True).values()) == [2]
