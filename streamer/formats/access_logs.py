@@ -18,7 +18,8 @@ FIELDS = "ip", "time", "method", "path", "status", "bytes", "referer", "agent"
 _QUOTED = r'[^"\\]*+(?:\\.[^"\\]*+)*+'
 _ADDRESS = r"(?:[\w.-]++(?=[ ,])|[0-9a-fA-F]*+:[0-9a-fA-F.]*+:[0-9a-fA-F:.]*+(?:%\w++)?|unix:)"
 _LINE = re.compile(
-    rf"""(?:[\w.-]++(?::\d++)?\ (?!-\ ))??                  # a virtual host
+    rf"""\x00*+                                              # left by logrotate's copytruncate
+    (?:[\w.-]++(?::\d++)?\ (?!-\ ))??                       # a virtual host
     (?P<ip>{_ADDRESS})(?:,\ ?{_ADDRESS})*+                   # and the proxies after it
     \ (?:-\ (?:[^"\\]|\\.){{1,9999}}?|\S++\ \S++)\           # identity and user
     \[(?P<time>\d\d/\w\w\w/\d{{4}}:\d\d:\d\d:\d\d(?:\.\d++)?\ [+-]\d{{4}})\]

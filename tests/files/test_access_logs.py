@@ -30,6 +30,7 @@ LINES = {
     "timings": (LINE + " rt=0.003 [up] 17", {}),
     "virtual host": ("www.example.com:443 " + LINE, {}),
     "virtual host with no port": ("example.com " + LINE, {}),
+    "cut while it was written": ("\0" * 5_000 + LINE, {}),
     "proxies": (LINE.replace(" - - ", ", 10.1.1.1 - - "), {}),
     "user": (LINE.replace("- - ", r"- Ann \"[x]\" Lee "), {}),
     "identity": (LINE.replace("- - ", 'ann "" '), {}),
