@@ -4,7 +4,7 @@ import re
 import time
 
 from streamer.core.observations import MAX_AHEAD
-from streamer.errors import BadObservation
+from streamer.core.zones import UnclearTime
 
 _Y, _M, _D = r"(?:19|20)\d\d", "(?:0[1-9]|1[0-2])", r"(?:0[1-9]|[12]\d|3[01])"
 _H, _SIXTY = r"(?:[01]\d|2[0-3])", r"[0-5]\d"
@@ -25,7 +25,7 @@ _DAYS_FROM, _EXCEL_1970, _EXCEL_2064 = 10_000, 25_569, 60_000
 
 
 def check_is_no_date(text: str, n: float) -> None:
-    """Raise BadObservation if the number `n`, spelled `text`, may be a date."""
+    """Raise UnclearTime if the number `n`, spelled `text`, may be a date."""
     if _EXCEL_1970 <= n < _EXCEL_2064 and not text.startswith("0"):
         raise _unclear("a spreadsheet's day number", "say which: --time-format excel")
     if _DAYS_FROM <= n < _EXCEL_1970 and not text.startswith("0"):
@@ -38,7 +38,5 @@ def check_is_no_date(text: str, n: float) -> None:
         raise _unclear("a date with its hour", "say which: --time-format '%Y%m%d%H'")
 
 
-def _unclear(reading: str, remedy: str) -> BadObservation:
-    return BadObservation(
-        f"may be {reading} or a Unix time; {remedy} or --time-format unix", "ambiguous"
-    )
+def _unclear(reading: str, remedy: str) -> UnclearTime:
+    return UnclearTime(f"may be {reading} or a Unix time", f"{remedy} or --time-format unix")
