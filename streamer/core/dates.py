@@ -4,6 +4,7 @@ import re
 from contextlib import suppress
 from datetime import UTC, date, datetime, time, timedelta, timezone, tzinfo
 
+from streamer.core.date_numbers import check_is_no_date
 from streamer.core.parsing import number
 from streamer.core.times import to_seconds
 from streamer.core.zones import UTC_NAMES, in_abbreviated_zone, in_named_zone
@@ -18,6 +19,7 @@ _RARE_ISO = re.compile(
     r"([T ]\d\d(:?\d\d(:?\d\d([.,]\d+)?)?)?(Z|[+-]\d\d(:?\d\d){0,2})?)?"
 )
 _COMPACT = re.compile(r"((?:19|20)\d{6})(?:T?(\d{4}(?:\d\d)?)(Z|[+-]\d{4})?)?")
+_MONTH_OR_HOUR = re.compile(r"(?:19|20)\d\d(?:0[1-9]|1[0-2])(?:\d{4})?", re.ASCII)
 _SPELLED = re.compile(
     r"""\[?(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,?\ )?
     (?P<a>\d{1,4}|[a-z]{3,9})(?:st|nd|rd|th)?[-/.,\ 年]{1,2}
@@ -90,8 +92,11 @@ def parse_time(given: str | float) -> float:
     >>> parse_time("2 Jan 1970"), parse_time("19700102"), parse_time("86400"), parse_time(19700102)
     (86400.0, 86400.0, 86400, 19700102)
     """
-    problem = "is not a time"
+    problem, or_else = "is not a time", ", or in Unix seconds"
     try:
+        if isinstance(given, str) and _MONTH_OR_HOUR.fullmatch(given):
+            or_else = ""
+            check_is_no_date(given, int(given))
         moment = (typed_moment(given) or number(given)) if isinstance(given, str) else given
         if moment is not None:
             return to_seconds(moment)
@@ -99,9 +104,7 @@ def parse_time(given: str | float) -> float:
         problem = error.doubt
     except (ValueError, OverflowError):
         pass
-    raise BadRequest(
-        f"{quoted(given)} {problem}; write it like 2013-06-24T08:00Z, or in Unix seconds"
-    )
+    raise BadRequest(f"{quoted(given)} {problem}; write it like 2013-06-24T08:00Z{or_else}")
 
 
 def has_year(pattern: str) -> bool:

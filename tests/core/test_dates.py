@@ -49,9 +49,15 @@ def test_a_number_in_our_own_json_is_a_unix_time():
     assert event_time(observation.time) == parse_time(20130630) == 20130630
 
 
-@pytest.mark.parametrize("text", ["0", "-1.5", "41449", "1372010100000"])
+@pytest.mark.parametrize("text", ["0", "-1.5", "41449", "10800", "198000", "1372010100000"])
 def test_an_option_takes_other_digits_as_a_unix_time(text):
     assert parse_time(text) == float(text) / (1000 if len(text) == 13 else 1)
+
+
+@pytest.mark.parametrize("text", ["199912", "202406", "2099062412"])
+def test_an_option_refuses_digits_that_may_be_a_month_or_an_hour(text):
+    with pytest.raises(BadRequest, match=r"or a Unix time; write it like [\dTZ:-]+$"):
+        parse_time(text)
 
 
 def test_only_what_is_typed_may_have_any_character_for_the_t():
