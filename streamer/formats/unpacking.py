@@ -6,6 +6,7 @@ import os
 import re
 import stat
 import tempfile
+import threading
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -65,15 +66,16 @@ def open_bytes(path: FilePath) -> Iterator[ByteInput]:
         try:
             # A pipe's reading thread may be blocked for ever, so only the raw file is closed.
             raw = open(0 if path == "-" else path, "rb", buffering=0, closefd=path != "-")  # noqa: SIM115
-            stack.enter_context(raw)
             status = os.fstat(raw.fileno())
-            start, stream = _unpacked(io.BufferedReader(raw), name, stack)
+            live = not stat.S_ISREG(status.st_mode)
+            source: io.RawIOBase = stack.enter_context(_Pipe(raw) if live else raw)
+            start, stream = _unpacked(io.BufferedReader(source), name, stack)
         except (*DAMAGED, ValueError) as error:
             raise error if isinstance(error, BadRequest) else cannot_read(name, error) from None
         for magic, what in _NOT_READ.items():
             if re.match(magic, start):
                 raise BadRequest(f"{name} is {what}")
-        live, size = not stat.S_ISREG(status.st_mode), max(status.st_size, 1)
+        size = max(status.st_size, 1)
         yield ByteInput(name, start, stream, live, lambda: None if live else raw.tell() / size)
 
 
@@ -148,6 +150,35 @@ def _pieces(stream: Any) -> Iterator[bytes]:
 
 def _reader(pieces: Iterator[bytes]) -> "io.BufferedReader[Any]":
     return io.BufferedReader(_Pieces(pieces), PIECE)
+
+
+class _Pipe(io.RawIOBase):
+    """Keeps its descriptor until a read in another thread is over.
+
+    The next file to be opened would get the same number, and that read would take its bytes.
+    """
+
+    def __init__(self, raw: io.FileIO) -> None:
+        self._raw, self._in_use = raw, threading.Lock()
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int | None:
+        try:
+            with self._in_use:
+                return self._raw.readinto(buffer)
+        finally:
+            self._let_go()
+
+    def close(self) -> None:
+        super().close()
+        self._let_go()
+
+    def _let_go(self) -> None:
+        if self.closed and self._in_use.acquire(blocking=False):
+            self._raw.close()
+            self._in_use.release()
 
 
 class _Pieces(io.RawIOBase):

@@ -81,6 +81,14 @@ def test_a_pipe_among_them_is_part_of_the_whole(beliefs, file, pipe):
     assert counts(beliefs) == times(2)
 
 
+def test_a_refused_pipes_reader_takes_nothing_from_the_next_input(beliefs, pipe):
+    for _ in range(30):
+        with pytest.raises(BadObservation):
+            beliefs.feed([pipe(CLEAN.encode()), pipe(CLEAN.encode(), b"NA,soon,e\n")], **MAPPING)
+        beliefs.feed([pipe(CLEAN.encode()), pipe(LINES.encode())], **MAPPING)
+    assert counts(beliefs) == times(60)
+
+
 def test_observations_but_no_export(beliefs, file, tmp_path):
     paths = [file('{"model": "m", "success": 1}', name) for name in "ab"]
     beliefs.feed(paths)
