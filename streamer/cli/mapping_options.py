@@ -24,7 +24,7 @@ _HOW = {
     "missing": ("TEXT", "A value that means none, in any field. May be repeated."),
     "timezone": ("ZONE", "Of times that name none, if not UTC: Europe/Paris."),
     "date_order": ("ORDER", "Of dates like 01/02/2024: dmy, mdy or ymd."),
-    "time_format": ("FORMAT", "unix, excel, or a strptime pattern like '%d.%m.%Y %Hh%M'."),
+    "time_format": ("FORMAT", "unix, days, excel, or a strptime pattern: '%d.%m.%Y %Hh%M'."),
     "decimal": ("MARK", "The decimal mark, . or , for numbers like 1,234."),
     "separator": ("CHARACTER", "Between columns, if not a comma, tab, semicolon or |."),
     "encoding": ("NAME", "Of the file, if not UTF-8: cp1252, utf-16."),

@@ -29,7 +29,7 @@ def check_is_no_date(text: str, n: float) -> None:
     if _EXCEL_1970 <= n < _EXCEL_2064 and not text.startswith("0"):
         raise _unclear("a spreadsheet's day number", "say which: --time-format excel")
     if _DAYS_FROM <= n < _EXCEL_1970 and not text.startswith("0"):
-        raise _unclear("a number of days since 1970", "write it as a date,")
+        raise _unclear("a number of days since 1970", "say which: --time-format days")
     if _ANY_SHAPE.fullmatch(text):
         fitting = [pattern for pattern, shape in _SHAPES.items() if re.fullmatch(shape, text)]
         example = f"'{fitting[0]}'" if len(fitting) == 1 else "and its pattern"

@@ -44,7 +44,7 @@ class Joined(msgspec.Struct, frozen=True):
 Expression: TypeAlias = Condition | Joined
 
 
-class Reading(NamedTuple):
+class Meanings(NamedTuple):
     """What a text in `where` or `success` means."""
 
     expression: Expression
@@ -67,7 +67,7 @@ class Reading(NamedTuple):
 
 
 @lru_cache(maxsize=1_024)
-def read(spelled: str) -> Reading:
+def read(spelled: str) -> Meanings:
     """
     >>> read("status == fail or error").expression.values
     ('fail or error',)
@@ -79,16 +79,16 @@ def read(spelled: str) -> Reading:
     if len(text) > MAX_LENGTH:
         raise BadRequest(f"a condition has at most {MAX_LENGTH:,} characters")
     if (single := _in_format_1(text)) is None:
-        return Reading(_Parser(text).whole(), 2)
+        return Meanings(_Parser(text).whole(), 2)
     try:
         expression = _Parser(text).whole()
     except BadPattern as error:
-        return Reading(single, 1, slip=str(error) if _QUOTED_PATTERN.search(text) else None)
+        return Meanings(single, 1, slip=str(error) if _QUOTED_PATTERN.search(text) else None)
     except BadRequest:
-        return Reading(single, 1)
+        return Meanings(single, 1)
     if next(conditions_in(expression)).field == single.field:
-        return Reading(single, 1)
-    return Reading(expression, 2, single)
+        return Meanings(single, 1)
+    return Meanings(expression, 2, single)
 
 
 def conditions_in(expression: Expression) -> Iterator[Condition]:

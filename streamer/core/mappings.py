@@ -8,7 +8,7 @@ import msgspec
 
 from streamer.core.conditions import ORDERS, Condition
 from streamer.core.dates import UnclearTime, typed_moment
-from streamer.core.expressions import Reading, conditions_in, read
+from streamer.core.expressions import Meanings, conditions_in, read
 from streamer.core.observations import KindName
 from streamer.core.parsing import number
 from streamer.core.rewrites import MAX_REWRITES, parse_rewrite, traced
@@ -72,19 +72,19 @@ class FieldMapping(
 
         How a record's values are read is no part of that: `t` for yes, or JSON held in a text.
         """
-        if self.each is not None or self.rewrite:
+        if self.each is not None or self.rewrite or self.time_format == "days":
             return 2
         if any(field.startswith(CONSTANT) for field in self.fields):
             return 2
         return max((self.reading(text).format for text in self._conditions()), default=1)
 
-    def reading(self, condition: str) -> Reading:
+    def reading(self, condition: str) -> Meanings:
         """What a text of its `where` or `success` means."""
         reading = read(condition)
         if not (whole := reading.whole):
             return reading
         if any(parse_rewrite(rule).name == whole.field for rule in self.rewrite):
-            return Reading(whole, reading.format)
+            return Meanings(whole, reading.format)
         if self.each is not None or whole.field.startswith((CONSTANT, ENVELOPE)):
             return reading._replace(whole=None)
         return reading
@@ -111,9 +111,9 @@ class FieldMapping(
         parse_zone(self.timezone)
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
             raise BadRequest(f"the date order is dmy, mdy or ymd, not {quoted(self.date_order)}")
-        if self.time_format not in (None, "unix", "excel") and not self.time_pattern:
+        if self.time_format not in (None, "unix", "days", "excel") and not self.time_pattern:
             raise BadRequest(
-                'the time format is unix, excel, or a strptime pattern like "%d/%m/%Y %H:%M", '
+                'the time format is unix, days, excel, or a strptime pattern like "%d/%m/%Y %H:%M", '
                 f"not {quoted(self.time_format)}"
             )
         if self.decimal not in (None, ".", ","):

@@ -13,7 +13,7 @@ from streamer.formats.blocks import Block, describe
 from streamer.formats.file_format import Wanted
 from streamer.formats.lines import Lines
 from streamer.formats.picking import Picker, has_field
-from streamer.formats.tables import BOM, Part, Table
+from streamer.formats.tables import BOM, Table, TableRows
 from streamer.formats.text import MAX_LINE
 from streamer.formats.totals import Judge, with_totals
 
@@ -93,7 +93,7 @@ def row_blocks(rows: Iterable[Sequence[str]], wanted: Wanted, name: str) -> Iter
         raise BadRequest(f"{name} has no header: a row must name the columns")
     below = enumerate(chain(top[header.line :], rest), header.line + 1)
 
-    def parts(table: Table) -> Iterator[Part]:
+    def parts(table: Table) -> Iterator[TableRows]:
         padding = [""] * table.width
         while some := list(islice(below, _ROWS)):
             for place, row in some:
@@ -128,7 +128,7 @@ def _picker(fields: Sequence[str], header: Header, name: str, hint: str = "") ->
 
 
 def _blocks(
-    parts: Callable[[Table], Iterator[Part]],
+    parts: Callable[[Table], Iterator[TableRows]],
     header: Header,
     picker: Picker,
     wanted: Wanted,
@@ -145,7 +145,9 @@ def _blocks(
         yield block
 
 
-def _split(groups: Iterable[Lines], header: Header, live: bool, table: Table) -> Iterator[Part]:
+def _split(
+    groups: Iterable[Lines], header: Header, live: bool, table: Table
+) -> Iterator[TableRows]:
     start = header.last_line + 1
     unfinished: list[str] = []
     for group in chain(groups, [None]):

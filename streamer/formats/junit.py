@@ -24,7 +24,7 @@ _NOT_RUN = {"notrun", "disabled", "skipped"}  # the `status` of GoogleTest and C
 _PYTEST = ["name", "errors", "failures", "skipped", "tests", "time", "timestamp", "hostname"]
 
 
-class Record(NamedTuple):
+class _Result(NamedTuple):
     test: str | None
     suite: str | None
     outcome: str
@@ -54,7 +54,7 @@ class _Suite:
     tests: dict[str, list[_Case]] = field(default_factory=dict)
 
 
-def _record(test: str, cases: list[_Case], suite: _Suite) -> Record:
+def _record(test: str, cases: list[_Case], suite: _Suite) -> _Result:
     last = cases[-1]
     attempts = len(cases) + sum(case.reruns for case in cases)
     has_failed = any(case.failed or case.reruns for case in cases)
@@ -70,7 +70,7 @@ def _record(test: str, cases: list[_Case], suite: _Suite) -> Record:
     else:
         outcome = "flaky" if has_failed else "passed"
     time = cases[0].time or suite.time
-    return Record(test or None, suite.name, outcome, attempts, _seconds(cases), time)
+    return _Result(test or None, suite.name, outcome, attempts, _seconds(cases), time)
 
 
 def _seconds(cases: list[_Case]) -> float | str | None:
@@ -87,7 +87,7 @@ class _Report:
     """Is given the text a piece at a time. A suite's records are ready when the suite ends."""
 
     def __init__(self, name: str) -> None:
-        self.ready: list[tuple[int, Record]] = []
+        self.ready: list[tuple[int, _Result]] = []
         self._name, self._size, self._blank_lines = name, 0, 0
         self._has_ended = False
         self._open: list[_Suite | _Case | None] = []
@@ -152,7 +152,7 @@ class _Report:
 
 
 def _blocks(text: TextInput, wanted: Wanted) -> Iterator[Block]:
-    picker = wanted.picker(Record._fields, f"{text.name} is {FORMAT.called}")
+    picker = wanted.picker(_Result._fields, f"{text.name} is {FORMAT.called}")
     report = _Report(text.name)
     for piece in chain(text.pieces, [""]):
         report.read(piece, is_last=not piece)

@@ -14,7 +14,7 @@ BOM = "\ufeff"
 _RECENT = 20  # rows that show what each column holds
 
 
-class Part(NamedTuple):
+class TableRows(NamedTuple):
     """Some columns of some rows."""
 
     columns: list[list[str]]
@@ -38,7 +38,7 @@ class Table:
         self._needed = max(i for i, name in enumerate(names) if name.strip()) + 1
         self._is_list = sum(1 for name in names if name.strip()) == 1
         self._may_end = not live and not self._is_list
-        self._part = Part([[] for _ in kept], [], [])
+        self._part = TableRows([[] for _ in kept], [], [])
         self._recent: list[str] = []
         self._gap = 0
         self._spacing: int | None = None
@@ -83,9 +83,9 @@ class Table:
     def refuse(self, place: int, error: BadObservation) -> None:
         self._part.faults.append(Fault(place, error))
 
-    def part(self) -> Part:
+    def part(self) -> TableRows:
         """What it has taken since the last call."""
-        part, self._part = self._part, Part([[] for _ in self._kept], [], [])
+        part, self._part = self._part, TableRows([[] for _ in self._kept], [], [])
         return part
 
     def _is_header(self, row: list[str]) -> bool:

@@ -6,7 +6,7 @@ from itertools import compress, count
 
 from streamer.errors import quoted
 from streamer.formats.fields import folded
-from streamer.formats.tables import Part
+from streamer.formats.tables import TableRows
 from streamer.formats.values import readings
 
 Doubts = dict[int, str]
@@ -32,12 +32,14 @@ _AT_AN_END = re.compile(rf"\W*{_EITHER}\b|.{{0,99}}\s{_EITHER}\W*$", re.IGNORECA
 _LONGEST_LABEL = 100
 
 
-def with_totals(parts: Iterable[Part], judge: "Judge", live: bool) -> Iterator[tuple[Part, Doubts]]:
+def with_totals(
+    parts: Iterable[TableRows], judge: "Judge", live: bool
+) -> Iterator[tuple[TableRows, Doubts]]:
     """Each part, with what to say of its totals.
 
     Unless the input is `live`, a part is held back until the rows below it are known.
     """
-    held: list[Part] = []
+    held: list[TableRows] = []
     waiting = 0
     for part in parts:
         held.append(part)
@@ -63,7 +65,7 @@ class Judge:
         self._keys: set[str] = set()
         self._totals: set[str] = set()
 
-    def totals(self, part: Part, later: list[Part], sees_below: bool) -> Doubts:
+    def totals(self, part: TableRows, later: list[TableRows], sees_below: bool) -> Doubts:
         doubts: Doubts = {}
         if labelled := sorted(self._labelled(part)):
             start = len(self._above[0])
@@ -88,7 +90,7 @@ class Judge:
             del above[: -_REACH - 1]
         return doubts
 
-    def _labelled(self, part: Part) -> Iterator[tuple[int, int]]:
+    def _labelled(self, part: TableRows) -> Iterator[tuple[int, int]]:
         """The row and column of each cell that may label a total. Most parts have no such word."""
         for at, column in enumerate(part.columns):
             text = " ".join(column).lower()

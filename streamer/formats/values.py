@@ -40,7 +40,7 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}([, '’\xa0\u202f])(\d{2,3}\1)*\d{3}(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}([. '’\xa0\u202f])(\d{3}\1)*\d{3}(,\d*)?"),
 }
-_EXCEL_EPOCH = datetime(1899, 12, 30)
+_DAY_ZERO = {"excel": datetime(1899, 12, 30), "days": datetime(1970, 1, 1)}
 _LIKE_THOUSANDS = re.compile(r"-?[1-9]\d{0,2}\.\d{3}")
 
 
@@ -200,8 +200,10 @@ def _moment(value: Value, mapping: FieldMapping, zone: tzinfo) -> datetime | flo
     if (pattern or not spelling) and (moment := moment_of(text, mapping.date_order, pattern, zone)):
         return moment
     (n,) = readings(value, mapping.decimal)
-    if spelling == "excel":
-        return _EXCEL_EPOCH + timedelta(seconds=round(n * 86_400, 3))
+    if isinstance(n, bool):
+        raise ValueError
+    if spelling in _DAY_ZERO:
+        return _DAY_ZERO[spelling] + timedelta(seconds=round(n * 86_400, 3))
     if not spelling:
         check_is_no_date(text.strip(), n)
     return n

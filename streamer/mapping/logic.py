@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from streamer.core.conditions import Condition
-from streamer.core.expressions import Expression, Reading, conditions_in
+from streamer.core.expressions import Expression, Meanings, conditions_in
 from streamer.counting.coded import coded
 from streamer.counting.events import Objects, objects
 from streamer.mapping.columns import Converted, Mask
@@ -19,7 +19,7 @@ from streamer.mapping.rows import MappedRows, Use
 class Test:
     """`use` makes a condition on one field ready to run."""
 
-    def __init__(self, text: str, reading: Reading, use: Callable[[Condition], Use]) -> None:
+    def __init__(self, text: str, reading: Meanings, use: Callable[[Condition], Use]) -> None:
         self.text, self.reading = text, reading
         self.parts = {each: use(each) for each in conditions_in(reading.expression)}
         self.whole = use(reading.whole) if reading.whole else None

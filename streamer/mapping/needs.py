@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from streamer.core.expressions import Reading, conditions_in
+from streamer.core.expressions import Meanings, conditions_in
 from streamer.core.mappings import FieldMapping
 from streamer.core.rewrites import Rewrite, parse_rewrite, traced
 from streamer.core.scopes import CONSTANT, arrays_of, scoped
@@ -59,7 +59,7 @@ class Needs:
         part = None if origin.arrays else self._names.get(origin.path)
         return list(map(self.origin, part.wholes)) if isinstance(part, Part) else []
 
-    def _add_reading(self, reading: Reading) -> None:
+    def _add_reading(self, reading: Meanings) -> None:
         conditions = list(conditions_in(reading.expression))
         optional = {condition.field for condition in conditions if condition.tests_absence}
         whole = None

@@ -262,8 +262,8 @@ class RedisStore:
         self._entries[name] = stamp, entry
         return stamp, entry
 
-    def _rows(self, entry: Entry, only: str | None) -> paged.Rows:
-        return paged.Rows(self._server, self._prefix(entry), _model(entry), only)
+    def _rows(self, entry: Entry, only: str | None) -> paged.RowPages:
+        return paged.RowPages(self._server, self._prefix(entry), _model(entry), only)
 
     def _write(self, script: str, hashes: list[str], arguments: dict[str, Any]) -> str:
         if not self._checked:

@@ -58,7 +58,7 @@ def texts(server: RedisServer, name: str, fields: Sequence[str] | None = None) -
     return {field: value for field, value in fetched if isinstance(value, str)}
 
 
-class Rows:
+class RowPages:
     """One model's rows; with `only`, each as a coin's, of that category against the rest."""
 
     def __init__(self, server: RedisServer, prefix: str, model: Model, only: str | None) -> None:

@@ -181,3 +181,16 @@ def test_any_digits_in_the_shape_of_a_time_are_read_as_python_reads_them_or_left
             assert moment is None or not 1900 < moment.year < 2100
         else:
             assert seconds == moment.replace(tzinfo=UTC).timestamp()
+
+
+def test_days_since_1970_are_read_with_the_flag_that_their_refusal_names():
+    with pytest.raises(BadObservation, match="--time-format days"):
+        seconds(19898)
+    assert seconds("19898.5", time_format="days") == HALF_PAST - 1_800
+    assert FieldMapping(time_format="days").format == 2
+
+
+@pytest.mark.parametrize("time_format", [None, "unix", "days", "excel"])
+def test_a_yes_or_no_is_no_time(time_format):
+    with pytest.raises(BadObservation, match="is not a time"):
+        seconds(True, time_format=time_format)
