@@ -113,7 +113,7 @@ class FieldMapping(
             raise BadRequest(f"the date order is dmy, mdy or ymd, not {quoted(self.date_order)}")
         if self.time_format not in (None, "unix", "days", "excel") and not self.time_pattern:
             raise BadRequest(
-                'the time format is unix, days, excel, or a strptime pattern like '
+                "the time format is unix, days, excel, or a strptime pattern like "
                 f'"%d/%m/%Y %H:%M", not {quoted(self.time_format)}'
             )
         if self.decimal not in (None, ".", ","):
