@@ -5,6 +5,7 @@ from collections import abc
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain, islice, repeat
+from operator import itemgetter
 from typing import Any
 from unicodedata import normalize
 
@@ -54,6 +55,8 @@ def find(records: Sequence[Any], path: str) -> list[Any] | None:
     >>> find([{"a": {"b": 1}}, {"A.b": 2}, {"a": '{"b": 3}'}, {"a": [4]}], "a.b")[:3]
     [1, 2, 3]
     """
+    if (exact := _exact(records, path)) is not None:
+        return opened(exact)
     direct, held = [], []
     for name, rest in splits(path):
         if (members := _members(records, name)) is not None:
@@ -98,6 +101,19 @@ def _as_value(thing: Any) -> Value:
     if isinstance(thing, Unusable):
         return thing
     return EMPTY_LIST if type(thing) is not dict and as_list(thing) == [] else to_value(thing)
+
+
+def _exact(values: Sequence[Any], path: str) -> list[Any] | None:
+    """The usual case: every record has the path as it is spelled, through dicts alone."""
+    found: Any = values
+    try:
+        for name in path.split("."):
+            if set(map(type, found)) != {dict}:
+                return None
+            found = list(map(itemgetter(name), found))
+    except KeyError:
+        return None
+    return list(found)
 
 
 def _first(*candidates: list[Any] | None) -> list[Any] | None:

@@ -16,7 +16,7 @@ from streamer.core.dates import MONTH
 from streamer.core.observations import MAX_AHEAD
 from streamer.core.times import LONG_AGO, MILLISECONDS_FROM
 from streamer.counting.coded import coded
-from streamer.counting.events import Seconds, groups
+from streamer.counting.events import RowNumbers, Seconds, groups
 from streamer.formats.blocks import attempt
 from streamer.mapping.columns import Mask, as_numbers, as_texts, is_of
 
@@ -73,12 +73,8 @@ def _of_texts(column: Sequence[Any], zone: tzinfo) -> Seconds:
         texts = [text if text.isascii() and "\0" not in text else "" for text in texts]
     fixed = np.array(texts, f"S{_WIDTH}")
     shapes = fixed.tobytes().translate(_TO_ZEROS)
-    alike = [np.arange(len(texts))]
-    if shapes != shapes[:_WIDTH] * len(texts):
-        labels = coded(np.frombuffer(shapes, fixed.dtype).tolist(), len(texts)).codes
-        alike = [rows for _, rows in groups(labels)]
     seconds = np.full(len(texts), np.nan)
-    for rows in alike:
+    for rows in _alike(shapes):
         start = rows[0] * _WIDTH
         spelled = shapes[start : start + _WIDTH].rstrip(b"\0")
         letters = fixed.take(rows).view(np.uint8).reshape(len(rows), _WIDTH)
@@ -97,6 +93,17 @@ def _of_texts(column: Sequence[Any], zone: tzinfo) -> Seconds:
         ):
             seconds[rows] = _of_apache(letters, month)
     return seconds
+
+
+def _alike(shapes: bytes) -> list[RowNumbers]:
+    """The rows of each shape. Most often all have the first one's, or all but a few."""
+    each = np.frombuffer(shapes, f"S{_WIDTH}")
+    if shapes == shapes[:_WIDTH] * len(each):
+        return [np.arange(len(each))]
+    is_usual = each == each[0]
+    others = np.flatnonzero(~is_usual)
+    labels = coded(each[others].tolist(), len(others)).codes
+    return [np.flatnonzero(is_usual), *(others[rows] for _, rows in groups(labels))]
 
 
 def _of_digits(letters: NDArray[np.uint8]) -> Seconds:
