@@ -43,6 +43,14 @@ class Slice:
     def records(self) -> list[Record]:
         return list(chain.from_iterable(run.records() for run in self.runs))
 
+    @property
+    def length(self) -> int:
+        return sum(len(run.values) for run in self.runs)
+
+    @property
+    def is_full(self) -> bool:
+        return sum(run.size for run in self.runs) >= _SLICE_BYTES or self.length >= RUN
+
     def since(self, offset: int) -> "Slice":
         runs = [run.since(offset) for run in self.runs]
         return Slice(runs, [r for r in self.refusals if r.offset >= offset], self.end)

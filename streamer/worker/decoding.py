@@ -1,4 +1,4 @@
-"""A slice of records into a tally, and what it leaves out into dead letters and skips."""
+"""Slices of records into a tally, and what it leaves out into dead letters and skips."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -12,7 +12,8 @@ from msgspec.structs import replace
 from streamer.core.mappings import Source
 from streamer.core.models import Entry
 from streamer.core.times import format_time
-from streamer.counting.events import RowNumbers, Seconds
+from streamer.counting.coded import Coded
+from streamer.counting.events import Events, RowNumbers, Seconds
 from streamer.counting.tally import Tally
 from streamer.errors import BadObservation, Unavailable
 from streamer.formats.blocks import Fault, Rows
@@ -38,32 +39,33 @@ _Chunks: TypeAlias = Iterator[tuple[Rows, list[Chunk]]]
 """Some rows at a time, with what they come to for each lane."""
 
 
-def add_slice(
+def add_slices(
     tally: Tally,
     progress: Progress,
-    partition: Partition,
-    piece: Slice,
+    pieces: Mapping[Partition, Slice],
     lanes: Sequence[Lane],
     registry: Registry,
 ) -> None:
-    """Decode the records once, and count them for each of these lanes.
+    """Decode records of one topic at once, and count them for the readers of these lanes.
 
     If it raises HeldUp, it has changed nothing.
     """
     now = format_time(int(tally.now))
 
-    def refuse(offset: int, error: BadObservation, payload: bytes) -> None:
+    def refuse(at: Partition, offset: int, error: BadObservation, payload: bytes) -> None:
         message, shown = str(error)[:_MESSAGE_LENGTH], payload.decode(errors="replace")
-        progress.refuse(
-            DeadLetter(error.reason, message, partition.topic, partition.number, offset, shown, now)
-        )
+        progress.refuse(DeadLetter(error.reason, message, at.topic, at.number, offset, shown, now))
 
+    piece = Slice([run for each in pieces.values() for run in each.runs], [], 0)
+    lengths = [each.length for each in pieces.values()]
+    homes = Coded(list(pieces), np.repeat(np.arange(len(pieces)), lengths))
     if entries := [lane.entry for lane in lanes if lane.entry]:
         found = _mapped(progress, piece, entries, registry)
     else:
-        found = _own(tally, partition, piece)
-    for refusal in piece.refusals * len(lanes):
-        refuse(*refusal)
+        found = _own(tally, homes, piece)
+    for partition, each in pieces.items():
+        for refusal in each.refusals * len(lanes):
+            refuse(partition, *refusal)
     letters = Counter[int]()
     for rows, chunks in found:
         arrivals = cache(partial(_arrivals, piece, rows, tally.now))
@@ -71,19 +73,17 @@ def add_slice(
             for fault in chunk.added_to(tally, arrivals).faults:
                 letters[record := fault.order[0]] += 1
                 if letters[record] <= _LETTERS_A_RECORD:
-                    refuse(piece.offsets[record], _with_item(fault), _start_of(fault, piece))
+                    home, offset = homes.values[homes.codes[record]], piece.offsets[record]
+                    refuse(home, offset, _with_item(fault), _start_of(fault, piece))
                 else:
                     progress.count(fault.error.reason)
 
 
-def _own(tally: Tally, partition: Partition, piece: Slice) -> _Chunks:
+def _own(tally: Tally, homes: Coded[Partition], piece: Slice) -> _Chunks:
     for rows in observations_in(json_documents(piece)):
-        chunk, entries = chunk_of(rows), tally.catalog.entries
-        deleted = (entries[each.model] for each in chunk.events if each.model in entries)
-        starts = {e.name: e.starts.get(partition.name, 0) for e in deleted if e.starts}
-        if starts and max(starts.values()) > piece.offsets[0]:
-            chunk = _after_deletion(chunk, starts, np.array(piece.offsets)[_records_of(rows)])
-        yield rows, [chunk]
+        chunk = chunk_of(rows)
+        events = [_since_deletion(each, tally, homes, piece, rows) for each in chunk.events]
+        yield rows, [replace(chunk, events=events)]
 
 
 def _mapped(
@@ -120,10 +120,16 @@ def _schema(model: str, source: Source) -> Schema | None:
         raise HeldUp(f'cannot use the schema of "{model}": {error}') from None
 
 
-def _after_deletion(chunk: Chunk, starts: Mapping[str, int], offsets: RowNumbers) -> Chunk:
-    """`starts` gives, for models that have been deleted, the offset from which they count again."""
-    events = [e.only(offsets[e.rows] >= starts.get(e.model, 0)) for e in chunk.events]
-    return replace(chunk, events=events)
+def _since_deletion(
+    events: Events, tally: Tally, homes: Coded[Partition], piece: Slice, rows: Rows
+) -> Events:
+    """A model that has been deleted counts again from an offset in each partition."""
+    entry = tally.catalog.entries.get(events.model)
+    starts = [entry.starts.get(home.name, 0) for home in homes.values] if entry else []
+    if not any(starts):
+        return events
+    is_later = np.array(piece.offsets) >= np.array(starts)[homes.codes]
+    return events.only(is_later[_records_of(rows)[events.rows]])
 
 
 def _arrivals(piece: Slice, rows: Rows, now: float) -> Seconds:

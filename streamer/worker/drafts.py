@@ -6,9 +6,9 @@ both are dropped, and the records are fetched again from the stored offsets.
 
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from concurrent.futures import Executor, Future, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 from streamer.counting.tally import Tally
 from streamer.errors import Unavailable
@@ -17,7 +17,7 @@ from streamer.kafka.cluster import Partition
 from streamer.kafka.positions import Lane, Positions
 from streamer.kafka.registry import Registry
 from streamer.store.protocol import Fenced, OverLimit, Stale
-from streamer.worker.decoding import add_slice
+from streamer.worker.decoding import add_slices
 from streamer.worker.ledger import Draft, Ledger
 
 # One commit takes as many records as it can, since each cell then reaches Redis once, but it
@@ -25,6 +25,7 @@ from streamer.worker.ledger import Draft, Ledger
 _MOST_CELLS = 100_000
 _MOST_SECONDS = 1.0
 
+_TRICKLE = 500  # offsets
 _WARY_SECONDS = 60.0
 _HELD_PAUSE = 0.5
 
@@ -51,6 +52,8 @@ class Drafts:
     def add(self, batches: Sequence[Batch]) -> None:
         """Tally these, as far as they follow on from the positions. The rest is ignored."""
         with self._dropped_on_failure():
+            with suppress(HeldUp):  # one by one, it shows whose records must wait
+                self._add_trickles(batches)
             for batch in batches:
                 try:
                     while self._add(batch):
@@ -67,44 +70,84 @@ class Drafts:
             if self._sent and self._sent.done():
                 self._finish()
 
+    def _add_trickles(self, batches: Sequence[Batch]) -> None:
+        """Decode a topic's short batches as one, since decoding has a fixed cost."""
+        positions = self.positions()
+        by_topic: defaultdict[str, list[tuple[Batch, list[Lane]]]] = defaultdict(list)
+        # While its leader changes, two brokers may each send a batch of one partition.
+        for batch in {batch.partition: batch for batch in batches}.values():
+            lanes = self._lanes(positions, batch)
+            is_in_step = {lane.position for lane in lanes} == {batch.start}
+            if is_in_step and batch.end - batch.start <= _TRICKLE:
+                by_topic[batch.partition.topic].append((batch, lanes))
+        for short in by_topic.values():
+            pieces, readers, joined = {}, {}, Slice([], [], 0)
+            for batch, lanes in short:
+                readers[batch.partition] = lanes
+                pieces[batch.partition] = next(batch.slices(batch.start))
+                joined.runs += pieces[batch.partition].runs
+                if joined.is_full or batch is short[-1][0]:
+                    if not (draft := self._draft(positions)):
+                        return
+                    self._add_slices(draft, pieces, readers)
+                    draft.records += joined.length
+                    self._send_if_due(draft)
+                    pieces, joined = {}, Slice([], [], 0)
+
     def _add(self, batch: Batch) -> bool:
         """Return whether it stopped early, because the catalog has changed."""
         positions = self.positions()
-        lanes = positions.lanes(batch.partition) if self._ledger.reads(batch.partition) else []
-        lanes = [lane for lane in lanes if batch.start <= lane.position < batch.end]
+        lanes = [e for e in self._lanes(positions, batch) if batch.start <= e.position < batch.end]
         start = min((lane.position for lane in lanes), default=batch.end)
         for piece in batch.slices(start) if lanes else ():
-            draft = self._open = self._open or self._begin()
-            if draft.tally.catalog.stamp != positions.catalog.stamp:
-                if draft.partitions:
-                    raise Stale
-                self._open = None
+            if not (draft := self._draft(positions)):
                 return True
-            self._add_slice(draft, batch.partition, piece, lanes, start)
+            by_position = defaultdict(list)
+            for lane in lanes:
+                if lane.position < piece.end:
+                    moved = lane._replace(stored=start) if lane.position < start else lane
+                    by_position[max(lane.position, start)].append(moved)
+            for position, some in by_position.items():
+                own = piece if position == start else piece.since(position)
+                self._add_slices(draft, {batch.partition: own}, {batch.partition: some})
+            draft.records += piece.length
             start = piece.end
-            if batch.partition in self.held:
-                self.held = {p: w for p, w in self.held.items() if p != batch.partition}
-            if draft.tally.size >= _MOST_CELLS or time.monotonic() > draft.begun + self._seconds:
-                self._send()
+            self._send_if_due(draft)
         return False
 
-    def _add_slice(
-        self, draft: Draft, partition: Partition, piece: Slice, lanes: Sequence[Lane], start: int
+    def _add_slices(
+        self,
+        draft: Draft,
+        pieces: Mapping[Partition, Slice],
+        lanes: Mapping[Partition, Sequence[Lane]],
     ) -> None:
-        by_position = defaultdict(list)
-        for lane in lanes:
-            if lane.position < piece.end:
-                by_position[max(lane.position, start)].append(lane)
-        for position, some in by_position.items():
-            own = piece if position == start else piece.since(position)
-            add_slice(draft.tally, draft.progress, partition, own, some, self._registry)
-            draft.partitions.add(partition)
-            for lane in some:
-                stored = lane.stored if position == lane.position else position
-                before, _ = draft.progress.offsets.get(lane.name, (stored, None))
+        """The partitions have lanes of the same readers, which are at the start of the slices."""
+        add_slices(draft.tally, draft.progress, pieces, lanes[next(iter(pieces))], self._registry)
+        for partition, piece in pieces.items():
+            for lane in lanes[partition]:
+                before, _ = draft.progress.offsets.get(lane.name, (lane.stored, None))
                 draft.progress.offsets[lane.name] = before, piece.end
                 self._ahead[lane.name] = piece.end
-        draft.records += len(piece.values)
+            draft.partitions.add(partition)
+        if self.held:
+            self.held = {p: until for p, until in self.held.items() if p not in pieces}
+
+    def _lanes(self, positions: Positions, batch: Batch) -> list[Lane]:
+        return positions.lanes(batch.partition) if self._ledger.reads(batch.partition) else []
+
+    def _draft(self, positions: Positions) -> Draft | None:
+        """The open one, or None if the catalog has changed since `positions`."""
+        draft = self._open = self._open or self._begin()
+        if draft.tally.catalog.stamp == positions.catalog.stamp:
+            return draft
+        if draft.partitions:
+            raise Stale
+        self._open = None
+        return None
+
+    def _send_if_due(self, draft: Draft) -> None:
+        if draft.tally.size >= _MOST_CELLS or time.monotonic() > draft.begun + self._seconds:
+            self._send()
 
     def _begin(self) -> Draft:
         """Near a limit of a model's size, a tally has to know what the store holds."""

@@ -23,7 +23,7 @@ from streamer.kafka.records import Record, Run
 from streamer.kafka.registry import Registry
 from streamer.settings import Settings
 from streamer.store.changes import Progress
-from streamer.worker.decoding import add_slice
+from streamer.worker.decoding import add_slices
 from tests.support import odd_records, wait_for
 from tests.support.feeding import counts, steps
 from tests.support.kafka_bytes import batch_of, produce
@@ -74,7 +74,7 @@ def from_topic(beliefs, values, sizes, together=True):
             piece, records = Slice([Run.of(records[:size])], [], 0), records[size:]
             for group in groups:
                 readers = group or [Lane("", None, 0, 0)]
-                add_slice(tally, progress, Partition("", "", 0), piece, readers, registry)
+                add_slices(tally, progress, {Partition("", "", 0): piece}, readers, registry)
         count_directly(beliefs.store, tally, None)
     return sorted((d.offset, d.reason, d.message, d.payload) for d in progress.letters)
 

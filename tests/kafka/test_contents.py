@@ -26,7 +26,7 @@ from streamer.kafka.records import Record, Run
 from streamer.kafka.registry import Registry
 from streamer.settings import Settings
 from streamer.store.changes import Progress
-from streamer.worker.decoding import add_slice
+from streamer.worker.decoding import add_slices
 from tests.support import wait_for
 from tests.support.registry import message_types
 
@@ -142,7 +142,7 @@ def counted(registry, values, *others, size=10_000, **mapping):
     ]
     for at in range(0, len(records), size):
         piece = Slice([Run.of(records[at : at + size])], [], 0)
-        add_slice(tally, progress, Partition("t", "", 0), piece, lanes, registry)
+        add_slices(tally, progress, {Partition("t", "", 0): piece}, lanes, registry)
     own = [i for i in tally.increments(lambda _, ids: [None] * len(ids)) if i.entry.name == "m0"]
     skips = progress.skips_of(entries["m0"])
     return Counted(

@@ -17,7 +17,7 @@ from streamer.kafka.records import Record, Run
 from streamer.kafka.registry import Registry
 from streamer.settings import Settings
 from streamer.store.changes import Progress
-from streamer.worker.decoding import add_slice
+from streamer.worker.decoding import add_slices
 from tests.support.feeding import counts, steps
 from tests.support.odd_records import NOW
 from tests.support.serving import serving
@@ -49,11 +49,10 @@ def from_topic(beliefs, records):
     piece = [Record(n, (NOW + (n - 9) * 3_600) * 1000, value) for n, value in enumerate(values)]
     tally, progress = Tally(beliefs.store.catalog(), NOW), Progress()
     lanes = [Lane("", entry, 0, 0) for entry in tally.catalog.entries.values()]
-    add_slice(
+    add_slices(
         tally,
         progress,
-        Partition("", "", 0),
-        Slice([Run.of(piece)], [], 0),
+        {Partition("", "", 0): Slice([Run.of(piece)], [], 0)},
         lanes,
         Registry(Settings(), 0),
     )
