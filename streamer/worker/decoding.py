@@ -126,10 +126,10 @@ def _since_deletion(
     """A model that has been deleted counts again from an offset in each partition."""
     entry = tally.catalog.entries.get(events.model)
     starts = [entry.starts.get(home.name, 0) for home in homes.values] if entry else []
-    if not any(starts):
+    if not any(starts) or max(starts) <= min(piece.offsets):
         return events
     is_later = np.array(piece.offsets) >= np.array(starts)[homes.codes]
-    return events.only(is_later[_records_of(rows)[events.rows]])
+    return events if is_later.all() else events.only(is_later[_records_of(rows)[events.rows]])
 
 
 def _arrivals(piece: Slice, rows: Rows, now: float) -> Seconds:

@@ -52,8 +52,9 @@ class Drafts:
     def add(self, batches: Sequence[Batch]) -> None:
         """Tally these, as far as they follow on from the positions. The rest is ignored."""
         with self._dropped_on_failure():
-            with suppress(HeldUp):  # one by one, it shows whose records must wait
-                self._add_trickles(batches)
+            for short in self._trickles(batches):
+                with suppress(HeldUp):  # one by one, it shows whose records must wait
+                    self._add_together(short)
             for batch in batches:
                 try:
                     while self._add(batch):
@@ -70,29 +71,31 @@ class Drafts:
             if self._sent and self._sent.done():
                 self._finish()
 
-    def _add_trickles(self, batches: Sequence[Batch]) -> None:
-        """Decode a topic's short batches as one, since decoding has a fixed cost."""
-        positions = self.positions()
-        by_topic: defaultdict[str, list[tuple[Batch, list[Lane]]]] = defaultdict(list)
+    def _trickles(self, batches: Sequence[Batch]) -> list[list[Batch]]:
+        """The short batches of each topic."""
+        by_topic = defaultdict(list)
         # While its leader changes, two brokers may each send a batch of one partition.
         for batch in {batch.partition: batch for batch in batches}.values():
-            lanes = self._lanes(positions, batch)
-            is_in_step = {lane.position for lane in lanes} == {batch.start}
-            if is_in_step and batch.end - batch.start <= _TRICKLE:
-                by_topic[batch.partition.topic].append((batch, lanes))
-        for short in by_topic.values():
-            pieces, readers, joined = {}, {}, Slice([], [], 0)
-            for batch, lanes in short:
-                readers[batch.partition] = lanes
-                pieces[batch.partition] = next(batch.slices(batch.start))
-                joined.runs += pieces[batch.partition].runs
-                if joined.is_full or batch is short[-1][0]:
-                    if not (draft := self._draft(positions)):
-                        return
-                    self._add_slices(draft, pieces, readers)
-                    draft.records += joined.length
-                    self._send_if_due(draft)
-                    pieces, joined = {}, Slice([], [], 0)
+            if batch.end - batch.start <= _TRICKLE:
+                by_topic[batch.partition.topic].append(batch)
+        return list(by_topic.values())
+
+    def _add_together(self, batches: Sequence[Batch]) -> None:
+        """Decode as one those where every lane is at the start, since decoding has a fixed cost."""
+        positions = self.positions()
+        lanes = {batch.partition: self._lanes(positions, batch) for batch in batches}
+        ready = [b for b in batches if {each.position for each in lanes[b.partition]} == {b.start}]
+        pieces, joined = {}, Slice([], [], 0)
+        for batch in ready:
+            pieces[batch.partition] = next(batch.slices(batch.start))
+            joined.runs += pieces[batch.partition].runs
+            if joined.is_full or batch is ready[-1]:
+                if not (draft := self._draft(positions)):
+                    return
+                self._add_slices(draft, pieces, lanes)
+                draft.records += joined.length
+                self._send_if_due(draft)
+                pieces, joined = {}, Slice([], [], 0)
 
     def _add(self, batch: Batch) -> bool:
         """Return whether it stopped early, because the catalog has changed."""
