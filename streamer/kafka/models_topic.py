@@ -40,6 +40,7 @@ class ModelsTopic:
         self._lock = threading.Lock()
         self._partition: Partition | None = None
         self._position = 0
+        self._is_reconciled = False
         self._best: dict[str, Entry] = {}
         self._last: dict[str, Entry] = {}  # which is what compaction will keep
 
@@ -49,16 +50,18 @@ class ModelsTopic:
         An entry that Kafka refuses is an error only if its name is `required`.
         """
         with self._lock:
+            self._is_reconciled = False  # what is read stays news if the store then fails
             self._read_to_end()
             catalog = self._restore(store)
+            self._is_reconciled = True
             changed = [e for name, e in catalog.entries.items() if self._last.get(name) != e]
             self._mirror.send(changed, required)
             return catalog
 
     def has_news(self) -> bool:
-        """Whether the topic has been written to since `reconcile` last read it."""
+        """Whether the topic has been written to since `reconcile` last gave it to a store."""
         with self._lock:
-            if self._partition is None:
+            if self._partition is None or not self._is_reconciled:
                 return True
             return self._cluster.end_offsets([self._partition])[self._partition] != self._position
 

@@ -2,11 +2,15 @@
 
 import signal
 import time
-from contextlib import nullcontext
+from contextlib import closing, nullcontext
 
 import pytest
 
 from scripts.servers import free_port
+from streamer.errors import Unavailable
+from streamer.kafka.cluster import Cluster
+from streamer.kafka.models_topic import ModelsTopic
+from streamer.kafka.publisher import Publisher
 from streamer.worker.group import SESSION_SECONDS
 from tests.faults.probes import answers, ask, finished, get, records_in
 from tests.faults.workload import Record
@@ -135,3 +139,19 @@ def test_a_snapshot_loses_definitions_that_the_worker_never_saw(live):
     time.sleep(0.5)  # for so long, a worker trusts what it last read
     worker.signal(signal.SIGCONT)
     live.assert_exact()
+
+
+def test_definitions_stay_news_until_redis_has_been_given_them(rig):
+    cluster, store = Cluster(rig.beliefs.settings), rig.beliefs.store
+    with closing(cluster), closing(Publisher(cluster)) as publisher:
+        topic = ModelsTopic(cluster, publisher)
+        topic.reconcile(store)
+        assert not topic.has_news()
+        rig.define({"newer": {"kind": "coin"}})
+        rig.server.kill()
+        with pytest.raises(Unavailable):
+            topic.reconcile(store)
+        assert topic.has_news()
+        rig.server.start()
+        topic.reconcile(store)
+        assert not topic.has_news()
