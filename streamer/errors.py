@@ -108,6 +108,14 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in text)
 
 
+def one(noun: str) -> str:
+    """
+    >>> one("coin"), one("amount")
+    ('a coin', 'an amount')
+    """
+    return f"{'an' if noun[0] in 'aeiou' else 'a'} {noun}"
+
+
 def suggestion(name: str, known: Iterable[str]) -> str:
     """The end of a message about an unknown name: the near ones, or nothing.
 

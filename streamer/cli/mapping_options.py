@@ -13,6 +13,7 @@ _WHAT = {
     "successes": ("FIELD", "How many successes a row holds. Goes with --trials."),
     "trials": ("FIELD", "How many trials a row holds."),
     "category": ("FIELD", "Which face of a die came up."),
+    "amount": ("FIELD", "A number to learn the distribution of: a price, a latency."),
     "count": ("FIELD", "How many times the row happened."),
     "time": ("FIELD", "When it happened."),
     "id": ("FIELD", "Makes a row count only once."),

@@ -21,6 +21,16 @@ def define(
     coin: Annotated[bool, Option("--coin", help="Its outcomes are success and failure.")] = False,
     category: Annotated[bool, Option("--category", help="It takes any category.")] = False,
     categories: Annotated[str | None, Option(help="It takes only these: a,b,c.")] = None,
+    amount: Annotated[bool, Option("--amount", help="Its observations are numbers.")] = False,
+    resolution: Annotated[
+        float | None, Option(help="Round amounts to this power of ten. Default: 0.000001.")
+    ] = None,
+    digits: Annotated[
+        int | None, Option(help="Significant digits of an amount's bucket, 1 to 4. Default: 2.")
+    ] = None,
+    dimensions: Annotated[
+        str | None, Option(help="Name the parts of its joined keys: carrier,origin.")
+    ] = None,
     prior: Annotated[
         str | None,
         Option(
@@ -40,12 +50,17 @@ def define(
     as_json: options.AsJson = False,
 ) -> None:
     """Create a model, or change one. What you leave out stays as it is."""
-    if coin + category + (categories is not None) > 1 and (coin or categories is None):
-        raise BadRequest("a model is either a --coin, or has a --category or --categories")
+    has_categories = category or categories is not None
+    if coin + has_categories + amount > 1:
+        raise BadRequest("a model is a --coin or an --amount, or has a --category or --categories")
     fields = given(prior=prior, mean=mean, strength=strength, step=step, keep=keep)
-    fields |= given(remember=remember, kind="coin" if coin else None)
-    if category or categories is not None:
-        fields |= {"kind": "category", "categories": categories and _split(categories)}
+    fields |= given(remember=remember, resolution=resolution, digits=digits)
+    fields |= given(kind="coin" if coin else "amount" if amount else None)
+    if has_categories:
+        declared = categories and _split("--categories", categories)
+        fields |= {"kind": "category", "categories": declared}
+    if dimensions is not None:
+        fields["dimensions"] = _split("--dimensions", dimensions)
     if (model is None) == (file is None) or (file and fields):
         raise BadRequest("give either a model's name and its options, or just --file")
     with client() as beliefs:
@@ -93,14 +108,14 @@ def delete(model: options.ModelName, as_json: options.AsJson = False) -> None:
     output.show({"deleted": model}, as_json, lambda _: output.line(f"deleted {model}"))
 
 
-def _split(categories: str) -> list[str]:
+def _split(flag: str, text: str) -> list[str]:
     """As a line of CSV, so that quotes can protect a comma or a leading space."""
     try:
-        (names,) = csv.reader([categories], skipinitialspace=True, strict=True)
+        (names,) = csv.reader([text], skipinitialspace=True, strict=True)
     except csv.Error as error:
-        raise BadRequest(f"--categories is a list like a,b,c: {error}") from None
+        raise BadRequest(f"{flag} is a list like a,b,c: {error}") from None
     if "" in names:
-        raise BadRequest("--categories has an empty name; is there a comma too many?")
+        raise BadRequest(f"{flag} has an empty name; is there a comma too many?")
     return names
 
 
@@ -110,28 +125,35 @@ def _with_skips(infos: list[ModelInfo]) -> RenderableType:
 
 
 def _table(infos: list[ModelInfo]) -> RenderableType:
+    has_topics, has_dimensions = any(i.source for i in infos), any(i.dimensions for i in infos)
     rows = [
         [
             info.name,
             _kind(info),
             _prior(info),
             f"{info.keep} by {info.step}" if info.step else "–",
-            *([info.source.topic if info.source else "–"] * any(i.source for i in infos)),
+            *([info.source.topic if info.source else "–"] * has_topics),
+            *([", ".join(info.dimensions or "–")] * has_dimensions),
             number(info.keys),
             number(info.observations),
         ]
         for info in infos
     ]
-    words = ["model", "kind", "prior", "history", *(["topic"] * any(i.source for i in infos))]
+    words = ["model", "kind", "prior", "history"]
+    words += ["topic"] * has_topics + ["dimensions"] * has_dimensions
     return output.table([*words, "keys", "observations"], rows, left=len(words))
 
 
 def _kind(info: ModelInfo) -> str:
+    if info.digits:
+        return f"{info.kind} (to {info.resolution:g}, {output.plural(info.digits, 'digit')})"
     if KINDS[info.kind].outcomes:
         return info.kind
     return f"{info.kind} ({number(info.outcomes)} {'declared' if info.categories else 'seen'})"
 
 
 def _prior(info: ModelInfo) -> str:
+    if info.digits:
+        return "–"
     values = list(info.prior.values()) if isinstance(info.prior, dict) else [info.prior]
     return ",".join(f"{value:.6g}" for value in values[:6]) + (",…" if len(values) > 6 else "")

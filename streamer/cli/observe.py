@@ -19,6 +19,7 @@ def observe(
     success: Annotated[bool, Option("--success", help="The coin came up yes.")] = False,
     failure: Annotated[bool, Option("--failure", help="The coin came up no.")] = False,
     category: Annotated[str | None, Option(help="The die came up this.")] = None,
+    amount: Annotated[float | None, Option(help="It measured this much.")] = None,
     count: Annotated[int, Option(help="How many times it happened.")] = 1,
     time: Annotated[str | None, Option(help="When it happened, if not now.")] = None,
     id_: Annotated[str | None, Option("--id", help="Makes it count only once.")] = None,
@@ -26,13 +27,15 @@ def observe(
     as_json: options.AsJson = False,
 ) -> None:
     """Record one outcome. The first observation of a model creates it."""
-    if success + failure + (category is not None) != 1:
-        raise BadRequest("give exactly one of --success, --failure and --category X")
+    if success + failure + (category is not None) + (amount is not None) != 1:
+        raise BadRequest("give exactly one of --success, --failure, --category X and --amount N")
     when = None if time is None else format_time(parse_time(time))
     with client() as beliefs:
         if wait:
             beliefs.check_can_wait()
-        if category is None:
+        if amount is not None:
+            beliefs.observe(model, key, amount=amount, occurrences=count, time=when, id=id_)
+        elif category is None:
             beliefs.observe(model, key, successes=count * success, trials=count, time=when, id=id_)
         else:
             beliefs.observe(model, key, counts={category: count}, time=when, id=id_)

@@ -31,14 +31,18 @@ def console(stderr: bool = False) -> Console:
 
 
 def show(answer: A, as_json: bool, render: Callable[[A], RenderableType]) -> None:
-    if as_json:
-        write([msgspec.json.encode(answer) + b"\n"])
-        return
+    """The warnings of an answer about counts follow it, on standard error."""
+    write([msgspec.json.encode(answer) + b"\n" if as_json else _drawn(render(answer))])
+    for warning in getattr(answer, "warnings", ()) if hasattr(answer, "span") else ():
+        tell(f"warning: {warning}")
+
+
+def _drawn(picture: RenderableType) -> bytes:
     screen = console()
     with _writing(), screen.capture() as drawn:
-        screen.print(render(answer), crop=False)
+        screen.print(picture, crop=False)
     text = "\n".join(row.rstrip(" ") for row in drawn.get().split("\n"))
-    write([text.encode(screen.encoding, "backslashreplace")])
+    return text.encode(screen.encoding, "backslashreplace")
 
 
 def write(parts: Iterable[bytes]) -> None:

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime
+from decimal import Decimal
 from os import PathLike
 from time import sleep
 from time import time as now
@@ -82,13 +83,15 @@ class Beliefs(Questions):
     def observe(
         self,
         model: str,
-        key: str | int = DEFAULT_KEY,
+        key: str | int | Mapping[str, str | int] = DEFAULT_KEY,
         *,
         success: bool | int | str | None = None,
         category: str | int | None = None,
         successes: int | None = None,
         trials: int | None = None,
         counts: Mapping[str, int] | None = None,
+        amount: float | Decimal | str | None = None,
+        occurrences: int | None = None,
         time: datetime | float | str | None = None,
         id: str | int | None = None,
     ) -> None:
@@ -99,7 +102,7 @@ class Beliefs(Questions):
         if self._failed.first:
             self._failed.check()
         observation = self._validator.observation(
-            model, key, success, category, successes, trials, counts, time, id
+            model, key, success, category, successes, trials, counts, time, id, amount, occurrences
         )
         self._buffer.add(observation)
 

@@ -115,6 +115,9 @@ class DefineKeywords(TypedDict, total=False):
     keep: Duration | None
     remember: Duration
     source: "Source | Mapping[str, object] | None"
+    dimensions: Collection[str] | None
+    resolution: Real
+    digits: Whole
 
 
 class ReadingKeywords(TypedDict, total=False):
@@ -134,6 +137,7 @@ class PeekKeywords(ReadingKeywords, total=False):
     successes: str | None
     trials: str | None
     category: str | None
+    amount: str | None
     count: str | None
     id: str | None
     time: str | None
@@ -145,6 +149,7 @@ class FeedKeywords(ReadingKeywords, total=False):
     successes: FieldOrColumn
     trials: FieldOrColumn
     category: FieldOrColumn
+    amount: FieldOrColumn
     count: FieldOrColumn
     id: FieldOrColumn
     time: FieldOrColumn

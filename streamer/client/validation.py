@@ -7,6 +7,8 @@ from functools import lru_cache
 from time import time as now
 from typing import Any
 
+from streamer.core.amounts import amount_of
+from streamer.core.keys import key_of, ordered_key
 from streamer.core.models import Catalog
 from streamer.core.observations import (
     MAX_AHEAD,
@@ -21,6 +23,9 @@ from streamer.core.outcomes import counts_of
 from streamer.errors import BadObservation, Unavailable
 from streamer.kinds import KINDS
 
+_ANY_SCALE = 10**6
+"""An amount up to this fits at any resolution."""
+
 
 class Validator:
     """Makes valid observations. A flip or roll that it has seen before costs one look-up."""
@@ -28,7 +33,7 @@ class Validator:
     def __init__(self, read_catalog: Callable[[], Catalog]) -> None:
         self._read_catalog = read_catalog
         self._catalog: Catalog | None = None
-        self._single = lru_cache(100_000, typed=True)(self._checked)
+        self._single = lru_cache(100_000, typed=True)(self._checked_single)
 
     def observation(
         self,
@@ -41,30 +46,41 @@ class Validator:
         counts: Any,
         time: Any,
         id_: Any,
+        amount: Any,
+        occurrences: Any,
     ) -> Observation:
-        if successes is None and trials is None and counts is None:
+        fields = model, key, success, category, successes, trials, counts, time, id_
+        is_small = amount is None or (type(amount) in (float, int) and abs(amount) <= _ANY_SCALE)
+        if successes is trials is counts is occurrences is None and is_small:
             try:
-                o = self._single(model, key, success, category)
-            except TypeError:  # not hashable, so not valid: the full check says why
-                return self._checked(model, key, success, category)
-            if time is None and id_ is None:
+                o = self._single(model, key, success, category, amount is not None)
+            except TypeError:  # not hashable: a key by dimension, or else not valid
+                return self._checked(*fields, amount)
+            if time is None and id_ is None and amount is None:
                 return o
             is_time = type(time) in (float, int) or (type(time) is datetime and time.tzinfo)
             if (time is None or is_time) and (id_ is None or type(id_) in (str, int)):
-                o = Observation(o.model, o.key, o.success, o.category, time=time, id=id_)
+                o = Observation(
+                    o.model, o.key, o.success, o.category, time=time, id=id_, amount=amount
+                )
                 _check_time_and_id(o)
                 return o
-        return self._checked(model, key, success, category, successes, trials, counts, time, id_)
+        return self._checked(*fields, amount, occurrences)
 
     def forget(self) -> None:
         """The definitions have changed."""
         self._catalog = None
         self._single.cache_clear()
 
+    def _checked_single(
+        self, model: object, key: object, success: object, category: object, has_amount: bool
+    ) -> Observation:
+        return self._checked(model, key, success, category, *[None] * 5, 0 if has_amount else None)
+
     def _checked(self, *fields: object) -> Observation:
         o = convert(dict(zip(Observation.__struct_fields__, fields, strict=False)))
         check_model_name(o.model)
-        text("key", o.key)
+        key_of(o.key)
         _check_time_and_id(o)
         outcomes = counts_of(KINDS[o.kind].outcome(o))
         try:
@@ -81,8 +97,12 @@ class Validator:
             with suppress(Unavailable):  # whoever counts it will check it again
                 catalog = self._read_catalog()
             self._catalog = catalog
-        if (entry := catalog.entries.get(o.model)) and entry.model:
-            entry.model.admit(o.kind, outcomes)
+        entry = catalog.entries.get(o.model)
+        if model := entry and entry.model:
+            model.admit(o.kind, outcomes)
+            ordered_key(model.name, model.key_parts, key_of(o.key))
+            if o.amount is not None and abs(amount := amount_of(o.amount)) > model.scale.limit:
+                raise model.scale.too_large(model.name, amount)
 
 
 def _check_time_and_id(o: Observation) -> None:

@@ -6,14 +6,16 @@ from typing import Annotated, Any
 import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
+from streamer.core.amounts import DEFAULT_DIGITS, DEFAULT_RESOLUTION, Scale
 from streamer.core.mappings import Source
 from streamer.core.models import MAX_CATEGORIES, MAX_DEFINITION_BYTES, MAX_STEPS, Model
-from streamer.core.observations import KindName, check_model_name, text
+from streamer.core.observations import MAX_DIMENSIONS, KindName, check_model_name, text
 from streamer.core.parsing import parse
 from streamer.core.priors import parse_prior
 from streamer.core.times import format_duration, parse_duration
-from streamer.errors import BadObservation, BadRequest, Conflict, quoted
+from streamer.errors import BadObservation, BadRequest, Conflict, one, quoted
 from streamer.kinds import KINDS
+from streamer.kinds.amount import NO_PRIOR
 
 DEFAULT_STEPS = 1_000
 
@@ -37,6 +39,15 @@ class Definition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     source: Annotated[
         Source | UnsetType | None, Meta(description="An existing topic to learn from")
     ] = UNSET
+    dimensions: Annotated[
+        list[str] | UnsetType | None, Meta(description="The names of the parts of a joined key")
+    ] = UNSET
+    resolution: Annotated[
+        float | UnsetType, Meta(description="Amounts are rounded to this power of ten: 0.000001")
+    ] = UNSET
+    digits: Annotated[
+        int | UnsetType, Meta(description="Significant digits of an amount's bucket, 1 to 4: 2")
+    ] = UNSET
 
 
 def revise(name: str, current: Model | None, given: Mapping[str, object]) -> Model:
@@ -55,7 +66,14 @@ def check_strands_nothing(old: Model, new: Model, seen: Collection[str], has_ste
     """Refuse a change that leaves no place for what is counted. `seen` is the outcomes counted."""
     way_out = "delete the model first, or use another name"
     if seen and new.kind != old.kind:
-        raise Conflict(f'"{old.name}" has {old.kind} counts, so it stays a {old.kind}; {way_out}')
+        raise Conflict(
+            f'"{old.name}" has {old.kind} counts, so it stays {one(old.kind)} model; {way_out}'
+        )
+    if seen and new.scale != old.scale:
+        raise Conflict(
+            f'"{old.name}" has amounts at a resolution of {old.scale.resolution:g} in buckets of '
+            f"{old.scale.digits} digits, which cannot change; {way_out}"
+        )
     if new.categories is not None and (stranded := sorted(set(seen) - set(new.categories))):
         listed = ", ".join(map(quoted, stranded[:5])) + (", …" if len(stranded) > 5 else "")
         raise Conflict(f'"{old.name}" has counts for {listed}; keep them in its categories')
@@ -69,24 +87,31 @@ def check_strands_nothing(old: Model, new: Model, seen: Collection[str], has_ste
 def _revise(name: str, current: Model | None, given: Definition) -> Model:
     kind = given.kind or _implied_kind(given) or (current and current.kind)
     if not kind:
-        raise BadRequest(f"say which kind of model it is: {' or '.join(KINDS)}")
+        raise BadRequest(f"say which kind of model it is: {', '.join(KINDS)}")
     model = current or Model(name, kind)
     changes: dict[str, Any] = {"kind": kind, **_history(model, given)}
     if kind != model.kind:
-        changes |= {"prior": 1.0, "categories": None}
+        changes |= {"prior": 1.0, "categories": None, "resolution": UNSET, "digits": UNSET}
+    if given.dimensions is not UNSET:
+        changes["dimensions"] = _dimensions(model, given.dimensions)
     if given.categories is not UNSET:
         changes["categories"] = None if given.categories is None else _declared(given.categories)
     if given.remember is not UNSET:
         changes["remember"] = parse_duration(given.remember)
     if given.source is not UNSET:
         changes["source"] = given.source
-    model = msgspec.structs.replace(model, **changes)
+    model = _with_scale(msgspec.structs.replace(model, **changes), given)
     if KINDS[kind].outcomes and model.categories is not None:
-        raise BadRequest(f"a {kind} has no categories")
+        raise BadRequest(f"{one(kind)} has no categories")
     if model.source:
         model.source.check()
         if model.source.kind != model.kind:
             raise BadRequest(f"its mapping gives {model.source.kind} observations, not {kind} ones")
+        if model.dimensions and len(model.source.key) not in (1, len(model.dimensions)):
+            raise BadRequest(
+                f"it has {len(model.dimensions)} dimensions, and its mapping "
+                f"{len(model.source.key)} key fields; give one dimension for each"
+            )
     return _with_prior(model, given)
 
 
@@ -95,7 +120,37 @@ def _implied_kind(given: Definition) -> KindName | None:
         return "category"
     if given.source:
         return given.source.kind
+    if given.resolution is not UNSET or given.digits is not UNSET:
+        return "amount"
     return None if given.mean is UNSET else "coin"
+
+
+def _dimensions(model: Model, names: list[str] | None) -> tuple[str, ...] | UnsetType:
+    if not names or (tuple(names) == model.key_parts and not model.dimensions):
+        return UNSET  # those of its mapping go on following the mapping
+    if len(names) > MAX_DIMENSIONS:
+        raise BadRequest(f"a key has at most {MAX_DIMENSIONS} dimensions")
+    if not all(text("dimension", name).strip() for name in names):
+        raise BadRequest("a dimension's name cannot be empty")
+    if len(set(names)) < len(names):
+        raise BadRequest("a dimension is named twice")
+    return tuple(names)
+
+
+def _with_scale(model: Model, given: Definition) -> Model:
+    if given.resolution is UNSET and given.digits is UNSET:
+        return model
+    if model.kind != "amount":
+        raise BadRequest(f"resolution and digits are for amounts, not {one(model.kind)} model")
+    scale = Scale.of(
+        model.scale.resolution if given.resolution is UNSET else given.resolution,
+        model.scale.digits if given.digits is UNSET else given.digits,
+    )
+    return msgspec.structs.replace(
+        model,
+        resolution=UNSET if scale.resolution == DEFAULT_RESOLUTION else scale.resolution,
+        digits=UNSET if scale.digits == DEFAULT_DIGITS else scale.digits,
+    )
 
 
 def _declared(categories: list[str | int]) -> tuple[str, ...]:
@@ -134,4 +189,6 @@ def _with_prior(model: Model, given: Definition) -> Model:
         raise BadRequest("give either a prior, or a mean with a strength")
     else:
         prior = KINDS[model.kind].prior_of_mean(given.mean, given.strength)
+    if model.kind == "amount" and prior != 1.0:
+        raise BadRequest(NO_PRIOR)
     return msgspec.structs.replace(model, prior=prior)

@@ -29,7 +29,7 @@ class FieldMapping(
     """Which fields of a record hold what. A field is a column's name or a dotted path.
 
     The outcome is one of: `success` (a yes/no field, or a condition); `successes` with `trials`;
-    `category`. `each` names an array whose items are the rows, and a `rewrite` is
+    `category`; `amount`. `each` names an array whose items are the rows, and a `rewrite` is
     `FIELD: PATTERN -> REPLACEMENT`. The last four say how values are spelled, and are needed only
     where that is unclear.
     """
@@ -39,6 +39,7 @@ class FieldMapping(
     successes: str | None = None
     trials: str | None = None
     category: str | None = None
+    amount: str | None = None
     count: str | None = None
     id: str | None = None
     time: str | None = None
@@ -53,7 +54,15 @@ class FieldMapping(
 
     @property
     def kind(self) -> KindName:
+        if self.amount is not None:
+            return "amount"
         return "coin" if self.category is None else "category"
+
+    @property
+    def value_fields(self) -> list[str]:
+        """Those that are neither keys nor tested by a condition."""
+        said = self.category, self.successes, self.trials, self.amount, self.count
+        return [field for field in (*said, self.time, self.id) if field is not None]
 
     @property
     def time_pattern(self) -> str | None:
@@ -100,13 +109,12 @@ class FieldMapping(
         """As `check`, but what format 1 may have stored passes: a bad pattern is a field's name."""
         if (self.successes is None) != (self.trials is None):
             raise BadRequest("successes and trials go together: name a field for each")
-        if [self.success, self.successes, self.category].count(None) != 2:
+        if [self.success, self.successes, self.category, self.amount].count(None) != 3:
             raise BadRequest(
                 "say what the outcome is, with exactly one of: success; successes and trials; "
-                "category"
+                "category; amount"
             )
-        fields = (self.successes, self.trials, self.category, self.count, self.id, self.time)
-        if any(field is not None and not field.strip() for field in (*self.key, *fields)):
+        if not all(field.strip() for field in (*self.key, *self.value_fields)):
             raise BadRequest("a field's name cannot be empty")
         parse_zone(self.timezone)
         if self.date_order not in (None, "dmy", "mdy", "ymd"):
@@ -158,8 +166,7 @@ class FieldMapping(
     def _names(self) -> list[str]:
         readings = map(self.reading, self._conditions())
         tested = [each.field for r in readings for each in conditions_in(r.expression)]
-        others = self.successes, self.trials, self.category, self.count, self.time, self.id
-        return [*tested, *self.key, *filter(None, others)]
+        return [*tested, *self.key, *self.value_fields]
 
 
 class Source(

@@ -4,11 +4,13 @@ from collections.abc import Iterable
 from functools import cached_property, lru_cache
 
 import msgspec
+from msgspec import UNSET, UnsetType
 
+from streamer.core.amounts import DEFAULT_DIGITS, DEFAULT_RESOLUTION, Scale
 from streamer.core.mappings import Source
 from streamer.core.observations import KindName
 from streamer.core.priors import Prior
-from streamer.errors import BadObservation, UnknownModel, quoted, suggestion
+from streamer.errors import BadObservation, UnknownModel, one, quoted, suggestion
 from streamer.kinds import KINDS
 
 MAX_MODELS = 10_000
@@ -30,6 +32,21 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     keep: int | None = None
     remember: int = 86_400
     source: Source | None = None
+    # Left out of the JSON while they are unset, so that an entry of format 1 stays as it was.
+    dimensions: tuple[str, ...] | UnsetType = UNSET
+    resolution: float | UnsetType = UNSET
+    digits: int | UnsetType = UNSET
+
+    @property
+    def key_parts(self) -> tuple[str, ...]:
+        """Its dimensions: those that were given, or else the several key fields of its mapping."""
+        mapped = self.source.key if self.source else ()
+        return self.dimensions or (mapped if len(mapped) > 1 else ())
+
+    @property
+    def scale(self) -> Scale:
+        """On which it counts amounts."""
+        return Scale.of(self.resolution or DEFAULT_RESOLUTION, self.digits or DEFAULT_DIGITS)
 
     @property
     def outcomes(self) -> tuple[str, ...] | None:
@@ -39,7 +56,7 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     @property
     def format(self) -> int:
         """The oldest format of the store that can hold it."""
-        return self.source.format if self.source else 1
+        return max(KINDS[self.kind].format, self.source.format if self.source else 1)
 
     @cached_property
     def _allowed(self) -> frozenset[str] | None:
@@ -49,7 +66,7 @@ class Model(msgspec.Struct, frozen=True, dict=True):
         """Refuse an observation that this model has no place for."""
         if kind != self.kind:
             raise BadObservation(
-                f'"{self.name}" is a {self.kind} model, and this is a {kind} observation',
+                f'"{self.name}" is {one(self.kind)} model, and this is {one(kind)} observation',
                 "wrong_kind",
             )
         if self._allowed is not None:

@@ -11,7 +11,7 @@ from streamer.core.parsing import plain
 from streamer.core.times import to_seconds, with_zone
 from streamer.errors import BadObservation, quoted
 
-KindName: TypeAlias = Literal["coin", "category"]
+KindName: TypeAlias = Literal["coin", "category", "amount"]
 
 DEFAULT_KEY = "default"
 
@@ -19,16 +19,33 @@ MODEL_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_.-]{0,127}")
 MAX_TEXT_BYTES = 1024
 MAX_COUNT = 10**12
 MAX_AHEAD = 86_400
+MAX_DIMENSIONS = 32
+
+
+class Histogram(msgspec.Struct, frozen=True):
+    """Many amounts at once, as an export writes them. Numbers that must be exact are text."""
+
+    resolution: float
+    digits: int
+    buckets: dict[str, int]
+    """Each is named by its end that is nearer to 0."""
+    sum: str
+    squares: str
+    min: float
+    max: float
+    grain: str
+    """A power of ten that divides every amount."""
 
 
 class Observation(msgspec.Struct, omit_defaults=True, gc=False):
     """What happened to one key of one model.
 
-    Give exactly one of: `success`; `successes` with `trials`; `category`; `counts`.
+    Give exactly one of: `success`; `successes` with `trials`; `category`; `counts`; `amount`.
+    Beside any of the others, `amount` is ignored. A `key` may be an object of its dimensions.
     """
 
     model: str
-    key: str | int = DEFAULT_KEY
+    key: str | int | dict[str, str | int] = DEFAULT_KEY
     success: bool | int | str | None = None
     category: str | int | None = None
     successes: int | float | None = None
@@ -36,18 +53,30 @@ class Observation(msgspec.Struct, omit_defaults=True, gc=False):
     counts: dict[str, int | float] | None = None
     time: Annotated[datetime, msgspec.Meta(tz=True)] | float | None = None
     id: str | int | None = None
+    amount: float | str | None = None
+    occurrences: int | float | None = None
+    histogram: Histogram | None = None
 
     @property
     def kind(self) -> KindName:
-        return "coin" if self.category is None and self.counts is None else "category"
+        if self.category is not None or self.counts is not None:
+            return "category"
+        if self.amount is None and self.histogram is None:
+            return "coin"
+        return "amount" if (self.success, self.successes, self.trials) == (None,) * 3 else "coin"
 
 
+_OF_COUNTS = "success", "category", "successes", "trials", "counts"
+_OF_AMOUNTS = "amount", "occurrences", "histogram"
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Observation)}
 _WANTED = {
     "model": "text",
-    **dict.fromkeys(["key", "category", "id"], "text or a whole number"),
+    "key": "text, a whole number, or an object of those by dimension",
+    **dict.fromkeys(["category", "id"], "text or a whole number"),
+    "amount": "a number",
+    "histogram": "as an export writes one",
     "success": "true, false, 1 or 0",
-    **dict.fromkeys(["successes", "trials"], "a whole number"),
+    **dict.fromkeys(["successes", "trials", "occurrences"], "a whole number"),
     "counts": "an object with a whole number for each category",
     "time": "a time with its zone, like 2013-06-24T08:00:00Z, or Unix seconds",
 }
@@ -100,8 +129,10 @@ def convert(item: object) -> Observation:
     """
     if isinstance(item, Observation):
         item = msgspec.structs.asdict(item)  # its constructor checks no types
-    if isinstance(item, dict) and isinstance(time := item.get("time"), datetime):
-        item = {**item, "time": with_zone(time)}
+    if isinstance(item, dict):
+        item = {name: item[name] for name in fields_read(item)}
+        if isinstance(time := item.get("time"), datetime):
+            item["time"] = with_zone(time)
     try:
         fields = plain(item)
     except RecursionError:
@@ -114,11 +145,17 @@ def convert(item: object) -> Observation:
         raise misfit(fields) from None
 
 
+def fields_read(item: Mapping[str, object]) -> list[str]:
+    """Those of an observation's fields that `item` has, and that are not ignored in it."""
+    is_counted = any(item.get(name) is not None for name in _OF_COUNTS)
+    return [name for name in _TYPES if name in item and not (is_counted and name in _OF_AMOUNTS)]
+
+
 def misfit(item: object) -> BadObservation:
     """Why a value of JSON's types is not an observation.
 
     >>> print(misfit({"model": "m", "key": []}))
-    "key" must be text or a whole number, not a list
+    "key" must be text, a whole number, or an object of those by dimension, not a list
     """
     if not isinstance(item, Mapping):
         return BadObservation(f"an observation is an object with fields, not {shown(item)}")
@@ -136,4 +173,6 @@ def shown(value: object) -> str:
         return "a list"
     if isinstance(value, Mapping):
         return "this object"
+    if isinstance(value, float) and value != value:
+        return "NaN"
     return quoted(value) if isinstance(value, str) else msgspec.json.encode(value)[:60].decode()

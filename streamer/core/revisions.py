@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Iterable, Mapping
+from typing import Any
 
 import msgspec
 
@@ -16,14 +17,18 @@ log = logging.getLogger(__name__)
 
 MAX_NOTES = 50
 
-_FIELDS = ("kind", "prior", "categories", "step", "keep", "remember", "source")
+_FIELDS = (
+    *("kind", "prior", "categories", "step", "keep", "remember", "source"),
+    *("dimensions", "scale"),
+)
+_NOTED_AS = {"mean": "prior", "strength": "prior", "resolution": "scale", "digits": "scale"}
 _DIGITS = 10
 _SHOWN = 300
 
 
 def note_of(model: Model) -> str:
     """A digest of each field in turn, since a table that names only some of them must match it."""
-    return "".join(digest(getattr(model, field)) for field in _FIELDS)
+    return "".join(digest(getattr(model, field) or None) for field in _FIELDS)
 
 
 def digest(value: object) -> str:
@@ -39,7 +44,7 @@ def with_note(notes: tuple[str, ...], note: str) -> tuple[str, ...]:
 
 def fits_any(entry: Entry, table: Mapping[str, object], notes: Iterable[str]) -> bool:
     """Whether all that `table` says was true of one of the definitions that `notes` stand for."""
-    named = {"prior" if field in ("mean", "strength") else field for field in table}
+    named = {_NOTED_AS.get(field, field) for field in table}
     for base in (None, entry.model):  # the table may clash with today's model, or need it
         try:
             wanted = note_of(revise(entry.name, base, table))
@@ -87,7 +92,8 @@ def _described(model: Model) -> str:
 
 def _settings(model: Model) -> dict[str, object]:
     """Those that are set, by their names in a models file."""
-    fields = {field: getattr(model, field) for field in _FIELDS if field != "source"}
+    fields: dict[str, Any] = msgspec.to_builtins(msgspec.structs.replace(model, source=None))
+    del fields["name"]
     fields |= {f: format_duration(fields[f]) for f in ("step", "keep", "remember") if fields[f]}
     fields |= msgspec.to_builtins(model.source) or {}
     return {field: value for field, value in fields.items() if value is not None}

@@ -106,4 +106,4 @@ def _successor(old: Entry, model: Model | None) -> Entry:
 
 
 def _shape(model: Model) -> tuple[object, ...]:
-    return model.kind, model.categories, model.step
+    return model.kind, model.categories, model.step, model.scale

@@ -7,8 +7,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from streamer.core.observations import KindName
+from streamer.core.keys import Key
+from streamer.core.observations import Histogram, KindName
 from streamer.core.outcomes import Outcome
+from streamer.counting.amounts import Amounts
 from streamer.counting.coded import Coded
 
 Objects: TypeAlias = NDArray[np.object_]
@@ -29,28 +31,34 @@ class Events(msgspec.Struct, frozen=True):
     """NaN for one that has none."""
     ids: Objects | None = None
     """None for one that has none."""
+    amounts: Amounts | None = None
+    has_named_keys: bool = False
+    """Whether some keys are still parts by dimension, which only their model can put in order."""
 
     def __len__(self) -> int:
         return len(self.rows)
 
     @property
     def columns(self) -> tuple[Any, ...]:
-        return self.rows, self.keys, self.outcomes, self.times, self.ids
+        return self.rows, self.keys, self.outcomes, self.times, self.ids, self.amounts
 
     def only(self, which: NDArray[Any]) -> "Events":
         """Those that a mask or their positions pick."""
         picked: list[Any] = [None if column is None else column[which] for column in self.columns]
+        picked.append(self.has_named_keys)
         return Events(self.model, self.kind, *picked)
 
 
 class _Packed(msgspec.Struct, array_like=True):
     model: str
     kind: KindName
-    keys: list[str]
+    keys: list[Key]
     outcomes: list[Outcome]
     codes: bytes
     times: bytes | None
     ids: list[str | None] | None
+    amounts: tuple[bytes, list[Histogram | None] | None] | None
+    has_named_keys: bool
 
 
 def packed(batch: Sequence[Events]) -> bytes:
@@ -63,21 +71,41 @@ def unpacked(data: bytes) -> list[Events]:
 
 
 def _pack(events: Events) -> _Packed:
-    outcomes = events.outcomes.compact()
-    times = None if events.times is None else events.times.tobytes()
-    ids = None if events.ids is None else events.ids.tolist()
-    columns = events.keys.tolist(), list(outcomes.values), outcomes.codes.tobytes(), times, ids
-    return _Packed(events.model, events.kind, *columns)
+    outcomes, amounts = events.outcomes.compact(), events.amounts
+    return _Packed(
+        events.model,
+        events.kind,
+        events.keys.tolist(),
+        list(outcomes.values),
+        outcomes.codes.tobytes(),
+        None if events.times is None else events.times.tobytes(),
+        _listed(events.ids),
+        (amounts.values.tobytes(), _listed(amounts.histograms)) if amounts else None,
+        events.has_named_keys,
+    )
 
 
 def _unpack(held: _Packed) -> Events:
     size = len(held.keys)
-    outcomes = Coded(held.outcomes, np.frombuffer(held.codes, np.intp))
-    times = None if held.times is None else np.frombuffer(held.times)
-    ids = None if held.ids is None else objects(held.ids, size)
     return Events(
-        held.model, held.kind, np.arange(size), objects(held.keys, size), outcomes, times, ids
+        held.model,
+        held.kind,
+        np.arange(size),
+        objects(held.keys, size),
+        Coded(held.outcomes, np.frombuffer(held.codes, np.intp)),
+        None if held.times is None else np.frombuffer(held.times),
+        _column(held.ids),
+        held.amounts and Amounts(np.frombuffer(held.amounts[0]), _column(held.amounts[1])),
+        held.has_named_keys,
     )
+
+
+def _listed(column: Objects | None) -> list[Any] | None:
+    return None if column is None else column.tolist()
+
+
+def _column(values: list[Any] | None) -> Objects | None:
+    return None if values is None else objects(values, len(values))
 
 
 def objects(values: Iterable[object], size: int) -> Objects:

@@ -6,16 +6,17 @@ from operator import is_not
 from typing import Any, TypeAlias, cast
 
 import numpy as np
+from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from streamer.core.models import Entry
-from streamer.core.outcomes import Outcome
-from streamer.counting.cells import NO_STEP, Cells, Steps
+from streamer.core.models import Entry, Model
+from streamer.counting.cells import Cells, Steps
 from streamer.counting.coded import Coded, coded
-from streamer.counting.events import Events, Objects, Seconds
+from streamer.counting.events import Events, Seconds
 from streamer.kinds import KINDS
 from streamer.kinds.coin import FAILURE, SUCCESS
 from streamer.store.changes import Ids, Increments, Seen, id_names, split_id_name
+from streamer.store.count_table import NO_STEP
 
 Recall: TypeAlias = Callable[[Entry, Sequence[str]], Sequence[Seen | None]]
 """What the store remembers of each of a model's ids, by name."""
@@ -27,7 +28,7 @@ class Identified:
     """One model's observations that have ids, in their order. What they add is not yet known."""
 
     def __init__(self) -> None:
-        self._parts: list[tuple[Objects, Coded[Outcome], Steps | None]] = []
+        self._parts: list[tuple[Events, Steps | None]] = []
         self._names: list[str] = []
         self._seen: list[Seen] = []
         self._latest = 0
@@ -41,7 +42,7 @@ class Identified:
         in_step = (
             repeat(None) if steps is None else np.where(steps == NO_STEP, none, steps).tolist()
         )
-        self._parts.append((events.keys, outcomes, steps))
+        self._parts.append((replace(events, outcomes=outcomes), steps))
         self._names += id_names(events.keys.tolist(), events.ids.tolist())
         self._seen += map(Seen, seconds.tolist(), flips.tolist(), in_step)
         self._latest = max(self._latest, int(seconds.max()))
@@ -76,16 +77,16 @@ class Identified:
                 into.add(key, SUCCESS if first.success else FAILURE, first.step, -1)
                 into.add(key, SUCCESS if merged.success else FAILURE, merged.step, 1)
         self._repeats = len(counts) - int(counts.sum())
-        self._cells(counts).add_to(into)
+        self._cells(into.model, counts).add_to(into)
         into.ids = Ids(numbered.values, before, after)
         into.clock = int(min(now, self._latest) if self._latest >= _YEAR_1971 else now)
 
-    def _cells(self, counts: NDArray[np.bool_]) -> Cells:
-        cells, start = Cells(), 0
-        for keys, outcomes, steps in self._parts:
-            if (some := counts[start : start + len(keys)]).any():
-                cells.add(keys[some], outcomes[some], None if steps is None else steps[some])
-            start += len(keys)
+    def _cells(self, model: Model, counts: NDArray[np.bool_]) -> Cells:
+        cells, start = Cells(model), 0
+        for events, steps in self._parts:
+            if (some := counts[start : start + len(events)]).any():
+                cells.add(events.only(some), None if steps is None else steps[some])
+            start += len(events)
         return cells
 
 

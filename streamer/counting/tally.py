@@ -5,18 +5,21 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
+from msgspec import UNSET
 from msgspec.structs import replace
 
 from streamer.core.models import MAX_MODELS, Catalog, Entry, Model
 from streamer.core.observations import MAX_AHEAD, ahead
 from streamer.core.outcomes import counts_of
 from streamer.core.times import LONG_AGO, format_time
-from streamer.counting.cells import NO_STEP, Cells, Steps
+from streamer.counting.cells import Cells, Steps
 from streamer.counting.events import Events, Seconds
 from streamer.counting.ids import Identified, Recall
+from streamer.counting.named_keys import first_dimensions, in_order
 from streamer.counting.room import Room
 from streamer.errors import BadObservation
 from streamer.store.changes import Increments
+from streamer.store.count_table import NO_STEP
 
 Arrivals: TypeAlias = Callable[[], Seconds]
 """By row, when it arrived. A function, because most models never need to know."""
@@ -46,7 +49,7 @@ class Tally:
         """Of its commit, in cells."""
         self._models = catalog.models
         self._room = room
-        self._cells: defaultdict[str, Cells] = defaultdict(Cells)
+        self._cells: dict[str, Cells] = {}
         self._identified: defaultdict[str, Identified] = defaultdict(Identified)
 
     def add(self, batch: Sequence[Events], arrivals: Arrivals | None = None) -> Refusals:
@@ -55,13 +58,15 @@ class Tally:
         timely = [self._timely(events, arrivals, refused) for events in batch]
         # The first that counts creates its model, so the order of the rows decides the kind.
         for events in sorted(filter(None, timely), key=lambda events: events.rows[0]):
-            model = self._models.get(events.model) or Model(events.model, events.kind)
-            if events := _without(events, self._unwelcome(model, events), refused):
-                if self._room:
-                    full = self._room(model.name).take(model.name, events.outcomes.tolist())
-                    events = _without(events, full, refused)
-                if events:
-                    self._add(model, events, arrivals)
+            model = self._models.get(events.model) or _implied(events)
+            events = _without(events, self._unwelcome(model, events), refused)
+            if events and events.has_named_keys:
+                events = _without(*in_order(model, events), refused)
+            if events and self._room:
+                full = self._room(model.name).take(model.name, events.outcomes.tolist())
+                events = _without(events, full, refused)
+            if events:
+                self._add(model, events, arrivals)
         return refused
 
     def with_ids(self) -> list[Entry]:
@@ -102,6 +107,8 @@ class Tally:
             model.admit(events.kind, ())
         except BadObservation as error:
             return dict.fromkeys(range(len(events)), error.with_traceback(None))
+        if events.amounts:
+            return events.amounts.unfit(model)
         if model.categories is None:
             return {}
         outcomes, errors = events.outcomes.compact(), {}
@@ -116,6 +123,8 @@ class Tally:
     def _add(self, model: Model, events: Events, arrivals: Arrivals | None) -> None:
         if model.name not in self._models:
             self._create(model)
+        if model.name not in self._cells:
+            self._cells[model.name] = Cells(model)
         cells, steps = self._cells[model.name], _steps(events, model)
         self.accepted += len(events)
         if events.ids is not None and (has_id := np.not_equal(events.ids, _NO_ID)).any():
@@ -129,7 +138,7 @@ class Tally:
             events, steps = events.only(~has_id), None if steps is None else steps[~has_id]
         if events:
             self.size -= cells.size
-            cells.add(events.keys, events.outcomes, steps)
+            cells.add(events, steps)
             self.size += cells.size
 
     def _arrived(self, events: Events, arrivals: Arrivals | None) -> Seconds:
@@ -143,6 +152,11 @@ class Tally:
 
     def _entry(self, name: str) -> Entry:
         return self.created.get(name) or self.catalog.entries[name]
+
+
+def _implied(events: Events) -> Model:
+    """The model that these events create."""
+    return Model(events.model, events.kind, dimensions=first_dimensions(events) or UNSET)
 
 
 def _without(events: Events, errors: Mapping[int, BadObservation], refused: Refusals) -> Events:

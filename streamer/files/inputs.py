@@ -160,7 +160,7 @@ def _plan_for(model: str | None, mapping: FieldMapping | None) -> Plan | None:
 
 def _wanted(plan: Plan, sheet: object) -> Wanted:
     name, mapping = None if sheet is None else str(sheet), plan.mapping
-    counts = list(filter(None, (mapping.successes, mapping.trials, mapping.count)))
+    counts = list(filter(None, (mapping.successes, mapping.trials, mapping.amount, mapping.count)))
     return Wanted(plan.fields, plan.required, name, mapping.decimal, counts)
 
 

@@ -34,7 +34,7 @@ def blocks_of(data: Any, fields: Sequence[str]) -> Iterator[Block]:
 def named_columns(mapping: dict[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
     """A table and its mapping, from a mapping that holds columns where it would name fields."""
     table, fields = {}, dict(mapping)
-    for role in ("success", "successes", "trials", "category", "count", "time", "id"):
+    for role in ("success", "successes", "trials", "category", "amount", "count", "time", "id"):
         if fields.get(role) is not None:
             table[role], fields[role] = fields[role], role
     if not table:

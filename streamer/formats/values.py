@@ -11,6 +11,7 @@ from uuid import UUID
 
 import msgspec
 
+from streamer.core.amounts import MAX_AMOUNT
 from streamer.core.date_numbers import check_is_no_date
 from streamer.core.dates import has_year, moment_of
 from streamer.core.mappings import FieldMapping, parse_zone
@@ -174,6 +175,17 @@ def count(value: Value, decimal: str | None) -> int:
     if numbers[0] < 0 or numbers[0] % 1:
         raise BadObservation("is not a whole number, 0 or more")
     return int(numbers[0])
+
+
+def amount(value: Value, decimal: str | None, doubt_point: bool) -> float:
+    numbers = [] if isinstance(value, bool) else readings(value, decimal, doubt_point)
+    if not numbers:
+        raise not_a_number(decimal)
+    if len(numbers) > 1:
+        raise unclear(numbers)
+    if abs(numbers[0]) > MAX_AMOUNT:
+        raise BadObservation("is past the limit of ±10^15", "limit")
+    return float(numbers[0])
 
 
 def seconds_of(value: Value, mapping: FieldMapping, needs_year: bool = True) -> float:

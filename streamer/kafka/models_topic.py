@@ -132,9 +132,14 @@ class ModelsTopic:
 def _outranks(entry: Entry, other: Entry | None) -> bool:
     if other is None or entry.revision != other.revision:
         return other is None or entry.revision > other.revision
-    if bool(entry.past or entry.tables) != bool(other.past or other.tables):
-        return bool(entry.past or entry.tables)  # an older version copies an entry without notes
+    if _extras(entry) != _extras(other):
+        return _extras(entry) > _extras(other)
     return entry != other and msgspec.json.encode(entry) > msgspec.json.encode(other)
+
+
+def _extras(entry: Entry) -> tuple[bool, bool]:
+    """What an older version leaves out when it copies an entry."""
+    return bool(entry.past or entry.tables), bool(entry.model and entry.model.dimensions)
 
 
 def _check(entry: Entry) -> None:
@@ -146,6 +151,6 @@ def _check(entry: Entry) -> None:
     for partition in entry.starts:
         lanes.topic_of(partition)
     if model := entry.model:
-        fields = msgspec.structs.asdict(model)
+        fields = msgspec.to_builtins(model)
         if fields.pop("name") != entry.name or revise(entry.name, None, fields) != model:
             raise ValueError("no definition gives this model")

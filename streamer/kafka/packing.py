@@ -25,7 +25,8 @@ def pack(observations: Sequence[Observation], topics: Topics) -> Iterator[Outgoi
             yield record
     if too_large:
         raise BadObservation(
-            f"an observation with an id must fit one Kafka record of {MAX_RECORD_BYTES:,} bytes",
+            "an observation with an id or a histogram must fit one Kafka record of "
+            f"{MAX_RECORD_BYTES:,} bytes",
             "limit",
         )
 
@@ -43,7 +44,9 @@ def _records(topic: str, observations: Sequence[Observation]) -> Iterator[Outgoi
     if not observations:
         return
     value = _encode(observations)
-    is_indivisible = len(observations) == 1 and observations[0].id is not None
+    is_indivisible = len(observations) == 1 and (
+        observations[0].id is not None or observations[0].counts is None
+    )
     if len(value) <= MAX_RECORD_BYTES or is_indivisible:
         yield Outgoing(topic, value, observations=len(observations))
         return

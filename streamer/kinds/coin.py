@@ -24,7 +24,7 @@ class Coin(Kind):
     keeps_rows = False
 
     def among(self, observations: Sequence[Observation]) -> list[Observation]:
-        return [o for o in observations if o.category is None and o.counts is None]
+        return [o for o in observations if o.success is not None or o.trials is not None]
 
     def outcome(self, observation: Observation) -> Outcome:
         o = observation

@@ -19,10 +19,12 @@ class Kind(ABC):
     """The outcome that questions are about unless they name one. None: they must name one."""
     keeps_rows: bool
     """Whether a key has a row with a cell for each outcome, or just trials and successes."""
+    format: int = 1
+    """The oldest format of the store that can hold a model of this kind."""
 
     @abstractmethod
     def among(self, observations: Sequence[Observation]) -> list[Observation]:
-        """Those whose `kind` is this one, without a call for each."""
+        """Those valid ones whose `kind` is this one, without a call for each."""
 
     @abstractmethod
     def outcome(self, observation: Observation) -> Outcome:
@@ -50,5 +52,6 @@ class Kind(ABC):
 
 def not_exactly_one() -> BadObservation:
     return BadObservation(
-        'give exactly one of "success", "successes" with "trials", "category" and "counts"'
+        'give exactly one of "success", "successes" with "trials", "category", "counts" '
+        'and "amount"'
     )

@@ -69,9 +69,12 @@ def _picked(arrivals: Arrivals, rows: RowNumbers) -> Seconds:
 
 
 def _observations(events: Events) -> list[Observation]:
-    make = KINDS[events.kind].observation
+    make: Callable[..., Observation] = KINDS[events.kind].observation
     nothing: list[Any] = [None] * len(events)
-    keys, outcomes, times, ids = (nothing if c is None else c.tolist() for c in events.columns[1:])
+    keys, outcomes, times, ids = (nothing if c is None else c.tolist() for c in events.columns[1:5])
+    if events.amounts:
+        amounts = events.amounts.values.tolist()
+        return list(map(make, repeat(events.model), keys, outcomes, times, ids, amounts))
     if events.ids is None and tuple not in set(map(type, outcomes)):
         alike = Counter(zip(keys, outcomes, times, strict=True))
         if len(alike) * _WORTH_MERGING <= len(events):

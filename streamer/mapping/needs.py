@@ -34,8 +34,7 @@ class Needs:
             self._add(name)
         if mapping.success is not None:
             self._add_reading(mapping.reading(mapping.success))
-        m = mapping
-        for name in filter(None, (m.category, m.successes, m.trials, m.count, m.time, m.id)):
+        for name in mapping.value_fields:
             self._add(name)
 
         self.fields = list(self._names.values())

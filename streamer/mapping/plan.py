@@ -11,10 +11,12 @@ from streamer.core.keys import join_key
 from streamer.core.mappings import FieldMapping, Source
 from streamer.core.observations import DEFAULT_KEY, MAX_COUNT, check_model_name, text
 from streamer.core.outcomes import Outcome, repeated
+from streamer.counting.amounts import Amounts
 from streamer.counting.coded import Coded
 from streamer.counting.events import Events, RowNumbers
 from streamer.errors import BadObservation, BadRequest, quoted
 from streamer.formats.blocks import Block, Fault
+from streamer.kinds.amount import AMOUNT
 from streamer.kinds.coin import FAILURE, SUCCESS, flips
 from streamer.mapping import slips
 from streamer.mapping.chunks import Chunk
@@ -55,6 +57,7 @@ class Plan:
         tests += [self._success] if self._success else []
         self._checks = [check for test in tests for check in slips.checks_of(test)]
         self._category = self._use("category", mapping.category) if mapping.category else None
+        self._amount = self._use("amount", mapping.amount) if mapping.amount else None
         counts = mapping.successes, mapping.trials, mapping.count
         self._counts = [self._use("count", field) for field in counts if field]
         self._time = self._use("time", mapping.time) if mapping.time else None
@@ -91,6 +94,8 @@ class Plan:
             answers = self._success(rows)
             warnings.update(slips.in_success(self._success, answers, rows, sieve.kept))
             said = [Coded((FAILURE, SUCCESS), sieve.sift(answers).astype(np.intp))]
+        if amounts := self._amount and Amounts(column(self._amount)):
+            said = [Coded((AMOUNT,), np.zeros(rows.size, np.intp))]
         said += map(column, self._counts)
         times, ids = (column(use) if use else None for use in (self._time, self._id))
         if self._id and ids is not None:
@@ -112,7 +117,8 @@ class Plan:
             elif block.sources is None:
                 warnings.update(slips.not_in_cells(self._needed, rows))
         keys = parts[0] if parts else np.full(len(sieve.kept), DEFAULT_KEY, object)
-        columns: list[Any] = [c if c is None else c[kept] for c in (keys, outcomes, times, ids)]
+        columns: list[Any] = [keys, outcomes, times, ids, amounts]
+        columns = [None if each is None else each[kept] for each in columns]
         return Chunk(
             events=[Events(self.model, self.mapping.kind, kept, *columns)],
             faults=block.faults + [rows.fault(row, sieve.bad[row]) for row in sorted(sieve.bad)],

@@ -18,13 +18,18 @@ from streamer.errors import BadObservation, quoted
 from streamer.formats import values
 from streamer.formats.paths import EMPTY_LIST
 from streamer.formats.values import Unusable, Value
+from streamer.mapping.amounts import quick_amounts
 from streamer.mapping.columns import Conversion, Excluded, Mask, Quick, as_numbers, mask, plain_text
 from streamer.mapping.conditions import ORDERINGS, tester
 from streamer.mapping.times import quick_seconds
 
-RoleName: TypeAlias = Literal["condition", "key", "category", "id", "count", "time"]
+RoleName: TypeAlias = Literal["condition", "key", "category", "id", "count", "amount", "time"]
 
-_DTYPES: dict[str, type] = {"condition": bool, "time": float, "key": object, "id": object}
+_DTYPES: dict[str, type] = {
+    "condition": bool,
+    **dict.fromkeys(["time", "amount"], float),
+    **dict.fromkeys(["key", "id"], object),
+}
 _EXACT = 2**53  # below it, every integer is a float
 
 
@@ -47,6 +52,15 @@ def conversion(role: Role) -> Conversion:
         quick = _ordering(condition, spelling)
     elif role.name == "count":
         read = _unless_missing(partial(values.count, decimal=spelling.decimal))
+    elif role.name == "amount":
+        doubt_point = role.separator == ";"
+        read = _unless_missing(
+            partial(values.amount, decimal=spelling.decimal, doubt_point=doubt_point)
+        )
+        quick = partial(
+            quick_amounts,
+            has_point=spelling.decimal == "." or not (spelling.decimal or doubt_point),
+        )
     elif role.name == "time":
         read = _unless_missing(partial(values.seconds_of, mapping=spelling))
         if spelling.time_format is None:

@@ -62,6 +62,7 @@ class Belief(Answer, frozen=True, kw_only=True):
     interval: dict[str, tuple[float, float]]
     rest: Rest | None = None
     span: Span | None = None
+    warnings: list[str] = []
     hdi: dict[str, tuple[float, float] | None] | None = None
     """This and the fields below are there only when the question asks for them."""
     above: Above | None = None
@@ -90,6 +91,7 @@ class Busiest(Answer, frozen=True, kw_only=True):
     """How many keys have observations."""
     keys: list[Belief]
     span: Span | None = None
+    warnings: list[str] = []
 
 
 def belief(store: Store, question: BeliefQuestion) -> Belief:
@@ -124,6 +126,7 @@ def busiest(store: Store, question: BusiestQuestion) -> Busiest:
         total=len(totals),
         keys=[belief_of(view, key, *view.head(key), question.level) for key in keys],
         span=view.span,
+        warnings=view.warnings,
     )
 
 
@@ -187,6 +190,7 @@ def _beliefs(
                 interval=table(zip(low, high, strict=True)),
                 rest=rest,
                 span=span,
+                warnings=view.warnings,
             )
         )
     return found

@@ -13,7 +13,7 @@ from streamer.inference import density, draws, evidence, forecast
 from streamer.inference.log_gamma import rest
 from streamer.inference.posterior import Floats
 from streamer.inference.sparse import Indices, merge_others
-from streamer.queries.question import AboutCounts, Answer, Label, Level
+from streamer.queries.question import AboutCounts, Answer, Categories, Level
 from streamer.queries.view import View
 
 MOST_NUMBERS = 1_000_000
@@ -62,7 +62,7 @@ class DetailOptions(AboutCounts, frozen=True, kw_only=True):
         Annotated[int, Meta(ge=0)] | None, Meta(description="Make the draws repeatable"), _DETAIL
     ] = None
     category: Annotated[
-        Label | None,
+        Categories | None,
         Meta(description="The outcome whose rate above, next and density are about"),
         _DETAIL,
     ] = None

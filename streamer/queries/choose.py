@@ -52,6 +52,7 @@ class Choice(Answer, frozen=True, kw_only=True):
     keys: list[Chosen]
     """The named keys; with none named, those that were chosen. The most chosen is first."""
     span: Span | None = None
+    warnings: list[str] = []
 
 
 def choose(store: Store, question: ChooseQuestion) -> Choice:
@@ -81,4 +82,5 @@ def choose(store: Store, question: ChooseQuestion) -> Choice:
             for place, n in zip(listed.tolist(), times[listed].tolist(), strict=True)
         ],
         span=view.span,
+        warnings=view.warnings,
     )

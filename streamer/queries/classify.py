@@ -51,6 +51,7 @@ class Classification(Answer, frozen=True, kw_only=True):
     total: int
     keys: list[Candidate]
     span: Span | None = None
+    warnings: list[str] = []
 
 
 def classify(store: Store, question: ClassifyQuestion) -> Classification:
@@ -84,4 +85,5 @@ def classify(store: Store, question: ClassifyQuestion) -> Classification:
             for negated, key, key_prior in heapq.nsmallest(question.limit, order)
         ],
         span=view.span,
+        warnings=view.warnings,
     )

@@ -98,7 +98,7 @@ def compare(store: Store, question: CompareQuestion) -> Comparison:
     # A strong prior can favour another key than the counts do; then nothing is settled.
     is_won = p_value <= ALPHA and keys[int(place)] == favourite.key
 
-    warnings = _unseen(view, rows)
+    warnings = view.warnings + _unseen(view, rows)
     if split and split.mismatch:
         warnings.append(_mismatch(split, trials))
     return Comparison(

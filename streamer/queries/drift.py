@@ -12,7 +12,7 @@ from streamer.inference.changepoint import THRESHOLD, change_points
 from streamer.inference.posterior import predictive
 from streamer.inference.sparse import stacks
 from streamer.queries.grid import Estimate, Grid, estimates, grid_of, stated_prior
-from streamer.queries.question import AboutCounts, Answer, Label, Level, Span
+from streamer.queries.question import AboutCounts, Answer, Categories, Label, Level, Span
 from streamer.queries.view import View
 from streamer.queries.yes_or_no import view_of_steps
 from streamer.store.protocol import Store
@@ -35,7 +35,9 @@ class DriftQuestion(AboutCounts, frozen=True, kw_only=True):
         float,
         Meta(ge=0, le=1, description="The smallest change worth reporting: 0.05 is five points"),
     ] = 0.0
-    category: Annotated[Label | None, Meta(description="Look only at this outcome's share")] = None
+    category: Annotated[
+        Categories | None, Meta(description="Look only at this outcome's share")
+    ] = None
     level: Level = 0.95
     limit: Annotated[int, Meta(ge=1, le=1_000, description="How many keys")] = 20
 
@@ -80,6 +82,7 @@ class Drift(Answer, frozen=True, kw_only=True):
     """Of `total` keys with counts in the span, `changed` have drifted."""
     keys: list[KeyDrift]
     span: Span | None
+    warnings: list[str] = []
 
 
 def drift(store: Store, question: DriftQuestion) -> Drift:
@@ -134,6 +137,7 @@ def drift(store: Store, question: DriftQuestion) -> Drift:
         total=len(grid.keys),
         keys=keys,
         span=view.span,
+        warnings=view.warnings,
     )
 
 

@@ -44,6 +44,7 @@ class FittedPrior(Answer, frozen=True, kw_only=True):
     """The prior that the fit would replace. It has no bearing on the fit."""
     category: str | None = None
     span: Span | None = None
+    warnings: list[str] = []
 
 
 def fit_prior(store: Store, question: FitPriorQuestion) -> FittedPrior:
@@ -70,6 +71,7 @@ def fit_prior(store: Store, question: FitPriorQuestion) -> FittedPrior:
         current_prior=view.prior,
         category=yes,
         span=view.span,
+        warnings=view.warnings,
     )
 
 

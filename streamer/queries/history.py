@@ -10,7 +10,7 @@ from streamer.core.observations import DEFAULT_KEY, KindName
 from streamer.core.times import format_duration, parse_duration
 from streamer.inference.running import running_counts
 from streamer.queries.grid import estimates, grid_of, whole
-from streamer.queries.question import AboutCounts, Answer, Label, Level, Span
+from streamer.queries.question import AboutCounts, Answer, Categories, Label, Level, Span
 from streamer.queries.view import View
 from streamer.queries.yes_or_no import view_of_steps
 from streamer.store.protocol import Store
@@ -26,7 +26,7 @@ class HistoryQuestion(AboutCounts, frozen=True, kw_only=True):
         str | int | None, Meta(description="Rest each step's belief on only this much time: 7d")
     ] = None
     category: Annotated[
-        Label | None, Meta(description="Follow this outcome, not the ten commonest")
+        Categories | None, Meta(description="Follow this outcome, not the ten commonest")
     ] = None
     level: Level = 0.95
     limit: Annotated[
@@ -55,6 +55,7 @@ class History(Answer, frozen=True, kw_only=True):
     rolling: str | None
     steps: list[Step]
     span: Span | None
+    warnings: list[str] = []
 
 
 def history(store: Store, question: HistoryQuestion) -> History:
@@ -97,6 +98,7 @@ def history(store: Store, question: HistoryQuestion) -> History:
         rolling=format_duration(rolling * view.model.step) if rolling else None,
         steps=steps,
         span=view.span,
+        warnings=view.warnings,
     )
 
 

@@ -42,6 +42,10 @@ class ModelInfo(Answer, frozen=True, kw_only=True):
     """How many records of its topic the mapping has left out, by cause, commonest first."""
     warnings: list[str]
     """What looks like a slip in the mapping."""
+    dimensions: list[str] | None = None
+    """The names of the parts of its keys."""
+    resolution: float | None = None
+    digits: int | None = None
 
 
 class Models(Answer, frozen=True, kw_only=True):
@@ -52,7 +56,8 @@ def model(store: Store, question: ModelQuestion) -> ModelInfo:
     reading = store.read(question.model)
     m, newest = reading.model, reading.newest
     prior, skips = m.prior, store.skips(reading.entry) if m.source else Skips()
-    if outcomes := KINDS[m.kind].outcomes:
+    is_amount = m.kind == "amount"
+    if not is_amount and (outcomes := KINDS[m.kind].outcomes):
         prior = dict(zip(outcomes, pseudo_counts(prior, outcomes), strict=True))
     return ModelInfo(
         name=m.name,
@@ -69,6 +74,9 @@ def model(store: Store, question: ModelQuestion) -> ModelInfo:
         newest=format_time(newest * m.step) if m.step and newest is not None else None,
         skipped=dict(skips.causes.most_common()),
         warnings=skips.standing,
+        dimensions=list(m.key_parts) or None,
+        resolution=m.scale.resolution if is_amount else None,
+        digits=m.scale.digits if is_amount else None,
     )
 
 

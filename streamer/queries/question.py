@@ -5,11 +5,19 @@ from typing import Annotated, TypeAlias
 import msgspec
 from msgspec import Meta
 
+from streamer.errors import BadRequest
+
 Level: TypeAlias = Annotated[
     float, Meta(gt=0, lt=1, description="The probability that an interval holds")
 ]
 Label: TypeAlias = Annotated[str, Meta(max_length=1024)] | int
 """A key or a category. The integer 500 means "500", so read it through `str`."""
+Categories: TypeAlias = Label
+"""What a question takes as one outcome."""
+Quantile: TypeAlias = Annotated[
+    Annotated[float, Meta(gt=0, lt=1)] | None,
+    Meta(description="Of amounts: this quantile, such as 0.99, in place of the mean"),
+]
 
 _TIME = Meta(extra={"heading": "Time"})
 
@@ -35,6 +43,10 @@ class AboutCounts(Question, frozen=True, kw_only=True):
         float | str | list[float] | dict[str, float] | None,
         Meta(description="Use this prior instead of the model's: jeffreys, 0.5 or 10,90"),
     ] = None
+
+
+class NotForAmounts(BadRequest):
+    """A question about outcomes met an amount model. The registry may have a form for that."""
 
 
 class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):

@@ -14,7 +14,7 @@ from streamer.inference.posterior import Floats
 from streamer.inference.summary import beta_summary
 from streamer.kinds.coin import SUCCESS
 from streamer.queries.grid import whole
-from streamer.queries.question import AboutCounts, Answer, Label
+from streamer.queries.question import AboutCounts, Answer, Categories
 from streamer.queries.view import Counts, View
 from streamer.queries.yes_or_no import YesOrNo
 
@@ -27,7 +27,8 @@ class AboutRates(AboutCounts, frozen=True, kw_only=True):
     """The base of questions about each key's rate of one outcome."""
 
     category: Annotated[
-        Label | None, Meta(description="The outcome that counts as a success; a coin needs none")
+        Categories | None,
+        Meta(description="The outcome that counts as a success; a coin needs none"),
     ] = None
 
 

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, get_type_hints
 
 from streamer.core.parsing import parse
 from streamer.errors import BadRequest, quoted, suggestion
-from streamer.queries.question import Answer, Question
+from streamer.queries.question import Answer, NotForAmounts, Question
 from streamer.store.protocol import Store
 
 # Imported when first asked, so that a command pays only for its own question.
@@ -28,6 +28,9 @@ QUESTIONS = {
     "top": "streamer.queries.top:top",
 }
 
+# These take the same question, and answer it about an amount model. The others refuse one.
+OF_AMOUNTS: dict[str, str] = {}
+
 
 class Asker(NamedTuple):
     """A question's type, the function that answers it, and the answer's type."""
@@ -37,17 +40,31 @@ class Asker(NamedTuple):
     answer: type[Answer]
 
 
-@cache
 def asker(name: str) -> Asker:
     if name not in QUESTIONS:
         raise BadRequest(f"there is no question {quoted(name)}{suggestion(name, QUESTIONS)}")
-    module, _, attribute = QUESTIONS[name].partition(":")
-    function = getattr(import_module(module), attribute)
-    hints = get_type_hints(function)
-    return Asker(hints["question"], function, hints["return"])
+    return _imported(QUESTIONS[name])
+
+
+def askers(name: str) -> list[Asker]:
+    """The question's form for outcomes and, if it has one, its form for amounts."""
+    return [asker(name), *([_imported(OF_AMOUNTS[name])] if name in OF_AMOUNTS else [])]
 
 
 def ask(store: Store, name: str, fields: Mapping[str, object], strict: bool = True) -> Answer:
     """Answer the question `name`. Unless `strict`, text may stand for numbers and booleans."""
-    question, function, _ = asker(name)
-    return function(store, parse(fields, question, strict))
+    question = parse(fields, asker(name).question, strict)
+    try:
+        return asker(name).function(store, question)
+    except NotForAmounts:  # found out by reading the model, which saves the others a round trip
+        if name not in OF_AMOUNTS:
+            raise
+    return _imported(OF_AMOUNTS[name]).function(store, question)
+
+
+@cache
+def _imported(place: str) -> Asker:
+    module, _, attribute = place.partition(":")
+    function = getattr(import_module(module), attribute)
+    hints = get_type_hints(function)
+    return Asker(hints["question"], function, hints["return"])

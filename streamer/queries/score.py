@@ -18,7 +18,7 @@ from streamer.inference.posterior import Floats
 from streamer.inference.sparse import Indices, stacks
 from streamer.queries.grid import Grid, grid_of, stated_prior, whole
 from streamer.queries.held_out import Event, HeldOut
-from streamer.queries.question import AboutCounts, Answer, Label, Span
+from streamer.queries.question import AboutCounts, Answer, Categories, Label, Span
 from streamer.queries.view import Counts, View
 from streamer.store.protocol import Store
 
@@ -32,7 +32,7 @@ class ScoreQuestion(AboutCounts, frozen=True, kw_only=True):
         list[Event] | None, Meta(description="Held-out observations; their model may be left out")
     ] = None
     category: Annotated[
-        Label | None, Meta(description="Score this category against all others, as a coin")
+        Categories | None, Meta(description="Score this category against all others, as a coin")
     ] = None
 
 
@@ -80,6 +80,7 @@ class Score(Answer, frozen=True, kw_only=True):
     """`auc` and `roc` need held-out events of a yes or no, with at least one of each."""
     calibration: list[Bin] | None = None
     span: Span | None = None
+    warnings: list[str] = []
 
 
 def score(store: Store, question: ScoreQuestion) -> Score:
@@ -107,6 +108,7 @@ def _score(view: View, prequential: bool, observations: float, loss: float | Non
         log_loss=loss,
         perplexity=None if loss is None else math.exp(loss),
         span=view.span,
+        warnings=view.warnings,
     )
 
 

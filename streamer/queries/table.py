@@ -12,7 +12,7 @@ from streamer.inference.bayes import marginal
 from streamer.inference.posterior import predictive
 from streamer.queries.grid import grid_of, stated_prior, whole
 from streamer.queries.key_prior import KeyPrior, key_probabilities
-from streamer.queries.question import AboutCounts, Answer, Label, Span
+from streamer.queries.question import AboutCounts, Answer, Categories, Span
 from streamer.queries.view import View
 from streamer.store.protocol import Store
 
@@ -21,7 +21,7 @@ class TableQuestion(AboutCounts, frozen=True, kw_only=True):
     """Joint, marginal and conditional probabilities. They take in all keys, listed or not."""
 
     key_prior: KeyPrior = None
-    category: Annotated[Label | None, Meta(description="List only this outcome")] = None
+    category: Annotated[Categories | None, Meta(description="List only this outcome")] = None
     limit: Annotated[int, Meta(ge=1, le=1_000, description="How many keys, likeliest first")] = 20
     columns: Annotated[int, Meta(ge=1, le=200, description="How many outcomes")] = 20
 
@@ -50,6 +50,7 @@ class Table(Answer, frozen=True, kw_only=True):
     """The marginal probability of each listed outcome."""
     keys: list[TableRow]
     span: Span | None = None
+    warnings: list[str] = []
 
 
 def table(store: Store, question: TableQuestion) -> Table:
@@ -89,4 +90,5 @@ def table(store: Store, question: TableQuestion) -> Table:
             for row, i in enumerate(shown)
         ],
         span=view.span,
+        warnings=view.warnings,
     )

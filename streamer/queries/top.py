@@ -46,6 +46,7 @@ class Top(Answer, frozen=True, kw_only=True):
     offset: int
     keys: list[Ranked]
     span: Span | None = None
+    warnings: list[str] = []
 
 
 def top(store: Store, question: TopQuestion) -> Top:
@@ -68,6 +69,7 @@ def top(store: Store, question: TopQuestion) -> Top:
         offset=question.offset,
         keys=[Ranked(rank=rank, **fields) for rank, fields in ranked],
         span=view.span,
+        warnings=view.warnings,
     )
 
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from streamer.core.times import format_duration, format_time, parse_duration
 from streamer.errors import BadRequest, Conflict, quoted, suggestion
 from streamer.inference.posterior import Floats
 from streamer.kinds import KINDS
-from streamer.queries.question import AboutCounts, Span
+from streamer.queries.question import AboutCounts, NotForAmounts, Span
 from streamer.store.protocol import Row, Store
 
 Counts = Mapping[str, float]
@@ -25,6 +26,9 @@ class View:
     With `needs_steps`, the question is about history even if it has no time option.
     """
 
+    takes_amounts: ClassVar[bool] = False
+    """If it does, an amount model's rows have one outcome, which counts its events."""
+
     def __init__(
         self, store: Store, question: AboutCounts, key: str | None = None, needs_steps: bool = False
     ) -> None:
@@ -33,6 +37,13 @@ class View:
         self.reading = store.read(question.model, key, brief=True)
         self.entry, self.model = self.reading.entry, self.reading.model
         self.kind = KINDS[self.model.kind]
+        if self.model.kind == "amount" and not self.takes_amounts:
+            raise NotForAmounts(
+                f'"{self.model.name}" has amounts, and this question is about outcomes; for '
+                "amounts there are query, history, drift, top, compare, choose and rate"
+            )
+        self.warnings: list[str] = []
+        """What the asker should know. Every answer carries them."""
         self.prior: Prior = self.model.prior
         if question.prior is not None:
             self.prior = parse_prior(question.prior, self.model.outcomes)

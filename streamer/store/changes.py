@@ -2,12 +2,15 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import msgspec
 
 from streamer.core.models import Entry, Model
 from streamer.store.count_table import CountTable
+
+if TYPE_CHECKING:  # it imports NumPy, which a producer never needs
+    from streamer.store.histogram_table import HistogramTable
 
 MAX_DEAD_LETTERS = 10_000
 MAX_WARNINGS = 1_000
@@ -54,6 +57,8 @@ class Increments:
         self.model: Model = entry.model
         self.lifetime = CountTable()
         self.steps: defaultdict[int, CountTable] = defaultdict(CountTable)
+        self.amounts: list[HistogramTable] = []
+        """Each counts for life, and in its step if it has one."""
         self.ids = Ids()
         self.clock: int | None = None
         """When the latest of those ids arrived."""
@@ -73,6 +78,14 @@ class Increments:
         """The steps, less those that the newest of them has already pushed out of history."""
         horizon = self.model.horizon(max(self.steps), now) if self.steps else 0
         return {step: table for step, table in self.steps.items() if step >= horizon}
+
+    def histograms(self, now: float) -> "HistogramTable":
+        """One for each key, for life and in each kept step, in the order of the steps."""
+        from streamer.store.histogram_table import HistogramTable
+
+        table = HistogramTable.joined(self.model.scale, self.amounts)
+        in_steps = table.summed(among=list(self.kept_steps(now)))
+        return HistogramTable.joined(self.model.scale, [table.for_life(), in_steps])
 
 
 class DeadLetter(msgspec.Struct, frozen=True):

@@ -3,6 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 
+NO_STEP = -(2**40)
+"""Of what counts for life, and in no step of history."""
+
 
 class CountTable(defaultdict[str, Counter[str]]):
     """By outcome, then by key: so a run of events with one outcome is counted by its keys alone."""

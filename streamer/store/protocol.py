@@ -1,13 +1,16 @@
 """What a store does. It adds integers and keeps definitions; it knows no statistics."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Protocol, TypeAlias
+from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 import msgspec
 
 from streamer.core.models import Catalog, Entry, Model
 from streamer.errors import Conflict
 from streamer.store.changes import Changes, DeadLetter, Seen, Skips
+
+if TYPE_CHECKING:  # it imports NumPy, which a producer never needs
+    from streamer.store.histogram_table import HistogramTable
 
 FORMAT = 2
 """The newest. A store has the oldest format that could say all that it was given."""
@@ -124,6 +127,11 @@ class Store(Protocol):
         self, entry: Entry, key: str, first: int, last: int, only: str | None = None
     ) -> dict[int, Row]:
         """One key's counts in each step from `first` to `last` that has any, in order."""
+
+    def histograms(
+        self, entry: Entry, keys: Sequence[str] | None = None, steps: range | None = None
+    ) -> "HistogramTable":
+        """An amount model's: of these keys or all, in each of these steps or else for life."""
 
     def recall(self, entry: Entry, names: Sequence[str]) -> list[Seen | None]:
         """What is remembered of each id, by the name that `id_names` gives it."""

@@ -3,7 +3,7 @@
 import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
@@ -21,6 +21,7 @@ from streamer.store.changes import (
     Skips,
     split_id_name,
 )
+from streamer.store.count_table import NO_STEP
 from streamer.store.protocol import (
     LISTED,
     Fenced,
@@ -34,6 +35,9 @@ from streamer.store.protocol import (
 )
 from streamer.store.redis_clock import RedisClock
 from streamer.store.redis_server import RedisServer
+
+if TYPE_CHECKING:  # it imports NumPy, which a producer never needs
+    from streamer.store.histogram_table import HistogramTable
 
 _REFUSALS = {"stale": Stale, "fenced": Fenced, "ids": IdsChanged, "limit": OverLimit}
 _COSTLY_PAGE = 500
@@ -118,6 +122,7 @@ class RedisStore:
             "new_stamp": secrets.token_hex(8) if changes.created else changes.stamp,
             "now": round(now),
             "created": _encoded(changes.created),
+            "format": format_for(changes.created),
             "based_on": changes.based_on and [(n, _json(e)) for n, e in changes.based_on.items()],
             "most_models": MAX_MODELS,
             "models": [
@@ -202,6 +207,20 @@ class RedisStore:
         self, entry: Entry, key: str, first: int, last: int, only: str | None = None
     ) -> dict[int, Row]:
         return self._rows(entry, only).history(key, first, last)
+
+    def histograms(
+        self, entry: Entry, keys: Sequence[str] | None = None, steps: range | None = None
+    ) -> "HistogramTable":
+        from streamer.store.packed_histograms import table_of
+        from streamer.store.redis_histograms import of_keys, of_steps
+
+        prefix, scale = self._prefix(entry), _model(entry).scale
+        if keys is not None:
+            found = of_keys(self._server, prefix, list(dict.fromkeys(keys)), steps)
+        else:
+            busy = [NO_STEP] if steps is None else filter(steps.__contains__, self.steps(entry))
+            found = of_steps(self._server, prefix, busy, scale)
+        return table_of(scale, list(found))
 
     def recall(self, entry: Entry, names: Sequence[str]) -> list[Seen | None]:
         new, old = (paged.values(self._server, held, names) for held in self._id_hashes(entry))

@@ -1,13 +1,14 @@
 """How a model's counts and ids are spelled as Redis hashes. docs/storage.md describes the whole."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import TypeAlias
 
 from streamer.core.models import MAX_TOTAL, Model
 from streamer.core.revisions import digest
 from streamer.kinds import KINDS
+from streamer.kinds.amount import AMOUNT
 from streamer.kinds.coin import FAILURE, SUCCESS
 from streamer.store.changes import Increments, Mark, Seen, Skips
 from streamer.store.count_table import CountTable
@@ -47,6 +48,7 @@ def commit_arguments(
         "most_observations": max(MAX_TOTAL - total, -1),
         "outcomes": [part for outcome, n in outcomes.items() for part in (outcome, str(n))],
         "hashes": hashes,
+        "histograms": _histograms(increments, now),
         "oldest": min(steps, default=None),
         "newest": max(steps, default=None),
         "ids": increments.ids.names,
@@ -80,10 +82,15 @@ def coin_row(trials: int, successes: int) -> Row:
     return {SUCCESS if successes else FAILURE: trials} if trials > 0 else {}
 
 
+def pair_reader(model: Model) -> Callable[[int, int], Row]:
+    """What makes a row of a key's total and its successes. Amounts have only the total."""
+    return coin_row if model.kind != "amount" else lambda n, _: {AMOUNT: n} if n > 0 else {}
+
+
 def row_of(model: Model, reply: Sequence[str]) -> Row:
-    """A row from a coin's trials and successes, or from a hash's fields and values."""
+    """A row from a key's total and successes, or from a hash's fields and values."""
     if reply and not KINDS[model.kind].keeps_rows:
-        return coin_row(int(reply[0] or 0), int(reply[1] or 0))
+        return pair_reader(model)(int(reply[0] or 0), int(reply[1] or 0))
     return dict(zip(reply[::2], map(int, reply[1::2]), strict=True))
 
 
@@ -100,6 +107,14 @@ def _id_value(seen: Seen | None) -> str:
     if seen is None:
         return ""
     return f"{seen.arrived}:{_FLIP_LETTERS[seen.success]}:{'' if seen.step is None else seen.step}"
+
+
+def _histograms(increments: Increments, now: float) -> Sequence[object]:
+    if not increments.amounts:
+        return ()
+    from streamer.store.redis_histograms import commit_argument  # which imports NumPy
+
+    return commit_argument(increments.histograms(now))
 
 
 def _table(prefix: str, model: Model, table: CountTable) -> Iterator[_Hash]:

@@ -63,7 +63,7 @@ class RowPages:
 
     def __init__(self, server: RedisServer, prefix: str, model: Model, only: str | None) -> None:
         self._server, self._prefix, self._model, self._only = server, prefix, model, only
-        self._layout = "coin"
+        self._layout, self._of_pair = "coin", spelling.pair_reader(model)
         if KINDS[model.kind].keeps_rows:
             self._layout = "row" if only is None else "only"
 
@@ -74,7 +74,7 @@ class RowPages:
         while cursor != "0":
             cursor, keys, found = self._run("table", table, cursor or 0)
             if self._layout == "coin":
-                coins = map(spelling.coin_row, map(int, found[0]), map(int, found[1]))
+                coins = map(self._of_pair, map(int, found[0]), map(int, found[1]))
                 rows.update(zip(keys, coins, strict=True))
             else:
                 named = zip(keys, self._complete(table, keys, found), strict=True)
@@ -109,7 +109,7 @@ class RowPages:
 
     def _row(self, reply: Sequence[str]) -> Row:
         if reply and self._layout != "row":
-            return spelling.coin_row(int(reply[0]), int(reply[1]))
+            return self._of_pair(int(reply[0]), int(reply[1]))
         return spelling.row_of(self._model, reply)
 
     def _scan(self, table: str, key: str) -> Row:

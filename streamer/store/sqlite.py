@@ -3,7 +3,9 @@
 import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
+from importlib.resources import files
 from sqlite3 import Connection
+from typing import TYPE_CHECKING
 
 import msgspec
 from msgspec.structs import astuple
@@ -11,9 +13,13 @@ from msgspec.structs import astuple
 from streamer.core.models import MAX_CATEGORIES, MAX_MODELS, MAX_TOTAL, Catalog, Entry, decode_entry
 from streamer.store import sqlite_rows
 from streamer.store.changes import Changes, DeadLetter, Increments, Seen, Skips, split_id_name
+from streamer.store.count_table import NO_STEP
 from streamer.store.protocol import LISTED, IdsChanged, OverLimit, Reading, Row, Stale, format_for
 from streamer.store.sqlite_file import SqliteFile
 from streamer.store.sqlite_rows import MODEL_ID
+
+if TYPE_CHECKING:
+    from streamer.store.histogram_table import HistogramTable
 
 
 class SqliteStore:
@@ -67,10 +73,9 @@ class SqliteStore:
 
     def expire(self, entry: Entry, floor: int) -> None:
         with self._file.writing() as db:
-            for table in ("history", "steps"):
-                db.execute(
-                    f"DELETE FROM {table} WHERE model = {MODEL_ID} AND step < ?", _of(entry, floor)
-                )
+            old = f"model = {MODEL_ID} AND step > {NO_STEP} AND step < ?"
+            for table in ("history", "steps", *_added_tables(db)):
+                db.execute(f"DELETE FROM {table} WHERE {old}", _of(entry, floor))
             db.execute(
                 "UPDATE models SET oldest = max(oldest, ?3) WHERE name = ?1 AND generation = ?2",
                 _of(entry, floor),
@@ -116,6 +121,14 @@ class SqliteStore:
     ) -> dict[int, Row]:
         with self._file.reading() as db:
             return sqlite_rows.history(db, entry, key, first, last, only)
+
+    def histograms(
+        self, entry: Entry, keys: Sequence[str] | None = None, steps: range | None = None
+    ) -> "HistogramTable":
+        from streamer.store import sqlite_histograms
+
+        with self._file.reading() as db:
+            return sqlite_histograms.read(db, entry, keys, steps)
 
     def recall(self, entry: Entry, names: Sequence[str]) -> list[Seen | None]:
         with self._file.reading() as db:
@@ -202,11 +215,22 @@ def _recall(db: Connection, entry: Entry, names: Sequence[str]) -> list[Seen | N
     return [seen and _seen(*seen) for seen in found]
 
 
+def _added_tables(db: Connection) -> list[str]:
+    """Those that a file has only once a model has needed them."""
+    return [
+        name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE name = 'histograms'")
+    ]
+
+
 def _put(db: Connection, entries: Sequence[Entry]) -> str:
+    if any(entry.model and entry.model.kind == "amount" for entry in entries):
+        for statement in files(__package__).joinpath("histograms.sql").read_text().split(";"):
+            db.execute(statement)  # executescript would end the transaction
+    added = _added_tables(db)
     for entry in entries:
         older = "SELECT id FROM models WHERE name = ? AND generation != ?"
         for stale in db.execute(older, _of(entry)).fetchall():
-            for table in ("counts", "keys", "outcomes", "history", "steps", "ids"):
+            for table in ("counts", "keys", "outcomes", "history", "steps", "ids", *added):
                 db.execute(f"DELETE FROM {table} WHERE model = ?", stale)
             db.execute("DELETE FROM models WHERE id = ?", stale)
         db.execute(
@@ -265,6 +289,11 @@ def _add(db: Connection, increments: Increments, now: float) -> None:
             "newest = max(coalesce(newest, ?2), ?2) WHERE id = ?3",
             [min(steps), max(steps), model],
         )
+
+    if increments.amounts:
+        from streamer.store import sqlite_histograms
+
+        sqlite_histograms.add(db, model, increments.histograms(now))
 
     forgotten = int(now) - increments.model.remember
     db.execute("DELETE FROM ids WHERE model = ? AND arrived < ?", [model, forgotten])

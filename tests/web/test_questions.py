@@ -141,7 +141,7 @@ class Slow(Question, frozen=True, kw_only=True):
     """A question that HTTP has never heard of."""
 
     model: str
-    words: list[str] = []  # noqa: RUF012
+    words: list[str] = []
 
 
 class Echo(Answer, frozen=True, kw_only=True):

@@ -95,9 +95,60 @@ local function keep_head(prefix, key, fields)
   end
 end
 
+-- The parts of a histogram as one. Limbs carry at 2^48, so every number stays exact.
+local function folded(parts)
+  local sum, counts, buckets, ordered = parts[2], {}, {}, {}
+  for i = 2, #parts do
+    local part = parts[i]
+    if i > 2 then
+      sum[1], sum[2] = math.min(sum[1], part[1]), math.max(sum[2], part[2])
+      sum[3] = math.min(sum[3], part[3])
+      for limb = 4, 10 do
+        sum[limb] = sum[limb] + part[limb]
+        if limb ~= 6 and limb ~= 10 and math.abs(sum[limb]) >= 2^48 then
+          local carry = math.modf(sum[limb] / 2^48)
+          sum[limb], sum[limb + 1] = sum[limb] - carry * 2^48, sum[limb + 1] + carry
+        end
+      end
+    end
+    local own, n = part[11], part[12]
+    for j = 1, #own do counts[own[j]] = (counts[own[j]] or 0) + n[j] end
+  end
+  for bucket, n in pairs(counts) do
+    if n ~= 0 then buckets[#buckets + 1] = bucket end
+  end
+  table.sort(buckets)
+  for j = 1, #buckets do ordered[j] = counts[buckets[j]] end
+  sum[11], sum[12] = buckets, ordered
+  return cmsgpack.pack(sum)
+end
+
+-- A commit appends its part, and the parts are folded only when they have doubled the value. So the
+-- work follows what is added, and not what the key holds.
+local function add_histograms(name, keys, lengths, bytes)
+  local HEAD, at = '>BHBI4', 1  -- in MessagePack: an array's length, and then its first number
+  for first = 1, #keys, PAGE do
+    local last, changed = math.min(first + PAGE - 1, #keys), {}
+    for i, held in ipairs(call('HMGET', name, unpack(keys, first, last))) do
+      local length = lengths[first + i - 1]
+      local part, value = bytes:sub(at, at + length - 1)
+      at = at + length
+      if held then
+        local _, items, _, size = struct.unpack(HEAD, held)
+        value = struct.pack(HEAD, 0xdc, items + 1, 0xce, size) .. held:sub(9) .. part
+        if #value > 2 * size + 64 then part, value = folded(cmsgpack.unpack(value)) end
+      end
+      changed[2 * i - 1] = keys[first + i - 1]
+      changed[2 * i] = value or struct.pack(HEAD, 0xdc, 2, 0xce, 8 + #part) .. part
+    end
+    call('HSET', name, unpack(changed))
+  end
+end
+
 for _, entry in ipairs(c.created) do call('HSET', models, entry[1], entry[2]) end
 if c.new_stamp ~= c.stamp then
-  call('HSET', meta, 'stamp', c.new_stamp, 'format', call('HGET', meta, 'format') or 1)
+  local format = math.max(c.format, tonumber(call('HGET', meta, 'format') or 1))
+  call('HSET', meta, 'stamp', c.new_stamp, 'format', format)
 end
 
 for _, m in ipairs(c.models) do
@@ -117,6 +168,7 @@ for _, m in ipairs(c.models) do
       if hash[1]:sub(1, 4) == 'row:' then keep_head(m.prefix, hash[1]:sub(5), hash[2]) end
     end
   end
+  for _, h in ipairs(m.histograms) do add_histograms(m.prefix .. h[1], unpack(h, 2)) end
   if m.newest then
     stretch(m.prefix .. 'state', 'oldest', m.oldest, math.min)
     stretch(m.prefix .. 'state', 'newest', m.newest, math.max)

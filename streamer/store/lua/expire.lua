@@ -23,7 +23,7 @@ for i = 1, #page[2], 2 do
       end
     end
     if budget <= 0 then return cursor end
-    call('UNLINK', at .. 'keys', at .. 'successes')
+    call('UNLINK', at .. 'keys', at .. 'successes', at .. 'histograms')
     call('HDEL', prefix .. 'steps', step)
     budget = budget - 2
   end

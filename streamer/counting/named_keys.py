@@ -1,0 +1,30 @@
+"""Keys that are given as parts by dimension."""
+
+import numpy as np
+from msgspec.structs import replace
+
+from streamer.core.keys import ordered_key
+from streamer.core.models import Model
+from streamer.counting.coded import coded
+from streamer.counting.events import Events, objects
+from streamer.errors import BadObservation
+
+
+def first_dimensions(events: Events) -> tuple[str, ...]:
+    """Those of the first key that names any."""
+    keys = events.keys.tolist() if events.has_named_keys else ()
+    return tuple(dict(next((key for key in keys if not isinstance(key, str)), ())))
+
+
+def in_order(model: Model, events: Events) -> tuple[Events, dict[int, BadObservation]]:
+    """With every key as text; and by position, why some have none."""
+    keys, texts, errors = coded(events.keys.tolist(), len(events)), [], {}
+    for code, key in enumerate(keys.values):
+        try:
+            texts.append(ordered_key(model.name, model.key_parts, key))
+        except BadObservation as error:
+            texts.append("")
+            errors[code] = error.with_traceback(None)
+    bad = np.flatnonzero(np.isin(keys.codes, list(errors))).tolist()
+    ordered = replace(events, keys=objects(texts, len(texts))[keys.codes], has_named_keys=False)
+    return ordered, {at: errors[keys.codes[at]] for at in bad}
