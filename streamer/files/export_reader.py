@@ -25,10 +25,12 @@ class Opening(msgspec.Struct):
     version: int
 
 
-class Defined(msgspec.Struct):
+class Defined(msgspec.Struct, omit_defaults=True):
     streamer: Literal["model"]
     name: str
     definition: dict[str, Any]
+    dimensions: list[str] | None = None
+    """Beside the definition, where a reader of format 1 passes over them."""
 
 
 class Closing(msgspec.Struct):
@@ -77,6 +79,8 @@ def _survey(copy: IO[str], name: str) -> tuple[dict[str, dict[str, object]], int
             first = number
         elif lines == len(definitions) + 1 and (defined := _decoded(line, Defined)):
             definitions[defined.name], first = defined.definition, number
+            if defined.dimensions:
+                defined.definition["dimensions"] = defined.dimensions
         lines, last, final = lines + 1, number, line
     closing = _decoded(final, Closing)
     if closing is None:

@@ -8,21 +8,26 @@ from contextlib import suppress
 from itertools import chain, islice
 from os import PathLike, fspath
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import msgspec
+from msgspec import UNSET
 
 from streamer.core.models import Model
 from streamer.core.observations import MAX_COUNT, Observation
 from streamer.core.times import LONG_AGO
 from streamer.errors import Unavailable, printable
+from streamer.files import export_amounts
 from streamer.files.export_reader import Closing, Defined, Opening
 from streamer.kinds import KINDS
 from streamer.kinds.coin import FAILURE, SUCCESS
 from streamer.store import lanes
-from streamer.store.protocol import Reading, Row, Store, format_for
+from streamer.store.protocol import Reading, Row, Store
 
 _CATEGORIES_A_LINE = 100
+
+_Flips: TypeAlias = defaultdict[int | None, list[tuple[str, str, bool]]]
+"""By step: the key, the id and the outcome of each flip that has an id."""
 
 
 class Export(NamedTuple):
@@ -41,13 +46,14 @@ def export(store: Store, model: str | None = None) -> Export:
         if reading.model.source
         and any(lane.endswith(lanes.mapped("", reading.entry)) for lane in read_lanes)
     ]
-    version = format_for(r.entry for r in readings if r.model.name not in detached)
+    models = [_detached(r.model) if r.model.name in detached else r.model for r in readings]
+    version = max((model.format for model in models), default=1)
 
     def lines() -> Iterator[bytes]:
         number = 0
         for item in chain(
             [Opening("export", version)],
-            (_defined(r.model, with_source=r.model.name not in detached) for r in readings),
+            map(_defined, models),
             (o for reading in readings for o in _observations(store, reading, time.time())),
         ):
             number += 1
@@ -82,18 +88,21 @@ def chosen(store: Store, model: str | None) -> list[str]:
     return sorted(store.catalog().models) if model is None else [store.read(model).model.name]
 
 
-def _defined(model: Model, with_source: bool) -> Defined:
-    definition = msgspec.structs.asdict(model)
-    del definition["name"]
-    if not (with_source and model.source):
+def _detached(model: Model) -> Model:
+    return msgspec.structs.replace(model, source=None, dimensions=model.key_parts or UNSET)
+
+
+def _defined(model: Model) -> Defined:
+    definition = msgspec.to_builtins(model)
+    if not model.source:
         del definition["source"]
-    return Defined("model", model.name, definition)
+    return Defined("model", definition.pop("name"), definition, definition.pop("dimensions", None))
 
 
 def _observations(store: Store, reading: Reading, now: float) -> Iterator[Observation]:
     """Ids are read first and lifetime counts last, so that each holds all that came before it."""
     model, entry = reading.model, reading.entry
-    flips: defaultdict[int | None, list[tuple[str, str, bool]]] = defaultdict(list)
+    flips: _Flips = defaultdict(list)
     for key, id_, seen in store.ids(entry):
         if now - seen.arrived > model.remember:
             continue
@@ -102,16 +111,26 @@ def _observations(store: Store, reading: Reading, now: float) -> Iterator[Observ
         else:
             flips[seen.step].append((key, id_, seen.success))
 
-    in_steps: Counter[tuple[str, str]] = Counter()
     reading = store.read(model.name)
+    horizon = reading.horizon(now)
+    steps = [] if horizon is None else [step for step in store.steps(entry) if step >= horizon]
+    if model.kind == "amount":
+        yield from export_amounts.observations(store, entry, steps)
+    else:
+        yield from _of_rows(store, reading, steps, flips)
     if model.step and reading.newest is not None:
-        horizon = model.horizon(reading.newest, now)
-        for step in store.steps(entry):
-            if step >= horizon:
-                rows = store.rows(entry, step)
-                in_steps.update({(k, o): n for k, row in rows.items() for o, n in row.items()})
-                yield from _spread(model, rows, flips.pop(step, []), step * model.step)
         yield _counted(model, "default", {}, reading.newest * model.step)
+
+
+def _of_rows(
+    store: Store, reading: Reading, steps: list[int], flips: _Flips
+) -> Iterator[Observation]:
+    model, entry = reading.model, reading.entry
+    in_steps: Counter[tuple[str, str]] = Counter()
+    for step in steps:
+        rows = store.rows(entry, step)
+        in_steps.update({(k, o): n for k, row in rows.items() for o, n in row.items()})
+        yield from _spread(model, rows, flips.pop(step, []), step * (model.step or 0))
 
     rest = store.rows(entry)
     for (key, outcome), n in in_steps.items():

@@ -12,7 +12,11 @@ from streamer.kafka.cluster import Topics
 from streamer.kafka.packing import pack
 from streamer.kinds import KINDS
 
-EXAMPLES = {"coin": {"success": 3, "failure": 1}, "category": {"a": 3, "b": 1}}
+EXAMPLES = {
+    "coin": {"success": 3, "failure": 1},
+    "category": {"a": 3, "b": 1},
+    "amount": {"amount": 4},
+}
 
 every_kind = pytest.mark.parametrize("kind", KINDS.values(), ids=list(KINDS))
 
@@ -56,7 +60,7 @@ def test_its_models_refuse_the_other_kinds(kind):
         assert refusal.value.reason == "wrong_kind"
 
 
-@every_kind
+@pytest.mark.parametrize("kind", [KINDS["coin"], KINDS["category"]], ids=["coin", "category"])
 def test_a_store_gives_back_its_counts_and_questions_know_its_yes(kind, beliefs):
     counts = EXAMPLES[kind.name]
     beliefs.write([[kind.observation("m", "k", tuple(counts.items()))]])
