@@ -125,14 +125,14 @@ def _with_skips(infos: list[ModelInfo]) -> RenderableType:
 
 
 def _table(infos: list[ModelInfo]) -> RenderableType:
-    has_topics, has_dimensions = any(i.source for i in infos), any(i.dimensions for i in infos)
+    has_topics, has_dimensions = any(map(_topics, infos)), any(i.dimensions for i in infos)
     rows = [
         [
             info.name,
             _kind(info),
             _prior(info),
             f"{info.keep} by {info.step}" if info.step else "–",
-            *([info.source.topic if info.source else "–"] * has_topics),
+            *([", ".join(_topics(info) or "–")] * has_topics),
             *([", ".join(info.dimensions or "–")] * has_dimensions),
             number(info.keys),
             number(info.observations),
@@ -144,16 +144,21 @@ def _table(infos: list[ModelInfo]) -> RenderableType:
     return output.table([*words, "keys", "observations"], rows, left=len(words))
 
 
+def _topics(info: ModelInfo) -> list[str]:
+    parts = info.experiment.parts.values() if info.experiment else [info.source]
+    return list(dict.fromkeys(part.topic for part in parts if part and part.topic))
+
+
 def _kind(info: ModelInfo) -> str:
     if info.digits:
         return f"{info.kind} (to {info.resolution:g}, {output.plural(info.digits, 'digit')})"
-    if KINDS[info.kind].outcomes:
+    if KINDS[info.kind].outcomes or info.experiment:
         return info.kind
     return f"{info.kind} ({number(info.outcomes)} {'declared' if info.categories else 'seen'})"
 
 
 def _prior(info: ModelInfo) -> str:
-    if info.digits:
+    if KINDS[info.kind].keeps_histograms:
         return "–"
     values = list(info.prior.values()) if isinstance(info.prior, dict) else [info.prior]
     return ",".join(f"{value:.6g}" for value in values[:6]) + (",…" if len(values) > 6 else "")

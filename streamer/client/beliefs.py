@@ -92,6 +92,9 @@ class Beliefs(Questions):
         counts: Mapping[str, int] | None = None,
         amount: float | Decimal | str | None = None,
         occurrences: int | None = None,
+        variant: str | int | None = None,
+        segments: Mapping[str, str | int | bool | None] | None = None,
+        metric: str | None = None,
         time: datetime | float | str | None = None,
         id: str | int | None = None,
     ) -> None:
@@ -101,9 +104,15 @@ class Beliefs(Questions):
         """
         if self._failed.first:
             self._failed.check()
-        observation = self._validator.observation(
-            model, key, success, category, successes, trials, counts, time, id, amount, occurrences
-        )
+        if variant is None and metric is None and occurrences is None:
+            observation = self._validator.observation(
+                model, key, success, category, successes, trials, counts, time, id, amount
+            )
+        else:
+            said = success, category, successes, trials, counts, time, id, amount, occurrences
+            observation = self._validator.checked(
+                model, key, *said, None, variant, segments, metric
+            )
         self._buffer.add(observation)
 
     def flush(self, wait: bool = False) -> None:
@@ -263,6 +272,17 @@ class Beliefs(Questions):
             _sit_out(counting)
         return self.model(model)
 
+    def free_units(self, experiment: str) -> None:
+        """Drop the units of an experiment that has ended, once the workers have counted them.
+
+        Its results stay, and events that come later are left out.
+        """
+        from streamer.counting.committing import free_units
+
+        self.flush()
+        _sit_out(self._writer.caught_up(experiment, PATIENCE))
+        free_units(self.store, experiment)
+
     def ask(self, question: str, /, **fields: object) -> Any:
         """Ask any question by its name, as the query agent would."""
         self._buffer.drain()
@@ -347,13 +367,15 @@ class Beliefs(Questions):
 def _check_schemas(definitions: Mapping[str, Mapping[str, object]]) -> None:
     for name, definition in definitions.items():
         try:
-            source = parse({"source": definition.get("source")}, Definition).source
+            mapped = {field: definition.get(field) for field in ("source", "experiment")}
+            given = parse({field: each for field, each in mapped.items() if each}, Definition)
         except (BadRequest, AttributeError):  # defining it will say what is wrong
             continue
-        if source and source.schema is not None:
-            from streamer.formats.schema_texts import check_schema
+        for part in given.experiment.parts.values() if given.experiment else [given.source]:
+            if part and part.schema is not None:
+                from streamer.formats.schema_texts import check_schema
 
-            check_schema(f"the schema of {quoted(name)}", source.schema, source.message)
+                check_schema(f"the schema of {quoted(name)}", part.schema, part.message)
 
 
 def _sit_out(wait: Wait) -> None:

@@ -118,6 +118,7 @@ class DefineKeywords(TypedDict, total=False):
     dimensions: Collection[str] | None
     resolution: Real
     digits: Whole
+    experiment: Mapping[str, object]
 
 
 class ReadingKeywords(TypedDict, total=False):

@@ -42,7 +42,7 @@ def status(store: Store, cluster: "Cluster | None") -> Status:
     workers = live_workers(store)
     partitions = _partitions(store, cluster, workers) if cluster else []
     entries = sorted(store.catalog().entries.items())
-    skips = {name: store.skips(e) for name, e in entries if e.model and e.model.source}
+    skips = {name: store.skips(e) for name, e in entries if e.model and e.model.topics}
     return Status(
         store=store.address,
         kafka=cluster.settings.kafka if cluster else None,

@@ -8,7 +8,7 @@ from time import time as now
 from typing import Any
 
 from streamer.core.amounts import amount_of
-from streamer.core.keys import key_of, ordered_key
+from streamer.core.keys import key_of
 from streamer.core.models import Catalog
 from streamer.core.observations import (
     MAX_AHEAD,
@@ -47,15 +47,14 @@ class Validator:
         time: Any,
         id_: Any,
         amount: Any,
-        occurrences: Any,
     ) -> Observation:
         fields = model, key, success, category, successes, trials, counts, time, id_
         is_small = amount is None or (type(amount) in (float, int) and abs(amount) <= _ANY_SCALE)
-        if successes is trials is counts is occurrences is None and is_small:
+        if successes is trials is counts is None and is_small:
             try:
                 o = self._single(model, key, success, category, amount is not None)
             except TypeError:  # not hashable: a key by dimension, or else not valid
-                return self._checked(*fields, amount)
+                return self.checked(*fields, amount)
             if time is None and id_ is None and amount is None:
                 return o
             is_time = type(time) in (float, int) or (type(time) is datetime and time.tzinfo)
@@ -65,7 +64,7 @@ class Validator:
                 )
                 _check_time_and_id(o)
                 return o
-        return self._checked(*fields, amount, occurrences)
+        return self.checked(*fields, amount)
 
     def forget(self) -> None:
         """The definitions have changed."""
@@ -75,9 +74,10 @@ class Validator:
     def _checked_single(
         self, model: object, key: object, success: object, category: object, has_amount: bool
     ) -> Observation:
-        return self._checked(model, key, success, category, *[None] * 5, 0 if has_amount else None)
+        return self.checked(model, key, success, category, *[None] * 5, 0 if has_amount else None)
 
-    def _checked(self, *fields: object) -> Observation:
+    def checked(self, *fields: object) -> Observation:
+        """From the first fields of an Observation, in their order."""
         o = convert(dict(zip(Observation.__struct_fields__, fields, strict=False)))
         check_model_name(o.model)
         key_of(o.key)
@@ -100,7 +100,7 @@ class Validator:
         entry = catalog.entries.get(o.model)
         if model := entry and entry.model:
             model.admit(o.kind, outcomes)
-            ordered_key(model.name, model.key_parts, key_of(o.key))
+            model.filed_key(key_of(o.key))
             if o.amount is not None and abs(amount := amount_of(o.amount)) > model.scale.limit:
                 raise model.scale.too_large(model.name, amount)
 

@@ -7,17 +7,19 @@ import msgspec
 from msgspec import UNSET, Meta, UnsetType
 
 from streamer.core.amounts import DEFAULT_DIGITS, DEFAULT_RESOLUTION, Scale
+from streamer.core.experiments import Experiment, checked
 from streamer.core.mappings import Source
 from streamer.core.models import MAX_CATEGORIES, MAX_DEFINITION_BYTES, MAX_STEPS, Model
 from streamer.core.observations import MAX_DIMENSIONS, KindName, check_model_name, text
 from streamer.core.parsing import parse
 from streamer.core.priors import parse_prior
-from streamer.core.times import format_duration, parse_duration
+from streamer.core.times import format_duration, format_time, parse_duration
 from streamer.errors import BadObservation, BadRequest, Conflict, one, quoted
 from streamer.kinds import KINDS
 from streamer.kinds.amount import NO_PRIOR
 
 DEFAULT_STEPS = 1_000
+_DAY, _CENTURY = 86_400, 36_600 * 86_400
 
 
 class Definition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
@@ -48,6 +50,7 @@ class Definition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     digits: Annotated[
         int | UnsetType, Meta(description="Significant digits of an amount's bucket, 1 to 4: 2")
     ] = UNSET
+    experiment: Experiment | UnsetType = UNSET
 
 
 def revise(name: str, current: Model | None, given: Mapping[str, object]) -> Model:
@@ -74,6 +77,13 @@ def check_strands_nothing(old: Model, new: Model, seen: Collection[str], has_ste
             f'"{old.name}" has amounts at a resolution of {old.scale.resolution:g} in buckets of '
             f"{old.scale.digits} digits, which cannot change; {way_out}"
         )
+    if (seen or has_steps) and old.experiment and new.experiment:
+        was, now = dict(old.experiment.counted()), dict(new.experiment.counted())
+        for what in (what for what in was if was[what] != now[what]):
+            raise Conflict(
+                f'"{old.name}" has counted events, so its {what} cannot change. Delete it and '
+                "define it again: workers then count all that its topics retain"
+            )
     if new.categories is not None and (stranded := sorted(set(seen) - set(new.categories))):
         listed = ", ".join(map(quoted, stranded[:5])) + (", …" if len(stranded) > 5 else "")
         raise Conflict(f'"{old.name}" has counts for {listed}; keep them in its categories')
@@ -84,14 +94,31 @@ def check_strands_nothing(old: Model, new: Model, seen: Collection[str], has_ste
         )
 
 
+def check_end(old: Model, new: Model, newest: int, now: float) -> None:
+    """Refuse an end under which other events would have counted. `newest` is a step."""
+    if not (old.experiment and new.experiment and old.step):
+        return
+    was, end = old.experiment.period[1], new.experiment.period[1]
+    counted_to = min((newest + 1) * old.step, now)
+    if end != was and (was < now or end < counted_to):
+        later = f"has counted up to {format_time(int(counted_to))}, so give it a later end"
+        raise Conflict(
+            f'"{old.name}" {"has ended, so its end cannot change" if was < now else later}. '
+            "Or delete it and define it again: workers then count all that its topics retain"
+        )
+
+
 def _revise(name: str, current: Model | None, given: Definition) -> Model:
     kind = given.kind or _implied_kind(given) or (current and current.kind)
     if not kind:
         raise BadRequest(f"say which kind of model it is: {', '.join(KINDS)}")
     model = current or Model(name, kind)
-    changes: dict[str, Any] = {"kind": kind, **_history(model, given)}
+    changes: dict[str, Any] = {"kind": kind, **_history(model, given, kind == "experiment")}
     if kind != model.kind:
         changes |= {"prior": 1.0, "categories": None, "resolution": UNSET, "digits": UNSET}
+        changes["experiment"] = UNSET
+    if given.experiment:
+        changes["experiment"] = checked(given.experiment)
     if given.dimensions is not UNSET:
         changes["dimensions"] = _dimensions(model, given.dimensions)
     if given.categories is not UNSET:
@@ -103,6 +130,10 @@ def _revise(name: str, current: Model | None, given: Definition) -> Model:
     model = _with_scale(msgspec.structs.replace(model, **changes), given)
     if KINDS[kind].outcomes and model.categories is not None:
         raise BadRequest(f"{one(kind)} has no categories")
+    if (kind == "experiment") != bool(model.experiment):
+        raise BadRequest("an experiment has a control and metrics, and no other kind has")
+    if model.experiment and (model.categories or model.dimensions):
+        raise BadRequest("an experiment has variants and segments, not categories or dimensions")
     if model.source:
         model.source.check()
         if model.source.kind != model.kind:
@@ -116,6 +147,8 @@ def _revise(name: str, current: Model | None, given: Definition) -> Model:
 
 
 def _implied_kind(given: Definition) -> KindName | None:
+    if given.experiment:
+        return "experiment"
     if given.categories:
         return "category"
     if given.source:
@@ -162,13 +195,17 @@ def _declared(categories: list[str | int]) -> tuple[str, ...]:
     return declared
 
 
-def _history(model: Model, given: Definition) -> dict[str, int | None]:
+def _history(model: Model, given: Definition, is_needed: bool) -> dict[str, int | None]:
     step = model.step if given.step is UNSET else _duration(given.step)
+    step = step or (_DAY if is_needed else None)
     if step is None:
         if given.keep:
             raise BadRequest("keep needs a step, like 1h, which turns history on")
         return {"step": None, "keep": None}
-    keep = (model.keep if given.keep is UNSET else _duration(given.keep)) or DEFAULT_STEPS * step
+    keep = model.keep if given.keep is UNSET else _duration(given.keep)
+    if is_needed:  # a verdict needs every step
+        keep = min(MAX_STEPS, _CENTURY // step) * step
+    keep = keep or DEFAULT_STEPS * step
     steps = -(-keep // step)
     if steps > MAX_STEPS:
         raise BadRequest(
@@ -189,6 +226,6 @@ def _with_prior(model: Model, given: Definition) -> Model:
         raise BadRequest("give either a prior, or a mean with a strength")
     else:
         prior = KINDS[model.kind].prior_of_mean(given.mean, given.strength)
-    if model.kind == "amount" and prior != 1.0:
+    if KINDS[model.kind].keeps_histograms and prior != 1.0:
         raise BadRequest(NO_PRIOR)
     return msgspec.structs.replace(model, prior=prior)

@@ -7,11 +7,14 @@ import msgspec
 from msgspec import UNSET, UnsetType
 
 from streamer.core.amounts import DEFAULT_DIGITS, DEFAULT_RESOLUTION, Scale
+from streamer.core.experiments import OWN_DIMENSIONS, Experiment
+from streamer.core.keys import Key, ordered_key
 from streamer.core.mappings import Source
 from streamer.core.observations import KindName
 from streamer.core.priors import Prior
 from streamer.errors import BadObservation, UnknownModel, one, quoted, suggestion
 from streamer.kinds import KINDS
+from streamer.kinds.experiment import happening
 
 MAX_MODELS = 10_000
 MAX_CATEGORIES = 1_000_000
@@ -36,10 +39,24 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     dimensions: tuple[str, ...] | UnsetType = UNSET
     resolution: float | UnsetType = UNSET
     digits: int | UnsetType = UNSET
+    experiment: Experiment | UnsetType = UNSET
+
+    @property
+    def sources(self) -> list[Source]:
+        """Every mapping through which it reads a topic."""
+        if self.experiment:
+            return [part.source for part in self.experiment.parts.values() if part.topic]
+        return [self.source] if self.source else []
+
+    @property
+    def topics(self) -> list[str]:
+        return list(dict.fromkeys(source.topic for source in self.sources))
 
     @property
     def key_parts(self) -> tuple[str, ...]:
         """Its dimensions: those that were given, or else the several key fields of its mapping."""
+        if self.experiment:
+            return *OWN_DIMENSIONS, *self.experiment.exposure.segments
         mapped = self.source.key if self.source else ()
         return self.dimensions or (mapped if len(mapped) > 1 else ())
 
@@ -69,13 +86,22 @@ class Model(msgspec.Struct, frozen=True, dict=True):
                 f'"{self.name}" is {one(self.kind)} model, and this is {one(kind)} observation',
                 "wrong_kind",
             )
-        if self._allowed is not None:
+        if self.experiment:
+            for outcome in outcomes:
+                happening(outcome).check(self.name, self.experiment)
+        elif self._allowed is not None:
             for outcome in outcomes:
                 if outcome not in self._allowed:
                     raise BadObservation(
                         f'"{self.name}" does not declare the category {quoted(outcome)}',
                         "unknown_category",
                     )
+
+    def filed_key(self, key: Key) -> str:
+        """As text, with its parts in the order of the dimensions. Raises BadObservation."""
+        if self.experiment and not isinstance(key, str):
+            raise BadObservation("the key of an experiment is its unit: text or a whole number")
+        return ordered_key(self.name, self.key_parts, key)
 
     def horizon(self, newest: int, now: float) -> int:
         """The oldest step to keep: `keep` back from the earlier of the newest step and now."""

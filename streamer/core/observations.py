@@ -11,7 +11,7 @@ from streamer.core.parsing import plain
 from streamer.core.times import to_seconds, with_zone
 from streamer.errors import BadObservation, quoted
 
-KindName: TypeAlias = Literal["coin", "category", "amount"]
+KindName: TypeAlias = Literal["coin", "category", "amount", "experiment"]
 
 DEFAULT_KEY = "default"
 
@@ -41,7 +41,8 @@ class Observation(msgspec.Struct, omit_defaults=True, gc=False):
     """What happened to one key of one model.
 
     Give exactly one of: `success`; `successes` with `trials`; `category`; `counts`; `amount`.
-    Beside any of the others, `amount` is ignored. A `key` may be an object of its dimensions.
+    Beside any of the first four, the fields from `amount` on are ignored. A `key` may be an object
+    of its dimensions. For an experiment it is the unit, with a `variant` or a `metric`.
     """
 
     model: str
@@ -56,23 +57,29 @@ class Observation(msgspec.Struct, omit_defaults=True, gc=False):
     amount: float | str | None = None
     occurrences: int | float | None = None
     histogram: Histogram | None = None
+    variant: str | int | None = None
+    segments: dict[str, str | int | bool | None] | None = None
+    metric: str | None = None
 
     @property
     def kind(self) -> KindName:
         if self.category is not None or self.counts is not None:
             return "category"
-        if self.amount is None and self.histogram is None:
+        if self.success is not None or self.successes is not None or self.trials is not None:
             return "coin"
-        return "amount" if (self.success, self.successes, self.trials) == (None,) * 3 else "coin"
+        if self.metric is None and (self.amount is not None or self.histogram):
+            return "amount"
+        return "coin" if self.metric is None and self.variant is None else "experiment"
 
 
 _OF_COUNTS = "success", "category", "successes", "trials", "counts"
-_OF_AMOUNTS = "amount", "occurrences", "histogram"
+_IGNORED_BESIDE_THOSE = "amount", "occurrences", "histogram", "variant", "segments", "metric"
 _TYPES = {field.name: field.type for field in msgspec.structs.fields(Observation)}
 _WANTED = {
-    "model": "text",
+    **dict.fromkeys(["model", "metric"], "text"),
+    "segments": "an object of texts",
     "key": "text, a whole number, or an object of those by dimension",
-    **dict.fromkeys(["category", "id"], "text or a whole number"),
+    **dict.fromkeys(["category", "id", "variant"], "text or a whole number"),
     "amount": "a number",
     "histogram": "as an export writes one",
     "success": "true, false, 1 or 0",
@@ -148,7 +155,11 @@ def convert(item: object) -> Observation:
 def fields_read(item: Mapping[str, object]) -> list[str]:
     """Those of an observation's fields that `item` has, and that are not ignored in it."""
     is_counted = any(item.get(name) is not None for name in _OF_COUNTS)
-    return [name for name in _TYPES if name in item and not (is_counted and name in _OF_AMOUNTS)]
+    return [
+        name
+        for name in _TYPES
+        if name in item and not (is_counted and name in _IGNORED_BESIDE_THOSE)
+    ]
 
 
 def misfit(item: object) -> BadObservation:

@@ -71,7 +71,7 @@ class AmountCells:
         times = np.array([sum(counts_of(each).values()) for each in outcomes.values], np.int64)
         times = times[outcomes.codes]
         for at, histogram in amounts.written():
-            self._keep(HistogramTable([keys[at]], steps[at : at + 1], _read(histogram)))
+            self._keep(HistogramTable([keys[at]], steps[at : at + 1], read_histogram(histogram)))
         rows = np.flatnonzero((times > 0) & ~np.isnan(amounts.values))
         self._keys += keys[rows].tolist()
         self._columns.append((steps[rows], amounts.values[rows], times[rows]))
@@ -106,7 +106,7 @@ class AmountCells:
         self._unmerged, self._merged = 0, len(self._tables[0].histograms.counts)
 
 
-def _read(histogram: Histogram) -> Histograms:
+def read_histogram(histogram: Histogram) -> Histograms:
     given = in_units(histogram)
     scale = given.scale
     ends = amounts_of(np.array([scale.units(histogram.min), scale.units(histogram.max)]), scale)

@@ -9,11 +9,13 @@ from functools import cache, partial
 from msgspec.structs import replace
 
 from streamer.core.models import MAX_CATEGORIES, MAX_MODELS, MAX_TOTAL, Catalog, Entry, Model
+from streamer.counting import units
 from streamer.counting.expiry import free_expired
 from streamer.counting.room import Room
 from streamer.counting.tally import Tally
-from streamer.errors import Conflict, StreamerError, UnknownModel
-from streamer.store.changes import Changes, Progress
+from streamer.errors import BadRequest, Conflict, StreamerError, UnknownModel
+from streamer.experiments.units import FREED
+from streamer.store.changes import Changes, Increments, Progress
 from streamer.store.protocol import IdsChanged, OverLimit, Stale, Store
 
 _MOST_TRIES = 8
@@ -25,7 +27,7 @@ def count(store: Store, tally: Tally, progress: Progress | None = None) -> Catal
     # A worker has nobody to give up to, and its commit stands on the whole catalog.
     commit = store.commit if progress else partial(_commit_past_others, store)
     for _ in itertools.count() if progress else range(_MOST_COMMITS):
-        increments = tally.increments(store.recall)
+        increments = tally.increments(store.recall, store.recall_units)
         created = list(tally.created.values())
         try:
             stamp = commit(Changes(tally.catalog.stamp, tally.now, created, increments, progress))
@@ -37,7 +39,7 @@ def count(store: Store, tally: Tally, progress: Progress | None = None) -> Catal
                 if each.steps:
                     free_expired(store, each.entry.name, tally.now)
         return Catalog(stamp, tally.catalog.entries | tally.created) if created else tally.catalog
-    raise Conflict("nothing was counted: other writers kept getting to the same ids first")
+    raise Conflict("nothing was counted: other writers kept getting to the same ids or units first")
 
 
 def count_directly(store: Store, tally: Tally, fill: Callable[[Tally], None]) -> Tally:
@@ -57,6 +59,25 @@ def count_directly(store: Store, tally: Tally, fill: Callable[[Tally], None]) ->
         except (Stale, OverLimit) as refusal:
             is_limited = is_limited or isinstance(refusal, OverLimit)
     raise Conflict("nothing was counted: the definitions of its models kept changing")
+
+
+def free_units(store: Store, name: str) -> None:
+    """Drop the units of an experiment that has ended. Its results stay, and never change again."""
+    while True:
+        catalog, now = store.catalog(), time.time()
+        if name not in catalog.models:
+            raise catalog.unknown(name)
+        entry, experiment = catalog.entries[name], catalog.models[name].experiment
+        if not experiment:
+            raise BadRequest(f'"{name}" is not an experiment, so it has no units')
+        if now < experiment.period[1]:
+            why = f"runs until {experiment.end}" if experiment.end else "has no end"
+            raise Conflict(f'"{name}" {why}, and needs its units until it has ended')
+        if any(store.recall_units(entry, [FREED])):
+            return
+        units.free(increments := Increments(entry))
+        with suppress(Stale, IdsChanged):
+            store.commit(Changes(catalog.stamp, now, [], [increments]))
 
 
 def rooms(store: Store, catalog: Catalog) -> Callable[[str], Room]:

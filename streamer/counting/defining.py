@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import msgspec
 
-from streamer.core.definitions import check_strands_nothing, revise
+from streamer.core.definitions import check_end, check_strands_nothing, revise
 from streamer.core.models import MAX_MODELS, Catalog, Entry, Model
 from streamer.core.revisions import log_changes, note_of, with_note
 from streamer.counting.expiry import free_expired
@@ -72,15 +72,17 @@ def plan(
         model = revise(name, old.model, given)
         if model == old.model:
             continue
-        if model.source and model.source.topic in own_topics:
+        for topic in filter(own_topics.__contains__, model.topics):
             raise BadRequest(
-                f'cannot define "{name}": {model.source.topic} is one of streamer\'s own '
+                f'cannot define "{name}": {topic} is one of streamer\'s own '
                 "topics, and a source must be another"
             )
         if old.model and _shape(old.model) != _shape(model):
             reading = store.read(name)
             seen = store.outcomes(old)
             check_strands_nothing(old.model, model, seen, has_steps=reading.newest is not None)
+            if reading.newest is not None:
+                check_end(old.model, model, reading.newest, time.time())
             unchanged.append(reading)
         entries.append(_successor(old, model))
     return entries, unchanged
@@ -106,4 +108,4 @@ def _successor(old: Entry, model: Model | None) -> Entry:
 
 
 def _shape(model: Model) -> tuple[object, ...]:
-    return model.kind, model.categories, model.step, model.scale
+    return model.kind, model.categories, model.step, model.scale, model.experiment

@@ -7,19 +7,20 @@ from typing import Any, TypeAlias, cast
 
 import numpy as np
 from msgspec.structs import replace
-from numpy.typing import NDArray
 
-from streamer.core.models import Entry, Model
-from streamer.counting.cells import Cells, Steps
+from streamer.core.models import Entry
+from streamer.counting.cells import Steps
 from streamer.counting.coded import Coded, coded
 from streamer.counting.events import Events, Seconds
 from streamer.kinds import KINDS
 from streamer.kinds.coin import FAILURE, SUCCESS
-from streamer.store.changes import Ids, Increments, Seen, id_names, split_id_name
+from streamer.store.changes import Increments, Records, Seen, id_names, split_id_name
 from streamer.store.count_table import NO_STEP
 
 Recall: TypeAlias = Callable[[Entry, Sequence[str]], Sequence[Seen | None]]
 """What the store remembers of each of a model's ids, by name."""
+
+Part: TypeAlias = tuple[Events, Steps | None]
 
 _YEAR_1971 = 365 * 86_400
 
@@ -28,7 +29,7 @@ class Identified:
     """One model's observations that have ids, in their order. What they add is not yet known."""
 
     def __init__(self) -> None:
-        self._parts: list[tuple[Events, Steps | None]] = []
+        self._parts: list[Part] = []
         self._names: list[str] = []
         self._seen: list[Seen] = []
         self._latest = 0
@@ -51,8 +52,8 @@ class Identified:
         """How many add no observation. Until `settle`, only those within itself are known."""
         return len(self._names) - len(set(self._names)) if self._repeats is None else self._repeats
 
-    def settle(self, into: Increments, recall: Recall, now: float) -> None:
-        """Add those that count, given what the store remembers.
+    def settle(self, into: Increments, recall: Recall, now: float) -> list[Part]:
+        """Those that count, given what the store remembers.
 
         The first with an id stands. Single coin flips merge instead: success wins, in the earlier
         of their steps, so the order in which they arrive makes no difference.
@@ -77,17 +78,14 @@ class Identified:
                 into.add(key, SUCCESS if first.success else FAILURE, first.step, -1)
                 into.add(key, SUCCESS if merged.success else FAILURE, merged.step, 1)
         self._repeats = len(counts) - int(counts.sum())
-        self._cells(into.model, counts).add_to(into)
-        into.ids = Ids(numbered.values, before, after)
+        into.ids = Records(numbered.values, before, after)
         into.clock = int(min(now, self._latest) if self._latest >= _YEAR_1971 else now)
-
-    def _cells(self, model: Model, counts: NDArray[np.bool_]) -> Cells:
-        cells, start = Cells(model), 0
-        for events, steps in self._parts:
-            if (some := counts[start : start + len(events)]).any():
-                cells.add(events.only(some), None if steps is None else steps[some])
-            start += len(events)
-        return cells
+        ends = np.cumsum([len(events) for events, _ in self._parts])
+        return [
+            (events.only(some), None if steps is None else steps[some])
+            for (events, steps), some in zip(self._parts, np.split(counts, ends), strict=False)
+            if some.any()
+        ]
 
 
 def _merged(first: Seen, later: Seen) -> Seen:

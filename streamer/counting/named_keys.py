@@ -3,7 +3,6 @@
 import numpy as np
 from msgspec.structs import replace
 
-from streamer.core.keys import ordered_key
 from streamer.core.models import Model
 from streamer.counting.coded import coded
 from streamer.counting.events import Events, objects
@@ -21,7 +20,7 @@ def in_order(model: Model, events: Events) -> tuple[Events, dict[int, BadObserva
     keys, texts, errors = coded(events.keys.tolist(), len(events)), [], {}
     for code, key in enumerate(keys.values):
         try:
-            texts.append(ordered_key(model.name, model.key_parts, key))
+            texts.append(model.filed_key(key))
         except BadObservation as error:
             texts.append("")
             errors[code] = error.with_traceback(None)

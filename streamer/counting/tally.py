@@ -12,9 +12,10 @@ from streamer.core.models import MAX_MODELS, Catalog, Entry, Model
 from streamer.core.observations import MAX_AHEAD, ahead
 from streamer.core.outcomes import counts_of
 from streamer.core.times import LONG_AGO, format_time
+from streamer.counting import units
 from streamer.counting.cells import Cells, Steps
 from streamer.counting.events import Events, Seconds
-from streamer.counting.ids import Identified, Recall
+from streamer.counting.ids import Identified, Part, Recall
 from streamer.counting.named_keys import first_dimensions, in_order
 from streamer.counting.room import Room
 from streamer.errors import BadObservation
@@ -51,6 +52,7 @@ class Tally:
         self._room = room
         self._cells: dict[str, Cells] = {}
         self._identified: defaultdict[str, Identified] = defaultdict(Identified)
+        self._of_units: defaultdict[str, list[Part]] = defaultdict(list)
 
     def add(self, batch: Sequence[Events], arrivals: Arrivals | None = None) -> Refusals:
         """Add the events that their models take. Without `arrivals`, they all arrived now."""
@@ -77,14 +79,23 @@ class Tally:
         """How many had an id that was seen before: here or, after `increments`, by the store."""
         return sum(identified.repeats() for identified in self._identified.values())
 
-    def increments(self, recall: Recall) -> list[Increments]:
-        """What to add to each model, given the ids that the store has seen. May be asked again."""
+    def increments(
+        self, recall: Recall, recall_units: units.RecallUnits = lambda _, names: [None] * len(names)
+    ) -> list[Increments]:
+        """What to add to each model, given the records that the store has. May be asked again."""
         result = []
         for name, cells in self._cells.items():
             result.append(increments := Increments(self._entry(name)))
             cells.add_to(increments)
-            if name in self._identified:
-                self._identified[name].settle(increments, recall, self.now)
+            identified = self._identified.get(name)
+            firsts = identified.settle(increments, recall, self.now) if identified else []
+            if increments.model.experiment:
+                units.settle(self._of_units[name] + firsts, increments, recall_units)
+            elif firsts:
+                more = Cells(increments.model)
+                for part in firsts:
+                    more.add(*part)
+                more.add_to(increments)
         return result
 
     def _timely(self, events: Events, arrivals: Arrivals | None, refused: Refusals) -> Events:
@@ -104,13 +115,17 @@ class Tally:
         try:
             if model.name not in self._models and len(self._models) >= MAX_MODELS:
                 raise BadObservation(f"there are {MAX_MODELS:,} models already, the limit", "limit")
+            if model.kind == "experiment" and not model.experiment:
+                raise BadObservation(
+                    f'"variant" and "metric" are for an experiment, and "{model.name}" is not '
+                    "defined as one"
+                )
             model.admit(events.kind, ())
         except BadObservation as error:
             return dict.fromkeys(range(len(events)), error.with_traceback(None))
-        if events.amounts:
-            return events.amounts.unfit(model)
-        if model.categories is None:
-            return {}
+        unfit = events.amounts.unfit(model) if events.amounts else {}
+        if model.categories is None and not model.experiment:
+            return unfit
         outcomes, errors = events.outcomes.compact(), {}
         for code, outcome in enumerate(outcomes.values):
             try:
@@ -118,7 +133,7 @@ class Tally:
             except BadObservation as error:
                 errors[code] = error.with_traceback(None)
         unknown = np.flatnonzero(np.isin(outcomes.codes, list(errors))).tolist() if errors else []
-        return {at: errors[outcomes.codes[at]] for at in unknown}
+        return unfit | {at: errors[outcomes.codes[at]] for at in unknown}
 
     def _add(self, model: Model, events: Events, arrivals: Arrivals | None) -> None:
         if model.name not in self._models:
@@ -127,6 +142,8 @@ class Tally:
             self._cells[model.name] = Cells(model)
         cells, steps = self._cells[model.name], _steps(events, model)
         self.accepted += len(events)
+        if model.experiment and events.ids is not None:
+            events = units.with_metrics_in_ids(events)
         if events.ids is not None and (has_id := np.not_equal(events.ids, _NO_ID)).any():
             identified, in_steps = events.only(has_id), None if steps is None else steps[has_id]
             self._identified[model.name].add(
@@ -136,7 +153,11 @@ class Tally:
             if steps is not None:
                 cells.reach(steps)
             events, steps = events.only(~has_id), None if steps is None else steps[~has_id]
-        if events:
+        if events and model.experiment and steps is not None:
+            cells.reach(steps)
+            self._of_units[model.name].append((events, steps))
+            self.size += _CELLS_AN_ID * len(events)
+        elif events:
             self.size -= cells.size
             cells.add(events, steps)
             self.size += cells.size

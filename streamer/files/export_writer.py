@@ -17,7 +17,7 @@ from streamer.core.models import Model
 from streamer.core.observations import MAX_COUNT, Observation
 from streamer.core.times import LONG_AGO
 from streamer.errors import Unavailable, printable
-from streamer.files import export_amounts
+from streamer.files import export_amounts, export_experiments
 from streamer.files.export_reader import Closing, Defined, Opening
 from streamer.kinds import KINDS
 from streamer.kinds.coin import FAILURE, SUCCESS
@@ -43,8 +43,7 @@ def export(store: Store, model: str | None = None) -> Export:
     detached = [
         reading.model.name
         for reading in readings
-        if reading.model.source
-        and any(lane.endswith(lanes.mapped("", reading.entry)) for lane in read_lanes)
+        if any(lane.endswith(lanes.mapped("", reading.entry)) for lane in read_lanes)
     ]
     models = [_detached(r.model) if r.model.name in detached else r.model for r in readings]
     version = max((model.format for model in models), default=1)
@@ -89,6 +88,10 @@ def chosen(store: Store, model: str | None) -> list[str]:
 
 
 def _detached(model: Model) -> Model:
+    if model.experiment:
+        return msgspec.structs.replace(
+            model, experiment=export_experiments.detached(model.experiment)
+        )
     return msgspec.structs.replace(model, source=None, dimensions=model.key_parts or UNSET)
 
 
@@ -106,7 +109,9 @@ def _observations(store: Store, reading: Reading, now: float) -> Iterator[Observ
     for key, id_, seen in store.ids(entry):
         if now - seen.arrived > model.remember:
             continue
-        if seen.success is None:
+        if model.experiment:
+            yield export_experiments.of_id(model.name, key, id_)
+        elif seen.success is None:
             yield _counted(model, key, {}, LONG_AGO, id_)
         else:
             flips[seen.step].append((key, id_, seen.success))
@@ -114,6 +119,9 @@ def _observations(store: Store, reading: Reading, now: float) -> Iterator[Observ
     reading = store.read(model.name)
     horizon = reading.horizon(now)
     steps = [] if horizon is None else [step for step in store.steps(entry) if step >= horizon]
+    if model.experiment:
+        yield from export_experiments.observations(store, entry, steps)
+        return
     if model.kind == "amount":
         yield from export_amounts.observations(store, entry, steps)
     else:

@@ -1,19 +1,26 @@
-"""The models file: TOML with a `[models.NAME]` table for each model."""
+"""The models file: TOML with a `[models.NAME]` or `[experiments.NAME]` table for each."""
 
 import tomllib
 from collections.abc import Collection, Iterable
 from os import PathLike
 from pathlib import Path
+from typing import TypeVar
 
 from msgspec.structs import replace
 
 from streamer.core.definitions import Definition
+from streamer.core.experiments import Experiment, Exposure, Metric, checked
 from streamer.core.mappings import Source, listed
 from streamer.core.observations import check_model_name
 from streamer.core.parsing import parse
 from streamer.errors import BadRequest, StreamerError, printable, quoted, suggestion
 
-_DEFINITION = tuple(field for field in Definition.__struct_fields__ if field != "source")
+Mapped = TypeVar("Mapped", Source, Exposure, Metric)
+
+_DEFINITION = tuple(
+    field for field in Definition.__struct_fields__ if field not in ("source", "experiment")
+)
+_OF_ANY = "step", "remember"
 _SOURCE = Source.__struct_fields__
 
 
@@ -29,23 +36,42 @@ def read_models_file(path: str | PathLike[str]) -> dict[str, dict[str, object]]:
     except (ValueError, RecursionError) as error:
         raise BadRequest(f"{name} is not valid TOML: {error}") from None
 
-    tables = document.get("models")
-    if document.keys() != {"models"} or not tables or not isinstance(tables, dict):
-        stray = next((f"{quoted(k)} has no meaning here; " for k in document if k != "models"), "")
-        raise BadRequest(f"{name}: {stray}give each model a table headed [models.NAME]")
-    models = {}
-    for model, table in tables.items():
-        try:
-            models[model] = _definition(model, table, Path(path).parent)
-        except StreamerError as error:
-            raise BadRequest(f"{name}, model {quoted(model)}: {error}") from None
+    readers = {"models": _definition, "experiments": _experiment}
+    is_sound = all(tables and isinstance(tables, dict) for tables in document.values())
+    if not (document and is_sound and document.keys() <= readers.keys()):
+        stray = next(
+            (f"{quoted(k)} has no meaning here; " for k in document if k not in readers), ""
+        )
+        raise BadRequest(
+            f"{name}: {stray}give each model a table headed [models.NAME], or [experiments.NAME]"
+        )
+    models: dict[str, dict[str, object]] = {}
+    for section, tables in document.items():
+        for model, table in tables.items():
+            try:
+                check_model_name(model)
+                if not isinstance(table, dict):
+                    raise BadRequest(f"give it a table headed [{section}.NAME]")
+                if model in models:
+                    raise BadRequest("a model and an experiment cannot share a name")
+                models[model] = readers[section](model, table, Path(path).parent)
+            except StreamerError as error:
+                raise BadRequest(f"{name}, {section[:-1]} {quoted(model)}: {error}") from None
     return models
 
 
-def _definition(model: str, table: object, folder: Path) -> dict[str, object]:
-    check_model_name(model)
-    if not isinstance(table, dict):
-        raise BadRequest("give it a table headed [models.NAME]")
+def _experiment(_: str, table: dict[str, object], folder: Path) -> dict[str, object]:
+    _check_names(table, (*Experiment.__struct_fields__, *_OF_ANY))
+    given = checked(parse({k: v for k, v in table.items() if k not in _OF_ANY}, Experiment))
+    experiment = replace(
+        given,
+        exposure=_with_schema(given.exposure, folder),
+        metrics={name: _with_schema(metric, folder) for name, metric in given.metrics.items()},
+    )
+    return {field: table[field] for field in _OF_ANY if field in table} | {"experiment": experiment}
+
+
+def _definition(model: str, table: dict[str, object], folder: Path) -> dict[str, object]:
     for field, value in table.items():
         if isinstance(value, dict) and field not in (*_DEFINITION, *_SOURCE, "source"):
             dotted = quoted(f"{model}.{field}")
@@ -71,6 +97,11 @@ def _source(fields: dict[str, object], folder: Path) -> Source:
         raise BadRequest(f'{quoted(next(iter(fields)))} maps the records of a topic: add "topic"')
     source = parse(listed(fields), Source)
     source.check()
+    return _with_schema(source, folder)
+
+
+def _with_schema(source: Mapped, folder: Path) -> Mapped:
+    """With the text of its schema in place of the file's path."""
     if source.schema is None:
         return source
     from streamer.formats.schema_texts import read_schema_file

@@ -30,8 +30,8 @@ class Positions:
         self.readers: dict[str, list[Entry | None]] = {t: [None] for t in topics.observations}
         """By topic. None stands for all models at once."""
         for entry in catalog.entries.values():
-            if entry.model and entry.model.source:
-                self.readers.setdefault(entry.model.source.topic, []).append(entry)
+            for topic in entry.model.topics if entry.model else ():
+                self.readers.setdefault(topic, []).append(entry)
 
     def as_stored(self, partition: Partition) -> Partition:
         """With the id that the store has for its topic, if the broker gave none.

@@ -12,7 +12,7 @@ from streamer.errors import BadObservation, BadRequest
 from streamer.kinds.kind import Kind
 
 AMOUNT = "amount"
-NO_PRIOR = "amounts have no prior: a belief about them rests on the data alone"
+NO_PRIOR = "only coins and categories have a prior; this rests on the data alone"
 
 
 class Amount(Kind):
@@ -20,14 +20,11 @@ class Amount(Kind):
     topic = "amounts"
     outcomes = (AMOUNT,)
     keeps_rows = False
+    keeps_histograms = True
     format = 2
 
     def among(self, observations: Sequence[Observation]) -> list[Observation]:
-        return [
-            o
-            for o in observations
-            if o.success is None and o.trials is None and o.category is None and o.counts is None
-        ]
+        return [o for o in observations if o.kind == self.name]
 
     def outcome(self, observation: Observation) -> Outcome:
         o = observation

@@ -19,12 +19,14 @@ class Kind(ABC):
     """The outcome that questions are about unless they name one. None: they must name one."""
     keeps_rows: bool
     """Whether a key has a row with a cell for each outcome, or just trials and successes."""
+    keeps_histograms: bool = False
+    """If it does, a key has just a total beside its histogram, and the model has no prior."""
     format: int = 1
     """The oldest format of the store that can hold a model of this kind."""
 
     @abstractmethod
     def among(self, observations: Sequence[Observation]) -> list[Observation]:
-        """Those valid ones whose `kind` is this one, without a call for each."""
+        """Those valid ones whose `kind` is this one."""
 
     @abstractmethod
     def outcome(self, observation: Observation) -> Outcome:

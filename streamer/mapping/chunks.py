@@ -75,7 +75,7 @@ def _observations(events: Events) -> list[Observation]:
     if events.amounts:
         amounts = events.amounts.values.tolist()
         return list(map(make, repeat(events.model), keys, outcomes, times, ids, amounts))
-    if events.ids is None and tuple not in set(map(type, outcomes)):
+    if events.ids is None and events.kind != "experiment" and tuple not in set(map(type, outcomes)):
         alike = Counter(zip(keys, outcomes, times, strict=True))
         if len(alike) * _WORTH_MERGING <= len(events):
             return [make(events.model, k, repeated(o, n), t) for (k, o, t), n in alike.items()]

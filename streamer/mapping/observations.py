@@ -24,13 +24,14 @@ from streamer.mapping.chunks import Chunk
 from streamer.mapping.columns import Conversion, Converted, Excluded, Sieve, plain_text
 from streamer.mapping.times import quick_seconds
 
-_SAID = "model", "success", "category", "successes", "trials", "occurrences"
+_SAID = "model", "success", "category", "successes", "trials", "occurrences", "variant", "metric"
 _said = attrgetter(*_SAID)
 
 
 class _Meaning(NamedTuple):
     whose: tuple[str, KindName]
     outcome: Outcome
+    has_amount: bool
 
 
 def chunk_of(rows: Observations) -> Chunk:
@@ -51,7 +52,10 @@ def chunk_of(rows: Observations) -> Chunk:
     events = [Events(*each, *columns) for each in whose.values]
     if len(events) > 1:
         events = [events[code].only(at) for code, at in groups(whose.codes[meanings.codes])]
-    events = [each if each.kind == "amount" else replace(each, amounts=None) for each in events]
+    events = [
+        each if KINDS[each.kind].keeps_histograms else replace(each, amounts=None)
+        for each in events
+    ]
     faults = rows.faults + [rows.fault(row, error) for row, error in sieve.bad.items()]
     return Chunk(events=events, faults=faults, fault=rows.fault, given=given)
 
@@ -72,11 +76,14 @@ def _meanings(given: Sequence[Observation]) -> Converted:
         [o.trials for o in given],
         [None if o.counts is None else id(o) for o in given],  # a dict has no hash
     ]
-    if None in said[1] and None in said[2]:  # so some may be amounts
+    if None in said[1] and None in said[2]:  # so some may be of the other kinds
         said += [
             [o.amount is None for o in given],
             [o.occurrences for o in given],
             [None if o.histogram is None else id(o) for o in given],
+            [o.variant for o in given],
+            [o.metric for o in given],
+            [repr(o.segments) if o.segments else None for o in given],
         ]
     varying = [column for column in said if not _is_constant(column)] or said[:1]
     sayings = coded(varying[0] if len(varying) == 1 else zip(*varying, strict=True), len(given))
@@ -84,7 +91,9 @@ def _meanings(given: Sequence[Observation]) -> Converted:
     rows[sayings.codes] = np.arange(len(given))
     examples = map(given.__getitem__, rows.tolist())
     distinct = [
-        (*_said(o), None if o.amount is None else 0) if o.counts is None and not o.histogram else o
+        (*_said(o), None if o.amount is None else 0)
+        if o.counts is None and not o.histogram and not o.segments
+        else o
         for o in examples
     ]
     return _meaning_of.of_coded(Coded(distinct, sayings.codes))
@@ -100,7 +109,7 @@ def _keys_of(given: Sequence[Observation], sieve: Sieve) -> tuple[Any, bool]:
 
 
 def _amounts_of(given: Sequence[Observation], meanings: Coded[Any], sieve: Sieve) -> Amounts | None:
-    is_amount = [type(each) is _Meaning and each.whose[1] == "amount" for each in meanings.values]
+    is_amount = [type(each) is _Meaning and each.has_amount for each in meanings.values]
     if not any(is_amount):
         return None
     column = objects([o.amount for o in given], len(given))
@@ -123,7 +132,9 @@ def _meaning(said: Observation | tuple[Any, ...]) -> _Meaning:
         else Observation(**dict(zip((*_SAID, "amount"), said, strict=True)))
     )
     check_model_name(o.model)
-    return _Meaning((o.model, o.kind), KINDS[o.kind].outcome(o))
+    kind = KINDS[o.kind]
+    has_amount = kind.keeps_histograms and (o.amount is not None or o.histogram is not None)
+    return _Meaning((o.model, o.kind), kind.outcome(o), has_amount)
 
 
 def _unless_unused(conversion: Conversion, column: list[Any], sieve: Sieve) -> Any:

@@ -13,7 +13,7 @@ from streamer.core.observations import DEFAULT_KEY, MAX_COUNT, check_model_name,
 from streamer.core.outcomes import Outcome, repeated
 from streamer.counting.amounts import Amounts
 from streamer.counting.coded import Coded
-from streamer.counting.events import Events, RowNumbers
+from streamer.counting.events import Events, RowNumbers, Seconds
 from streamer.errors import BadObservation, BadRequest, quoted
 from streamer.formats.blocks import Block, Fault
 from streamer.kinds.amount import AMOUNT
@@ -42,7 +42,9 @@ class Plan:
             check_model_name(model)
         except BadObservation as error:
             raise BadRequest(str(error)) from None
-        self.model, self.mapping = model, mapping
+        self.model, self.mapping, self.kind = model, mapping, mapping.kind
+        self.part: str | None = None
+        """Of an experiment."""
         self._needs, self._separator = Needs(mapping), separator
         self.fields = self._needs.fields
         """What to ask a format for. Pass them on as they are: see `formats.wanted`."""
@@ -52,7 +54,7 @@ class Plan:
         tests = [self._test(spelled) for spelled in mapping.where]
         self._record_where = [test for test in tests if _is_of_record(test)]
         self._item_where = [test for test in tests if not _is_of_record(test)]
-        self._key = [self._use("key", field) for field in mapping.key]
+        self._key = self._key_uses()
         self._success = None if mapping.success is None else self._test(mapping.success)
         tests += [self._success] if self._success else []
         self._checks = [check for test in tests for check in slips.checks_of(test)]
@@ -105,9 +107,7 @@ class Plan:
                 ids = sieve.sift(_item_ids(list(map("{}#{}".format, ids, rows.positions(depth)))))
         for row, why in rows.doubts().items():
             sieve.refuse(row, BadObservation(why))
-        outcomes = said[0] if len(said) == 1 else sieve.combine(self._weigh, said)
-        if len(parts) > 1:
-            parts = [sieve.combine(self._join, parts)]
+        keys, outcomes = self._combined(sieve, parts, said, times)
 
         kept = np.flatnonzero(sieve.kept)
         if rows.size:
@@ -116,17 +116,28 @@ class Plan:
                 warnings.update(slips.not_in_topic(self._needed, rows))
             elif block.sources is None:
                 warnings.update(slips.not_in_cells(self._needed, rows))
-        keys = parts[0] if parts else np.full(len(sieve.kept), DEFAULT_KEY, object)
         columns: list[Any] = [keys, outcomes, times, ids, amounts]
         columns = [None if each is None else each[kept] for each in columns]
         return Chunk(
-            events=[Events(self.model, self.mapping.kind, kept, *columns)],
+            events=[Events(self.model, self.kind, kept, *columns)],
             faults=block.faults + [rows.fault(row, sieve.bad[row]) for row in sorted(sieve.bad)],
             fault=partial(self._refused, rows),
             skipped=sieve.skipped,
             warnings=warnings,
             origins=rows.origins,
         )
+
+    def _key_uses(self) -> list[Use]:
+        return [self._use("key", field) for field in self.mapping.key]
+
+    def _combined(
+        self, sieve: Sieve, parts: list[Any], said: list[Any], times: Seconds | None
+    ) -> tuple[Any, Any]:
+        """The keys and the outcomes, from the columns that each is made of."""
+        outcomes = said[0] if len(said) == 1 else sieve.combine(self._weigh, said)
+        if len(parts) > 1:
+            return sieve.combine(self._join, parts), outcomes
+        return parts[0] if parts else np.full(len(sieve.kept), DEFAULT_KEY, object), outcomes
 
     def _use(self, name: RoleName, field: str, condition: Condition | None = None) -> Use:
         spelling = FieldMapping(**{each: getattr(self.mapping, each) for each in _SPELLING})

@@ -23,7 +23,9 @@ from streamer.mapping.columns import Conversion, Excluded, Mask, Quick, as_numbe
 from streamer.mapping.conditions import ORDERINGS, tester
 from streamer.mapping.times import quick_seconds
 
-RoleName: TypeAlias = Literal["condition", "key", "category", "id", "count", "amount", "time"]
+RoleName: TypeAlias = Literal[
+    "condition", "key", "category", "segment", "id", "count", "amount", "time"
+]
 
 _DTYPES: dict[str, type] = {
     "condition": bool,
@@ -61,6 +63,8 @@ def conversion(role: Role) -> Conversion:
             quick_amounts,
             has_point=spelling.decimal == "." or not (spelling.decimal or doubt_point),
         )
+    elif role.name == "segment":  # a unit without one is still a unit
+        read = partial(_label, role.name, missing="")
     elif role.name == "time":
         read = _unless_missing(partial(values.seconds_of, mapping=spelling))
         if spelling.time_format is None:
@@ -142,9 +146,9 @@ def _unless_missing(read: Callable[[Value], object]) -> Callable[[Value], object
     return lambda value: None if values.not_available(value) else read(value)
 
 
-def _label(role: str, value: Value) -> str | None:
+def _label(role: str, value: Value, missing: str | None = None) -> str | None:
     spelled = values.as_text(value)
     try:
-        return text(role, spelled) or None
+        return text(role, spelled) or missing
     except BadObservation as error:
         raise BadObservation(f"will not do: {error}", error.reason) from None

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from streamer.core.experiments import Experiment
 from streamer.core.mappings import Source
 from streamer.core.observations import KindName
 from streamer.core.priors import Prior, pseudo_counts
@@ -46,6 +47,8 @@ class ModelInfo(Answer, frozen=True, kw_only=True):
     """The names of the parts of its keys."""
     resolution: float | None = None
     digits: int | None = None
+    experiment: Experiment | None = None
+    """Its `keys` and `observations` are both its units that have been exposed."""
 
 
 class Models(Answer, frozen=True, kw_only=True):
@@ -55,7 +58,7 @@ class Models(Answer, frozen=True, kw_only=True):
 def model(store: Store, question: ModelQuestion) -> ModelInfo:
     reading = store.read(question.model)
     m, newest = reading.model, reading.newest
-    prior, skips = m.prior, store.skips(reading.entry) if m.source else Skips()
+    prior, skips = m.prior, store.skips(reading.entry) if m.topics else Skips()
     is_amount = m.kind == "amount"
     if not is_amount and (outcomes := KINDS[m.kind].outcomes):
         prior = dict(zip(outcomes, pseudo_counts(prior, outcomes), strict=True))
@@ -69,12 +72,13 @@ def model(store: Store, question: ModelQuestion) -> ModelInfo:
         remember=format_duration(m.remember),
         source=m.source,
         observations=reading.observations,
-        keys=reading.keys,
+        keys=reading.observations if m.experiment else reading.keys,
         outcomes=len(m.outcomes) if m.outcomes else reading.outcome_count,
         newest=format_time(newest * m.step) if m.step and newest is not None else None,
         skipped=dict(skips.causes.most_common()),
         warnings=skips.standing,
-        dimensions=list(m.key_parts) or None,
+        experiment=m.experiment or None,
+        dimensions=None if m.experiment else list(m.key_parts) or None,
         resolution=m.scale.resolution if is_amount else None,
         digits=m.scale.digits if is_amount else None,
     )

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Generic, NamedTuple, TypeVar
 
 import msgspec
 
@@ -11,6 +11,8 @@ from streamer.store.count_table import CountTable
 
 if TYPE_CHECKING:  # it imports NumPy, which a producer never needs
     from streamer.store.histogram_table import HistogramTable
+
+T = TypeVar("T")
 
 MAX_DEAD_LETTERS = 10_000
 MAX_WARNINGS = 1_000
@@ -40,12 +42,12 @@ def split_id_name(name: str) -> tuple[str, str]:
     return rest[: int(length)], rest[int(length) + 1 :]
 
 
-class Ids(NamedTuple):
-    """For each id's name: what the store must still remember, and what to remember instead."""
+class Records(NamedTuple, Generic[T]):
+    """Of ids or of units, by name: what the store must still hold, and what to hold instead."""
 
     names: Sequence[str] = ()
-    before: Sequence[Seen | None] = ()
-    after: Sequence[Seen] = ()
+    before: Sequence[T | None] = ()
+    after: Sequence[T | None] = ()
 
 
 class Increments:
@@ -59,7 +61,10 @@ class Increments:
         self.steps: defaultdict[int, CountTable] = defaultdict(CountTable)
         self.amounts: list[HistogramTable] = []
         """Each counts for life, and in its step if it has one."""
-        self.ids = Ids()
+        self.units = Records[str]()
+        self.frees_units = False
+        """Whether all other records of units go."""
+        self.ids = Records[Seen]()
         self.clock: int | None = None
         """When the latest of those ids arrived."""
 

@@ -26,7 +26,7 @@ class Stale(Exception):
 
 
 class IdsChanged(Exception):
-    """Another writer got to one of the ids first. Nothing was written."""
+    """Another writer got to one of the ids or units first. Nothing was written."""
 
 
 class OverLimit(Exception):
@@ -138,6 +138,12 @@ class Store(Protocol):
 
     def ids(self, entry: Entry) -> Iterator[tuple[str, str, Seen]]:
         """Every (key, id) still held, once each. Some may be older than the model's `remember`."""
+
+    def recall_units(self, entry: Entry, names: Sequence[str]) -> list[str | None]:
+        """The records of an experiment's units, by name."""
+
+    def units(self, entry: Entry) -> Iterator[tuple[str, str]]:
+        """Every name and record, once each."""
 
     # Only workers write what follows, so the embedded store has none of it.
 

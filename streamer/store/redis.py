@@ -41,7 +41,7 @@ if TYPE_CHECKING:  # it imports NumPy, which a producer never needs
 
 _REFUSALS = {"stale": Stale, "fenced": Fenced, "ids": IdsChanged, "limit": OverLimit}
 _COSTLY_PAGE = 500
-"""For dead letters, which have up to 5 kB each, and for hashes that are to be freed."""
+"""For dead letters and units, which may have many kB each, and for hashes that are to be freed."""
 
 
 class RedisStore:
@@ -231,6 +231,12 @@ class RedisStore:
         new, old = (paged.scan(self._server, name) for name in self._id_hashes(entry))
         for field, value in (old | new).items():
             yield *split_id_name(field), spelling.seen_of(value)
+
+    def recall_units(self, entry: Entry, names: Sequence[str]) -> list[str | None]:
+        return paged.values(self._server, self._prefix(entry) + "units", names, _COSTLY_PAGE)
+
+    def units(self, entry: Entry) -> Iterator[tuple[str, str]]:
+        return iter(paged.scan(self._server, self._prefix(entry) + "units", _COSTLY_PAGE).items())
 
     def close(self) -> None:
         self._server.close()

@@ -43,6 +43,7 @@ def commit_arguments(
     for step, table in [(None, increments.lifetime), *steps.items()]:
         hashes += _table(table_prefix(step), increments.model, table)
     hashes.append(_hash("steps", {str(step): table.total() for step, table in steps.items()}))
+    ids, units = increments.ids, increments.units
     return {
         "prefix": prefix,
         "most_observations": max(MAX_TOTAL - total, -1),
@@ -51,9 +52,9 @@ def commit_arguments(
         "histograms": _histograms(increments, now),
         "oldest": min(steps, default=None),
         "newest": max(steps, default=None),
-        "ids": increments.ids.names,
-        "ids_before": _id_values(increments.ids.before),
-        "ids_after": _id_values(increments.ids.after),
+        "ids": (ids.names, _id_values(ids.before), _id_values(ids.after)),
+        "units": (units.names, *([record or "" for record in each] for each in units[1:])),
+        "frees_units": increments.frees_units,
         "clock": increments.clock,
         "mark": mark and (round(mark.time), list(mark.ends.items())),
         "remember": increments.model.remember,
@@ -62,7 +63,7 @@ def commit_arguments(
 
 def skips_arguments(prefix: str, model: Model, skips: Skips) -> dict[str, object]:
     """A warning is filed under its mapping, so that another mapping starts with none."""
-    mapping = digest(model.source)
+    mapping = digest(model.source or model.sources)
     return {
         "prefix": prefix,
         "causes": [(cause, str(n)) for cause, n in skips.causes.items()],
@@ -71,7 +72,7 @@ def skips_arguments(prefix: str, model: Model, skips: Skips) -> dict[str, object
 
 
 def skips_of(model: Model, causes: Mapping[str, int], warnings: Mapping[str, int]) -> Skips:
-    mapping = f"{digest(model.source)}:"
+    mapping = f"{digest(model.source or model.sources)}:"
     current = {w[len(mapping) :]: bool(n) for w, n in warnings.items() if w.startswith(mapping)}
     return Skips(Counter(causes), current)
 
@@ -84,7 +85,9 @@ def coin_row(trials: int, successes: int) -> Row:
 
 def pair_reader(model: Model) -> Callable[[int, int], Row]:
     """What makes a row of a key's total and its successes. Amounts have only the total."""
-    return coin_row if model.kind != "amount" else lambda n, _: {AMOUNT: n} if n > 0 else {}
+    if KINDS[model.kind].keeps_histograms:
+        return lambda total, _: {AMOUNT: total} if total > 0 else {}
+    return coin_row
 
 
 def row_of(model: Model, reply: Sequence[str]) -> Row:

@@ -11,6 +11,7 @@ import msgspec
 from msgspec.structs import astuple
 
 from streamer.core.models import MAX_CATEGORIES, MAX_MODELS, MAX_TOTAL, Catalog, Entry, decode_entry
+from streamer.kinds import KINDS
 from streamer.store import sqlite_rows
 from streamer.store.changes import Changes, DeadLetter, Increments, Seen, Skips, split_id_name
 from streamer.store.count_table import NO_STEP
@@ -74,7 +75,7 @@ class SqliteStore:
     def expire(self, entry: Entry, floor: int) -> None:
         with self._file.writing() as db:
             old = f"model = {MODEL_ID} AND step > {NO_STEP} AND step < ?"
-            for table in ("history", "steps", *_added_tables(db)):
+            for table in ("history", "steps", *_added_tables(db)[:1]):
                 db.execute(f"DELETE FROM {table} WHERE {old}", _of(entry, floor))
             db.execute(
                 "UPDATE models SET oldest = max(oldest, ?3) WHERE name = ?1 AND generation = ?2",
@@ -139,6 +140,16 @@ class SqliteStore:
         with self._file.reading() as db:
             for key, id_, *seen in db.execute(query, _of(entry)):
                 yield key, id_, _seen(*seen)
+
+    def recall_units(self, entry: Entry, names: Sequence[str]) -> list[str | None]:
+        with self._file.reading() as db:
+            return _recall_units(db, entry, names)
+
+    def units(self, entry: Entry) -> Iterator[tuple[str, str]]:
+        with self._file.reading() as db:
+            yield from db.execute(
+                f"SELECT name, record FROM units WHERE model = {MODEL_ID}", _of(entry)
+            )
 
     def offsets(self) -> dict[str, int]:
         return {}
@@ -215,16 +226,21 @@ def _recall(db: Connection, entry: Entry, names: Sequence[str]) -> list[Seen | N
     return [seen and _seen(*seen) for seen in found]
 
 
+def _recall_units(db: Connection, entry: Entry, names: Sequence[str]) -> list[str | None]:
+    (model,) = db.execute(f"SELECT {MODEL_ID}", _of(entry)).fetchone()
+    query = "SELECT record FROM units WHERE model = ? AND name = ?"
+    return [(row := db.execute(query, (model, name)).fetchone()) and row[0] for name in names]
+
+
 def _added_tables(db: Connection) -> list[str]:
-    """Those that a file has only once a model has needed them."""
-    return [
-        name for (name,) in db.execute("SELECT name FROM sqlite_master WHERE name = 'histograms'")
-    ]
+    """Those of schema_2.sql, if the file has them."""
+    found = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'histograms'").fetchone()
+    return ["histograms", "units"] if found else []
 
 
 def _put(db: Connection, entries: Sequence[Entry]) -> str:
-    if any(entry.model and entry.model.kind == "amount" for entry in entries):
-        for statement in files(__package__).joinpath("histograms.sql").read_text().split(";"):
+    if any(entry.model and KINDS[entry.model.kind].keeps_histograms for entry in entries):
+        for statement in files(__package__).joinpath("schema_2.sql").read_text().split(";"):
             db.execute(statement)  # executescript would end the transaction
     added = _added_tables(db)
     for entry in entries:
@@ -256,6 +272,8 @@ def _adding(table: str, model: int, *columns: str) -> str:
 def _add(db: Connection, increments: Increments, now: float) -> None:
     entry, lifetime = increments.entry, increments.lifetime
     if _recall(db, entry, increments.ids.names) != list(increments.ids.before):
+        raise IdsChanged
+    if _recall_units(db, entry, increments.units.names) != list(increments.units.before):
         raise IdsChanged
     model, before = db.execute(
         "SELECT id, observations FROM models WHERE name = ?", [entry.name]
@@ -302,6 +320,14 @@ def _add(db: Connection, increments: Increments, now: float) -> None:
         (
             (*split_id_name(name), *astuple(after))
             for name, before, after in zip(*increments.ids, strict=True)
-            if after != before
+            if after and after != before
         ),
     )
+    for table in ("units", "ids") if increments.frees_units else ():
+        db.execute(f"DELETE FROM {table} WHERE model = ?", [model])
+    if increments.units.names:
+        records = zip(*increments.units, strict=True)
+        db.executemany(
+            f"REPLACE INTO units VALUES ({model}, ?, ?)",
+            ((name, after) for name, before, after in records if after != before),
+        )

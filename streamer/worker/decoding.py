@@ -4,13 +4,14 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache, lru_cache, partial
 from itertools import chain
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
+import msgspec
 import numpy as np
 from msgspec.structs import replace
 
 from streamer.core.mappings import Source
-from streamer.core.models import Entry
+from streamer.core.models import Entry, Model
 from streamer.core.times import format_time
 from streamer.counting.coded import Coded
 from streamer.counting.events import Events, RowNumbers, Seconds
@@ -28,6 +29,7 @@ from streamer.kafka.positions import Lane
 from streamer.kafka.records import SHOWN_BYTES
 from streamer.kafka.registry import Registry
 from streamer.mapping.chunks import Chunk
+from streamer.mapping.experiments import plans_of
 from streamer.mapping.observations import chunk_of
 from streamer.mapping.plan import Plan, Shared
 from streamer.store.changes import DeadLetter, Progress
@@ -60,7 +62,7 @@ def add_slices(
     lengths = [each.length for each in pieces.values()]
     homes = Coded(list(pieces), np.repeat(np.arange(len(pieces)), lengths))
     if entries := [lane.entry for lane in lanes if lane.entry]:
-        found = _mapped(progress, piece, entries, registry)
+        found = _mapped(progress, homes.values[0].topic, piece, entries, registry)
     else:
         found = _own(tally, homes, piece)
     for partition, each in pieces.items():
@@ -87,14 +89,14 @@ def _own(tally: Tally, homes: Coded[Partition], piece: Slice) -> _Chunks:
 
 
 def _mapped(
-    progress: Progress, piece: Slice, entries: Iterable[Entry], registry: Registry
+    progress: Progress, topic: str, piece: Slice, entries: Iterable[Entry], registry: Registry
 ) -> _Chunks:
     """Every schema is looked up before the first chunk."""
     by_schema: defaultdict[Schema | None, list[tuple[Entry, Plan]]] = defaultdict(list)
     for entry in entries:
-        assert entry.model and entry.model.source
-        source = entry.model.source
-        by_schema[_schema(entry.name, source)].append((entry, _plan(entry.name, source)))
+        assert entry.model
+        for plan in _plans(entry.model, topic):
+            by_schema[_schema(entry.name, cast("Source", plan.mapping))].append((entry, plan))
     readers = []
     for schema, models in by_schema.items():
         fields = (field for _, plan in models for field in plan.fields)
@@ -154,6 +156,12 @@ def _start_of(fault: Fault, piece: Slice) -> bytes:
     return bytes(memoryview(shown or b"")[:SHOWN_BYTES])
 
 
+def _plans(model: Model, topic: str) -> list[Plan]:
+    # A model with a table in it has no hash, and its prior or categories may be long.
+    mapped = Model(model.name, model.kind, source=model.source, experiment=model.experiment)
+    return _plans_of_json(msgspec.json.encode(mapped), topic)
+
+
 @lru_cache(maxsize=1_000)
-def _plan(model: str, source: Source) -> Plan:
-    return Plan(model, source)
+def _plans_of_json(model: bytes, topic: str) -> list[Plan]:
+    return plans_of(msgspec.json.decode(model, type=Model), topic)

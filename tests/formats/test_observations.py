@@ -118,7 +118,7 @@ def test_a_time_in_seconds_cannot_hide_between_others():
     [
         (b"7", "an observation is an object with fields, not 7"),
         (b'{"success": true}', '"model" is missing'),
-        (b'{"model": "m", "key": [1]}', '"key" must be text or a whole number, not a list'),
+        (b'{"model": "m", "key": [1]}', '"key" must be text, a whole number, or an object'),
         (b'{"model": "m", "time": "noon"}', '"time" must be a time with its zone, like'),
         (b'{"model": "m", "counts": {"a": "1"}}', '"counts" must be an object with a whole'),
         (b'{"model": "m", "trials": 1e999}', "a number in it is too large"),

@@ -1,5 +1,5 @@
 #!lua
--- One commit: counts, ids, skips, dead letters and offsets, all or nothing.
+-- One commit: counts, ids, units, skips, dead letters and offsets, all or nothing.
 -- Redis does not roll a script back, so every check comes before the first write. The line above
 -- makes a full Redis refuse the script before it starts. Counts and offsets travel as strings,
 -- because Lua prints its numbers with only 14 digits.
@@ -30,17 +30,35 @@ for _, lane in ipairs(c.offsets) do
   if (call('HGET', offsets, lane[1]) or '') ~= lane[2] then return 'fenced' end
 end
 
-for _, m in ipairs(c.models) do
-  local ids, old_ids, outcomes = m.prefix .. 'ids', m.prefix .. 'ids:old', m.prefix .. 'outcomes'
-  local has_old = #m.ids > 0 and call('EXISTS', old_ids) == 1
-  for first = 1, #m.ids, PAGE do
-    local last = math.min(first + PAGE - 1, #m.ids)
-    local new = call('HMGET', ids, unpack(m.ids, first, last))
-    local old = has_old and call('HMGET', old_ids, unpack(m.ids, first, last)) or {}
+-- Ids and units are records. Each comes as its name, what it must still be, and what it becomes.
+local function still_hold(hash, names, before)
+  local old_hash = hash .. ':old'
+  local has_old = #names > 0 and call('EXISTS', old_hash) == 1
+  for first = 1, #names, PAGE do
+    local last = math.min(first + PAGE - 1, #names)
+    local new = call('HMGET', hash, unpack(names, first, last))
+    local old = has_old and call('HMGET', old_hash, unpack(names, first, last)) or {}
     for i = 1, last - first + 1 do
-      if (new[i] or old[i] or '') ~= m.ids_before[first + i - 1] then return 'ids' end
+      if (new[i] or old[i] or '') ~= before[first + i - 1] then return false end
     end
   end
+  return true
+end
+
+local function replace(hash, names, before, after)
+  for first = 1, #names, PAGE do
+    local changed, n = {}, 0
+    for i = first, math.min(first + PAGE - 1, #names) do
+      if after[i] ~= before[i] then changed[n + 1], changed[n + 2], n = names[i], after[i], n + 2 end
+    end
+    if n > 0 then call('HSET', hash, unpack(changed)) end
+  end
+end
+
+for _, m in ipairs(c.models) do
+  local outcomes = m.prefix .. 'outcomes'
+  if not still_hold(m.prefix .. 'ids', unpack(m.ids)) then return 'ids' end
+  if not still_hold(m.prefix .. 'units', unpack(m.units)) then return 'ids' end
   if tonumber(call('HGET', m.prefix .. 'state', 'observations') or 0) > m.most_observations then
     return 'limit'
   end
@@ -174,15 +192,9 @@ for _, m in ipairs(c.models) do
     stretch(m.prefix .. 'state', 'newest', m.newest, math.max)
   end
   if m.clock then rotate_ids(m) end
-  for first = 1, #m.ids, PAGE do
-    local changed, n = {}, 0
-    for i = first, math.min(first + PAGE - 1, #m.ids) do
-      if m.ids_after[i] ~= m.ids_before[i] then
-        changed[n + 1], changed[n + 2], n = m.ids[i], m.ids_after[i], n + 2
-      end
-    end
-    if n > 0 then call('HSET', m.prefix .. 'ids', unpack(changed)) end
-  end
+  replace(m.prefix .. 'ids', unpack(m.ids))
+  if m.frees_units then call('UNLINK', m.prefix .. 'units', m.prefix .. 'ids', m.prefix .. 'ids:old') end
+  replace(m.prefix .. 'units', unpack(m.units))
 end
 
 for _, m in ipairs(c.skips) do

@@ -1,0 +1,162 @@
+"""An experiment's events, merged into the records of their units.
+
+As with ids, what they add is known only once the store has said what it holds: it is each unit's
+new contribution less its old one. The commit checks that the records are still those.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from itertools import chain
+from typing import TypeAlias
+
+import msgspec
+import numpy as np
+
+from streamer.core.keys import join_key
+from streamer.core.models import Entry, Model
+from streamer.core.outcomes import Outcome, counts_of
+from streamer.counting.amounts import read_histogram
+from streamer.counting.cells import Steps
+from streamer.counting.events import Events
+from streamer.counting.ids import Part
+from streamer.experiments.contributions import (
+    EXCLUDED,
+    MICROSECONDS,
+    UNITS,
+    Contribution,
+    Contributions,
+)
+from streamer.experiments.units import FREED, Unit, record_name
+from streamer.inference.buckets import units_of
+from streamer.inference.histograms import Histograms
+from streamer.kinds.amount import AMOUNT
+from streamer.kinds.experiment import happening
+from streamer.store.changes import Increments, Records
+from streamer.store.count_table import NO_STEP, CountTable
+from streamer.store.histogram_table import HistogramTable, labelled
+
+RecallUnits: TypeAlias = Callable[[Entry, Sequence[str]], Sequence[str | None]]
+
+_decode = msgspec.json.Decoder(Unit).decode
+_encode = msgspec.json.Encoder().encode
+
+
+def settle(parts: Sequence[Part], into: Increments, recall: RecallUnits) -> None:
+    """Once the units are freed, no event is added any more."""
+    batch = [_in_period(into.model, events) for events, _ in parts]
+    keys = list(dict.fromkeys(chain.from_iterable(events.keys.tolist() for events in batch)))
+    names = [FREED, *map(record_name, keys)]
+    is_freed, *before = recall(into.entry, names)
+    if not is_freed:
+        after = _merged(into, batch, keys, before)
+        into.units = Records(names, [None, *before], [None, *after])
+    has_results = [_add_results(into, *part) for part in parts]
+    if any(has_results) and not is_freed:
+        free(into)
+
+
+def _merged(
+    into: Increments, batch: list[Events], keys: list[str], before: list[str | None]
+) -> list[str]:
+    """The units' new records. What those change is added."""
+    units = [_decode(record) if record else Unit() for record in before]
+    contributions = Contributions(into.model)
+    old: list[Contribution] = []
+    new: list[Contribution] = []
+    for unit in units:
+        contributions.add(unit, old)
+    by_key = dict(zip(keys, units, strict=True))
+    for events in batch:
+        _merge(into.model, events, by_key)
+    for unit in units:
+        unit.bound()
+        contributions.add(unit, new)
+    changes = Counter(new)
+    changes.subtract(Counter(old))
+    _add(into, {each: n for each, n in changes.items() if n})
+    return [record.decode() for record in map(_encode, units)]
+
+
+def free(into: Increments) -> None:
+    into.units, into.frees_units = Records([FREED], [None], ["1"]), True
+
+
+def with_metrics_in_ids(events: Events) -> Events:
+    """One order may count toward several metrics. An exposure counts once without any id."""
+    assert events.ids is not None
+    outcomes = events.outcomes.compact()
+    metrics = [happening(_name_of(outcome)).metric for outcome in outcomes.values]
+    pairs = zip(map(metrics.__getitem__, outcomes.codes.tolist()), events.ids.tolist(), strict=True)
+    ids = [None if metric is None or id_ is None else f"{metric}:{id_}" for metric, id_ in pairs]
+    return msgspec.structs.replace(events, ids=np.array(ids, object))
+
+
+def _name_of(outcome: Outcome) -> str:
+    return outcome if isinstance(outcome, str) else outcome[0][0]
+
+
+def _in_period(model: Model, events: Events) -> Events:
+    assert model.experiment and events.times is not None
+    start, end = model.experiment.period
+    is_kept = (start <= events.times) & (events.times < end)
+    return events.only(is_kept & ~np.isnan(events.amounts.values) if events.amounts else is_kept)
+
+
+def _merge(model: Model, events: Events, units: dict[str, Unit]) -> None:
+    assert model.experiment and events.times is not None
+    experiment, outcomes = model.experiment, events.outcomes.compact()
+    meanings: list[tuple[str | None, str, str, int, bool]] = []
+    for outcome in outcomes.values:
+        [(name, n)] = counts_of(outcome).items()
+        what = happening(name)
+        segments = (what.segments.get(each, "") for each in experiment.exposure.segments)
+        arm = join_key([what.variant or "", *segments])
+        is_total = what.metric is not None and experiment.metrics[what.metric].amount is not None
+        meanings.append((what.metric, what.variant or "", arm, n, is_total))
+    times = np.rint(events.times * MICROSECONDS).astype(np.int64).tolist()
+    amounts = units_of(events.amounts.values, model.scale).tolist() if events.amounts else times
+    rows = zip(events.keys.tolist(), outcomes.codes.tolist(), times, amounts, strict=True)
+    for key, code, time, amount in rows:
+        metric, variant, arm, n, is_total = meanings[code]
+        if metric is None:
+            units[key].expose(time, variant, arm)
+        elif n:
+            held = units[key].events.setdefault(metric, {})
+            held[time] = held.get(time, 0) + (n * amount if is_total else n)
+
+
+def _add(into: Increments, changes: dict[Contribution, int]) -> None:
+    if not changes:
+        return
+    metrics, arms, in_steps, values = zip(*changes, strict=True)
+    rows = list(map("{}/{}".format, metrics, arms))
+    keys, steps, labels = labelled(rows, np.array(in_steps, np.int64))
+    scale, times = into.model.scale, np.array(list(changes.values()), np.int64)
+    found = Histograms.of_units(scale, np.array(values, np.int64), labels, len(keys), times)
+    # A value that is taken back would stay in these, and so they would tell the order of arrival.
+    bound = np.full(len(keys), scale.limit)
+    found = replace(found, lowest=-bound, highest=bound, grains=np.zeros_like(found.grains))
+    _add_table(into, HistogramTable(keys, steps, found))
+
+
+def _add_results(into: Increments, events: Events, steps: Steps | None) -> bool:
+    """Those of an export, from after the units were freed. Returns whether there were any."""
+    written = list(events.amounts.written()) if events.amounts else []
+    for at, histogram in written:
+        assert steps is not None
+        metric = happening(_name_of(events.outcomes.values[events.outcomes.codes[at]])).metric
+        keys = [f"{metric}/{events.keys[at]}"]
+        _add_table(into, HistogramTable(keys, steps[at : at + 1], read_histogram(histogram)))
+    return bool(written)
+
+
+def _add_table(into: Increments, table: HistogramTable) -> None:
+    """The model's own counts are of its units, so that it has as many observations as those."""
+    into.amounts.append(table)
+    sizes = table.histograms.observations.tolist()
+    for key, step, n in zip(table.keys, table.steps.tolist(), sizes, strict=True):
+        if key.startswith((UNITS, EXCLUDED)):
+            into.add(key, AMOUNT, None if step == NO_STEP else step, n)
+        elif step != NO_STEP:
+            into.steps.setdefault(step, CountTable())
