@@ -71,5 +71,8 @@ class DirectWriter:
     def recount(self, name: str, accept_loss: bool, patience: float) -> Wait:
         raise BadRequest("a recount reads a topic: set STREAMER_KAFKA, or --kafka HOST:PORT")
 
+    def caught_up(self, name: str, patience: float) -> Wait:
+        return iter(())
+
     def close(self) -> None:
         pass

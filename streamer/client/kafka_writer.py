@@ -1,6 +1,7 @@
 """Writes that go through Kafka, to be counted by the workers."""
 
 from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
 from typing import TYPE_CHECKING
 
 import msgspec
@@ -13,7 +14,7 @@ from streamer.core.failed_writes import FailedWrites
 from streamer.core.observations import Observation
 from streamer.counting import defining
 from streamer.errors import StreamerError
-from streamer.kafka.cluster import Cluster
+from streamer.kafka.cluster import Cluster, Partition
 from streamer.kafka.models_topic import ModelsTopic
 from streamer.kafka.packing import pack
 from streamer.kafka.positions import Positions
@@ -89,6 +90,18 @@ class KafkaWriter:
         entry = defining.restart(store, name, self._own_ends(store))
         self._catalog.reconcile(store, required=[name])
         return caught_up(store, self.cluster, entry, ends, patience)
+
+    def caught_up(self, name: str, patience: float) -> Wait:
+        store, cluster = self._store(), self.cluster
+        reading = store.read(name)
+
+        def ends(topics: Sequence[str]) -> dict[Partition, int]:
+            found = cluster.partitions(topics).values()
+            return cluster.end_offsets(chain.from_iterable(found), stable=True)
+
+        own, mapped = ends(cluster.topics.observations), ends(reading.model.topics)
+        yield from self._uncounted.wait(own, patience)
+        yield from caught_up(store, cluster, reading.entry, mapped, patience)
 
     def close(self) -> None:
         self._publisher.close()

@@ -46,4 +46,7 @@ class Writer(Protocol):
     def recount(self, name: str, accept_loss: bool, patience: float) -> Wait:
         """Empty a model, so that workers count its topic again."""
 
+    def caught_up(self, name: str, patience: float) -> Wait:
+        """Until all that Kafka now has for a model is counted."""
+
     def close(self) -> None: ...
