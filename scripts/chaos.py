@@ -19,10 +19,10 @@ from random import Random
 
 from scripts.servers import KafkaCluster, Redis
 from tests.faults.failover import Failover
+from tests.faults.full_workload import FullWorkload
 from tests.faults.leaders import Leaders
 from tests.faults.proxy import Proxy
 from tests.faults.rig import PATIENCE, Rig
-from tests.faults.workload import Workload
 from tests.support import Process, wait_for
 
 WORKERS = 3
@@ -74,9 +74,7 @@ class Soak:
         self.thaws[-1].start()
 
     def partition_added(self) -> None:
-        workload = self.rig.workload
-        topics = workload.coins, workload.categories, workload.requests
-        self.rig.add_partition(self.random.choice(topics))
+        self.rig.add_partition(self.random.choice(self.rig.workload.topics))
 
     def reply_lost(self) -> None:
         caught = self.proxy.trap()
@@ -92,7 +90,7 @@ class Soak:
         producer = self.rig.producer(transactional_id="aborter")
         producer.init_transactions()
         producer.begin_transaction()
-        never_counted = Workload(self.rig.namespace, self.random.getrandbits(32))
+        never_counted = FullWorkload(self.rig.namespace, self.random.getrandbits(32))
         self.rig.produce(never_counted.records(5_000), producer)
         producer.abort_transaction()
 
@@ -252,7 +250,8 @@ def main() -> None:
             Proxy(redis) as proxy,
             Rig(cluster.address, redis, "soak", {"store": proxy.url}, arguments.seed) as rig,
         ):
-            soak = Soak(rig.prepare(), cluster, proxy, standby, arguments.seed)
+            rig.prepare(FullWorkload(rig.namespace, arguments.seed))
+            soak = Soak(rig, cluster, proxy, standby, arguments.seed)
             only = [by_name[name] for name in arguments.only or ()]
             report = run(soak, [only] if only else deal(soak.random), arguments.events)
     except Exception:

@@ -9,10 +9,10 @@ from streamer.counting.events import Events, objects
 from streamer.errors import BadObservation
 
 
-def first_dimensions(events: Events) -> tuple[str, ...]:
-    """Those of the first key that names any."""
-    keys = events.keys.tolist() if events.has_named_keys else ()
-    return tuple(dict(next((key for key in keys if not isinstance(key, str)), ())))
+def named_by_first(model: Model, events: Events) -> Model:
+    """A new model has the dimensions of the key that creates it."""
+    first = events.keys[0]
+    return model if isinstance(first, str) else replace(model, dimensions=tuple(dict(first)))
 
 
 def in_order(model: Model, events: Events) -> tuple[Events, dict[int, BadObservation]]:

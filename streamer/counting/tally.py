@@ -5,7 +5,6 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TypeAlias
 
 import numpy as np
-from msgspec import UNSET
 from msgspec.structs import replace
 
 from streamer.core.models import MAX_MODELS, Catalog, Entry, Model
@@ -16,7 +15,7 @@ from streamer.counting import units
 from streamer.counting.cells import Cells, Steps
 from streamer.counting.events import Events, Seconds
 from streamer.counting.ids import Identified, Part, Recall
-from streamer.counting.named_keys import first_dimensions, in_order
+from streamer.counting.named_keys import in_order, named_by_first
 from streamer.counting.room import Room
 from streamer.errors import BadObservation
 from streamer.store.changes import Increments
@@ -60,9 +59,10 @@ class Tally:
         timely = [self._timely(events, arrivals, refused) for events in batch]
         # The first that counts creates its model, so the order of the rows decides the kind.
         for events in sorted(filter(None, timely), key=lambda events: events.rows[0]):
-            model = self._models.get(events.model) or _implied(events)
+            model = self._models.get(events.model) or Model(events.model, events.kind)
             events = _without(events, self._unwelcome(model, events), refused)
             if events and events.has_named_keys:
+                model = model if model.name in self._models else named_by_first(model, events)
                 events = _without(*in_order(model, events), refused)
             if events and self._room:
                 full = self._room(model.name).take(model.name, events.outcomes.tolist())
@@ -173,11 +173,6 @@ class Tally:
 
     def _entry(self, name: str) -> Entry:
         return self.created.get(name) or self.catalog.entries[name]
-
-
-def _implied(events: Events) -> Model:
-    """The model that these events create."""
-    return Model(events.model, events.kind, dimensions=first_dimensions(events) or UNSET)
 
 
 def _without(events: Events, errors: Mapping[int, BadObservation], refused: Refusals) -> Events:

@@ -11,12 +11,15 @@ from streamer.errors import BadObservation, BadRequest
 from streamer.kafka.cluster import Topics
 from streamer.kafka.packing import pack
 from streamer.kinds import KINDS
+from streamer.kinds.experiment import Happening
 
 EXAMPLES = {
     "coin": {"success": 3, "failure": 1},
     "category": {"a": 3, "b": 1},
     "amount": {"amount": 4},
+    "experiment": {Happening(metric="m").name: 4},
 }
+DEFINITIONS = {"experiment": {"experiment": {"control": "a", "metrics": {"m": {}}}}}
 
 every_kind = pytest.mark.parametrize("kind", KINDS.values(), ids=list(KINDS))
 
@@ -51,7 +54,7 @@ def test_its_topic_gets_its_observations_and_no_others(kind):
 
 @every_kind
 def test_its_models_refuse_the_other_kinds(kind):
-    model = revise("m", None, {"kind": kind.name})
+    model = revise("m", None, {"kind": kind.name} | DEFINITIONS.get(kind.name, {}))
     assert model.outcomes == kind.outcomes
     model.admit(kind.name, EXAMPLES[kind.name])
     for other in KINDS.keys() - {kind.name}:

@@ -25,7 +25,7 @@ from streamer.settings import Settings
 from streamer.store.changes import Progress
 from streamer.worker.decoding import add_slices
 from tests.support import odd_records, wait_for
-from tests.support.feeding import counts, steps
+from tests.support.feeding import counts, histograms, steps
 from tests.support.kafka_bytes import batch_of, produce
 from tests.support.odd_records import MAPPINGS, NOW, OWN_MODELS
 from tests.support.serving import serving
@@ -57,7 +57,10 @@ def fresh(tmp_path):
 
 def everything(beliefs):
     models = beliefs.store.catalog().models.values()
-    return {m.name: (m.kind, counts(beliefs, m.name), steps(beliefs, m.name)) for m in models}
+    tables = {m.name: histograms if m.kind == "amount" else steps for m in models}
+    return {
+        m.name: (m.kind, counts(beliefs, m.name), tables[m.name](beliefs, m.name)) for m in models
+    }
 
 
 def from_topic(beliefs, values, sizes, together=True):
@@ -74,7 +77,7 @@ def from_topic(beliefs, values, sizes, together=True):
             piece, records = Slice([Run.of(records[:size])], [], 0), records[size:]
             for group in groups:
                 readers = group or [Lane("", None, 0, 0)]
-                add_slices(tally, progress, {Partition("", "", 0): piece}, readers, registry)
+                add_slices(tally, progress, {Partition("log", "", 0): piece}, readers, registry)
         count_directly(beliefs.store, tally, None)
     return sorted((d.offset, d.reason, d.message, d.payload) for d in progress.letters)
 
@@ -121,7 +124,8 @@ def test_topics_files_and_pipes(fresh, tmp_path, monkeypatch, seed, is_mapped):
 
     monkeypatch.setattr("streamer.formats.json_documents._ROWS", rng.choice([2, 2_000]))
     for most in (5, 40, 1_000):
-        assert from_topic(batched := fresh(models), values, lambda: rng.randint(1, most)) == letters  # noqa: B023
+        found = from_topic(batched := fresh(models), values, lambda: rng.randint(1, most))  # noqa: B023
+        assert (set(found) ^ set(letters), found) == (set(), letters)
         assert everything(batched) == expected
 
     (path := tmp_path / "records").write_bytes(b"\n".join(values))

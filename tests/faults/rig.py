@@ -58,9 +58,10 @@ class Rig:
         self.redis.close()
         self.beliefs.close()
 
-    def prepare(self) -> Self:
+    def prepare(self, workload: Workload | None = None) -> Self:
         """Create the topics that the workload writes, and define its models."""
-        for topic in (self.workload.coins, self.workload.categories, self.workload.requests):
+        self.workload = workload or self.workload
+        for topic in self.workload.topics:
             self.create_topic(topic)
         self.define(self.workload.definitions)
         return self
@@ -211,7 +212,7 @@ class Rig:
 
     def counted(self) -> dict[str, Tally]:
         store, found = self.beliefs.store, {}
-        for name in store.catalog().models:
+        for name in (name for name, m in store.catalog().models.items() if not m.experiment):
             reading = store.read(name)
             tally: Tally = Counter()
             for step, total in {None: reading.observations, **store.steps(reading.entry)}.items():
@@ -224,7 +225,7 @@ class Rig:
     def differences(self) -> list[str]:
         """Every count, definition and total of dead letters that is not what it should be."""
         store, counted, expected = self.beliefs.store, self.counted(), self.workload.expected
-        wrong = []
+        wrong = self.workload.differences(self.beliefs)
         for model in sorted(counted.keys() | expected.keys()):
             has, wants = counted.get(model, Counter()), expected.get(model, Counter())
             cells = (cell for cell in has.keys() | wants.keys() if has[cell] != wants[cell])

@@ -2,8 +2,11 @@
 
 import signal
 
+from tests.faults.full_workload import FullWorkload
 
-def test_a_killed_workers_partitions_move_within_15_seconds(rig):
+
+def test_a_killed_workers_partitions_move_within_15_seconds(bare):
+    rig = bare.prepare(FullWorkload(bare.namespace))
     victim, survivor = rig.start_worker(), rig.start_worker()
     with rig.traffic():
         rig.wait_until_shared_by(victim, survivor)

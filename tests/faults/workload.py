@@ -43,6 +43,7 @@ class Workload:
     def __init__(self, namespace: str, seed: int = 0) -> None:
         self.coins, self.categories = f"{namespace}.coins", f"{namespace}.categories"
         self.requests = f"{namespace}-requests"
+        self.topics = [self.coins, self.categories, self.requests]
         self.events = 0
         self.expected: defaultdict[str, Tally] = defaultdict(Counter)
         self.dead_letters: Counter[str] = Counter()
@@ -91,6 +92,10 @@ class Workload:
             items = [make() for _ in range(size)]
             yield Record(topic, encode(items if size > 1 else items[0]))
             yield self.request()
+
+    def differences(self, beliefs: Any) -> list[str]:
+        """What is wrong in a store, apart from what `expected` and `dead_letters` show."""
+        return []
 
     def request(self) -> Record:
         """A record of somebody's own topic, which feeds two models."""

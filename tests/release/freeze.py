@@ -5,6 +5,7 @@ never changes afterwards. 0.1.0 is what commit d958561 wrote.
 """
 
 import sqlite3
+import subprocess
 import sys
 import tempfile
 from contextlib import chdir, closing
@@ -21,6 +22,11 @@ from tests.release.calls import by_command, by_http, by_python, exported
 from tests.release.frozen import NAMESPACE, STORES, Frozen
 from tests.support import Process
 from tests.support.serving import client_of
+
+
+def freeze_package(frozen):
+    archive = ["git", "archive", "HEAD", "streamer"]
+    frozen.write("package.tar", subprocess.check_output(archive, cwd=Path(__file__).parents[2]))
 
 
 def freeze_sqlite(frozen):
@@ -101,6 +107,7 @@ if __name__ == "__main__":
     frozen = Frozen(Path(__file__).resolve().with_name(version))
     frozen.folder.mkdir()
     with tempfile.TemporaryDirectory() as scratch, chdir(scratch):
+        freeze_package(frozen)
         freeze_sqlite(frozen)
         freeze_pipeline(frozen)
         freeze_answers(frozen)

@@ -23,12 +23,14 @@ OWN_MODELS = {
     "coin": {"kind": "coin", "step": "1h"},
     "die": {"categories": ["1", "2", "3"]},
     "open": {"kind": "category", "step": "1d"},
+    "size": {"kind": "amount", "step": "1h", "dimensions": ["x", "y"]},
 }
 MAPPINGS = {
     "errors": {"key": ["http.path"], "success": "http.status >= 500", "where": ["env == prod"]},
     "slow": {"key": ["env", "http.path"], "success": "ms > 99.5", "id": "id"},
     "codes": {"category": "http.status", "count": "n", "missing": ["NA"]},
     "tries": {"key": ["tags.0"], "successes": "n", "trials": "http.status", "where": ["ms < 150"]},
+    "took": {"key": ["env"], "amount": "ms", "count": "n", "id": "id"},
     "whole": {"category": "http"},
     "tags": {
         "each": "tags",
@@ -50,6 +52,8 @@ def own(rng):
             ("die", {"category": rng.choice([1, "1", 2, 3, 4])}),
             ("open", {"category": rng.randrange(50)}),
             ("open", {"counts": {"a": rng.randrange(3), "b": 1}}),
+            ("size", {"amount": rng.choice([rng.gauss(0, 1e4), 7, "2.5"]), "occurrences": 2}),
+            ("size", {"amount": rng.random(), "key": {"y": rng.randrange(2), "x": "é"}}),
             (f"new{rng.randrange(3)}", rng.choice([{"success": True}, {"category": "a"}])),
         ]
     )

@@ -3,11 +3,10 @@
 import random
 from collections import Counter
 
-import numpy as np
 import pandas as pd
 
 from streamer.core.keys import split_key
-from streamer.inference.buckets import buckets_of
+from tests.support.feeding import histograms
 
 DAY = 86_400
 START = 1_750_000_000 // DAY * DAY
@@ -84,22 +83,17 @@ def expected_results(units):
                 place = metric, u.variant, u.country, step
                 cells.setdefault(place, []).append(round(value * 10**6))
     return {
-        place: (sum(xs), sum(x * x for x in xs), Counter(buckets_of(np.array(xs), 2).tolist()))
+        place: (sum(xs), sum(x * x for x in xs), Counter(map(_two_digits, xs)))
         for place, xs in cells.items()
     }
 
 
+def _two_digits(x):
+    return int(x / 10 ** (cut := len(str(abs(x))) - 2)) * 10**cut
+
+
 def results(beliefs, name):
     """By metric, variant, segments and step: Σx, Σx² and the buckets."""
-    entry, found = beliefs.store.read(name).entry, {}
-    for steps in (None, range(10**6)):
-        keys, in_steps, h = beliefs.store.histograms(entry, steps=steps).summed()
-        for row, key in enumerate(keys):
-            own = h.owners == row
-            buckets = Counter(
-                dict(zip(h.buckets[own].tolist(), h.counts[own].tolist(), strict=True))
-            )
-            if buckets or h.sums[row] or h.squares[row]:
-                place = *split_key(key, len(entry.model.key_parts)), steps and int(in_steps[row])
-                found[place] = h.sums[row], h.squares[row], buckets
-    return found
+    size = len(beliefs.store.read(name).model.key_parts)
+    found = histograms(beliefs, name).items()
+    return {(*split_key(key, size), step): (*h[:2], h[4]) for (key, step), h in found}
