@@ -52,7 +52,7 @@ def from_topic(beliefs, records):
     add_slices(
         tally,
         progress,
-        {Partition("", "", 0): Slice([Run.of(piece)], [], 0)},
+        {Partition("t", "", 0): Slice([Run.of(piece)], [], 0)},
         lanes,
         Registry(Settings(), 0),
     )
