@@ -44,8 +44,9 @@ def with_question_flags(command: Command) -> Command:
         if name not in own and name not in source.without and (field.scalar or field.item)
     }
 
-    def asked(**given: object) -> Asked:
-        return {name: value for name, value in given.items() if value != fields[name].default}
+    def asked(**given: Any) -> Asked:
+        changed = (name for name, value in given.items() if value != fields[name].default)
+        return {name: _unwrapped(fields[name], given[name]) for name in changed}
 
     flags = [_parameter(f, source.defaults.get(name, f.default)) for name, f in fields.items()]
     return replace_parameter(command, "asked", flags, asked)
@@ -60,8 +61,18 @@ def _fields(question: str) -> dict[str, StructField]:
     return struct_fields(registry.asker(question).question)
 
 
+def _repeats(field: StructField) -> bool:
+    """A list of numbers, such as a prior, is written as one text with commas instead."""
+    return field.scalar is None or isinstance(field.item, StrType)
+
+
+def _unwrapped(field: StructField, value: Any) -> Any:
+    """A flag that could be repeated, and is given once, has just that value."""
+    return value[0] if field.scalar and _repeats(field) and len(value) == 1 else value
+
+
 def _parameter(field: StructField, default: object) -> inspect.Parameter:
-    type_ = _type(field.scalar) if field.scalar else list[_type(field.item)]  # type: ignore[misc]
+    type_ = list[_type(field.item)] if _repeats(field) else _type(field.scalar)  # type: ignore[misc]
     text = field.description and f"{field.description}."
     if field.name in ARGUMENTS:
         how = Argument(help=text)

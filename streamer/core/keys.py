@@ -1,5 +1,6 @@
 """Keys that are made of several fields."""
 
+import re
 from collections.abc import Mapping, Sequence
 from typing import TypeAlias
 
@@ -10,6 +11,9 @@ NamedKey: TypeAlias = tuple[tuple[str, str], ...]
 """Each dimension with its value."""
 
 Key: TypeAlias = str | NamedKey
+
+_PART = re.compile(r"((?:[^\\/]|\\[\\/])*)/")
+_ESCAPE = re.compile(r"\\(.)")
 
 
 def key_of(given: str | int | Mapping[str, str | int]) -> Key:
@@ -48,3 +52,21 @@ def join_key(parts: Sequence[str]) -> str:
     """
     escaped = [part.replace("\\", "\\\\").replace("/", "\\/") for part in parts[:-1]]
     return "/".join([*escaped, parts[-1]])
+
+
+def split_key(key: str, size: int) -> tuple[str, ...] | None:
+    r"""The `size` parts that `join_key` makes this key of, or None if there are no such parts.
+
+    >>> split_key("GET//a/b", 2), split_key(r"a\/b/c", 2), split_key("a", 2)
+    (('GET', '/a/b'), ('a/b', 'c'), None)
+    """
+    if "\\" not in key:
+        parts = key.split("/", size - 1)
+        return tuple(parts) if len(parts) == size else None
+    parts, start = [], 0
+    for _ in range(size - 1):
+        if not (found := _PART.match(key, start)):
+            return None
+        parts.append(_ESCAPE.sub(r"\1", found[1]))
+        start = found.end()
+    return *parts, key[start:]

@@ -13,7 +13,7 @@ from streamer.inference.posterior import Floats
 from streamer.inference.sparse import Indices, SparseCounts, merge_others
 from streamer.inference.summary import summary
 from streamer.kinds.coin import COIN_OUTCOMES, FAILURE
-from streamer.queries.question import Answer
+from streamer.queries.question import Answer, Categories
 from streamer.queries.view import Counts, View
 from streamer.queries.yes_or_no import YesOrNo
 from streamer.store.protocol import LISTED
@@ -58,7 +58,7 @@ class Estimate(Answer, frozen=True, kw_only=True):
 def grid_of(
     view: View,
     tables: Iterable[tuple[int, Mapping[str, Counts]]],
-    category: str | int | None = None,
+    category: Categories | None = None,
 ) -> Grid:
     """The grid of some (step, rows by key). With a `category`, it is that against all others."""
     keys: dict[str, int] = defaultdict(count().__next__)
@@ -109,9 +109,9 @@ def estimates(grid: Grid, counts: Floats, level: float) -> list[Estimate]:
 
 def stated_prior(view: View) -> Prior:
     """The prior used: by outcome if the model declares a listable few, and else as it was given."""
-    outcomes = view.model.outcomes
-    if outcomes is None or len(outcomes) > LISTED:
+    if view.model.outcomes is None or view.outcome_count > LISTED:
         return view.prior
+    outcomes = view.outcomes
     return dict(zip(outcomes, map(whole, view.prior_of(outcomes).tolist()), strict=True))
 
 

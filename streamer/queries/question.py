@@ -12,14 +12,15 @@ Level: TypeAlias = Annotated[
 ]
 Label: TypeAlias = Annotated[str, Meta(max_length=1024)] | int
 """A key or a category. The integer 500 means "500", so read it through `str`."""
-Categories: TypeAlias = Label
-"""What a question takes as one outcome."""
+Categories: TypeAlias = Label | Annotated[tuple[Label, ...], Meta(min_length=1)]
+"""What a question takes as one outcome: a category, or several, as a list or like 500,503."""
 Quantile: TypeAlias = Annotated[
     Annotated[float, Meta(gt=0, lt=1)] | None,
     Meta(description="Of amounts: this quantile, such as 0.99, in place of the mean"),
 ]
 
 _TIME = Meta(extra={"heading": "Time"})
+_SEGMENT = Meta(extra={"heading": "Segments"})
 
 
 class Question(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -27,7 +28,7 @@ class Question(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=
 
 
 class AboutCounts(Question, frozen=True, kw_only=True):
-    """The base of questions that read a model's counts, and so take the time options."""
+    """The base of questions that read a model's counts: they take time options and a segment."""
 
     model: Annotated[str, Meta(description="The model's name")]
     window: Annotated[
@@ -42,6 +43,16 @@ class AboutCounts(Question, frozen=True, kw_only=True):
     prior: Annotated[
         float | str | list[float] | dict[str, float] | None,
         Meta(description="Use this prior instead of the model's: jeffreys, 0.5 or 10,90"),
+    ] = None
+    only: Annotated[
+        str | list[str] | dict[str, Label | list[Label]] | None,
+        Meta(description="Count only keys with this value of a dimension: origin=JFK. Repeatable"),
+        _SEGMENT,
+    ] = None
+    group_by: Annotated[
+        str | list[str] | None,
+        Meta(description="Add up keys that agree in these dimensions: carrier. Empty: all keys"),
+        _SEGMENT,
     ] = None
 
 

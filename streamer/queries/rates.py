@@ -28,7 +28,7 @@ class AboutRates(AboutCounts, frozen=True, kw_only=True):
 
     category: Annotated[
         Categories | None,
-        Meta(description="The outcome that counts as a success; a coin needs none"),
+        Meta(description="The outcome that counts as a success, or several; a coin needs none"),
     ] = None
 
 

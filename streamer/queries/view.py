@@ -1,26 +1,25 @@
-"""A model's counts and prior as one question sees them, after its time options."""
+"""A model's counts and prior as one question sees them, after its time options and segment."""
 
 import time
 from collections.abc import Mapping, Sequence
-from functools import cached_property
-from typing import ClassVar
-
-import numpy as np
+from typing import ClassVar, TypeVar
 
 from streamer.core.dates import parse_time
-from streamer.core.priors import Prior, parse_prior, pseudo_counts
+from streamer.core.groups import Groups
 from streamer.core.times import format_duration, format_time, parse_duration
-from streamer.errors import BadRequest, Conflict, quoted, suggestion
-from streamer.inference.posterior import Floats
-from streamer.kinds import KINDS
+from streamer.errors import Conflict
+from streamer.queries.outcomes import OutcomeView
 from streamer.queries.question import AboutCounts, NotForAmounts, Span
-from streamer.store.protocol import Row, Store
+from streamer.queries.segments import named_keys, segment_of, segmented
+from streamer.store.protocol import Outcomes, Reader, Row
+
+K = TypeVar("K")
 
 Counts = Mapping[str, float]
 """By outcome, without zeros. Integers, unless a half-life has weighted them."""
 
 
-class View:
+class View(OutcomeView):
     """Reads the store for one question. Name its `key`, if it has one, to save a round trip.
 
     With `needs_steps`, the question is about history even if it has no time option.
@@ -30,28 +29,31 @@ class View:
     """If it does, an amount model's rows have one outcome, which counts its events."""
 
     def __init__(
-        self, store: Store, question: AboutCounts, key: str | None = None, needs_steps: bool = False
+        self,
+        store: Reader,
+        question: AboutCounts,
+        key: str | None = None,
+        needs_steps: bool = False,
     ) -> None:
         self._store, self._key = store, key
-        self._only: str | None = None
-        self.reading = store.read(question.model, key, brief=True)
-        self.entry, self.model = self.reading.entry, self.reading.model
-        self.kind = KINDS[self.model.kind]
-        if self.model.kind == "amount" and not self.takes_amounts:
+        self._only: Outcomes | None = None
+        reading = store.read(question.model, key, brief=True)
+        if reading.model.kind == "amount" and not self.takes_amounts:
             raise NotForAmounts(
-                f'"{self.model.name}" has amounts, and this question is about outcomes; for '
+                f'"{question.model}" has amounts, and this question is about outcomes; for '
                 "amounts there are query, history, drift, top, compare, choose and rate"
             )
-        self.warnings: list[str] = []
-        """What the asker should know. Every answer carries them."""
-        self.prior: Prior = self.model.prior
-        if question.prior is not None:
-            self.prior = parse_prior(question.prior, self.model.outcomes)
+        super().__init__(store, reading, question)
         self.steps: range | None = None
         """The steps that count; step n starts at n × model.step. None: lifetime counts."""
         self.half_life = None if question.half_life is None else parse_duration(question.half_life)
         if needs_steps or self.half_life or question.window is not None or question.at is not None:
             self.steps = self._steps_of(question)
+        self.segment = segment_of(self.model, question)
+        if self.segment:
+            self._store, warnings = segmented(store, reading, self.segment, named_keys(question))
+            self.warnings += warnings
+            self.reading = self._store.read(question.model, key if self.steps is None else None)
 
     @property
     def span(self) -> Span | None:
@@ -66,34 +68,11 @@ class View:
             half_life=format_duration(self.half_life) if self.half_life else None,
         )
 
-    @property
-    def outcome_count(self) -> int:
-        """How many outcomes the model has, without reading their names."""
-        return len(self.model.outcomes) if self.model.outcomes else self.reading.outcome_count
-
-    @cached_property
-    def outcomes(self) -> Sequence[str]:
-        """Every outcome of the model: as declared, or for an open model sorted."""
-        if self.model.outcomes is not None:
-            return self.model.outcomes
-        listed = self.reading.outcomes
-        return sorted(self._store.outcomes(self.entry) if listed is None else listed)
-
-    def outcomes_with(self, *rows: Counts) -> Sequence[str]:
-        """`outcomes`, and any that a live stream brought between reading them and these rows."""
-        if self.model.outcomes is not None:
-            return self.model.outcomes
-        newer = set().union(*rows).difference(self.outcomes)
-        return sorted([*self.outcomes, *newer]) if newer else self.outcomes
-
-    def prior_of(self, outcomes: Sequence[str]) -> Floats:
-        return np.array(pseudo_counts(self.prior, outcomes), dtype=np.float64)
-
     def row(self, key: str) -> Counts:
         """One key's counts."""
         if self.steps is None:
             is_read = key == self._key and not any(self.reading.unlisted)
-            return self.reading.row if is_read else self.rows_of([key])[key]
+            return self.named(self.reading.row) if is_read else self.rows_of([key])[key]
         total: dict[str, float] = {}
         for step, row in self.history(key).items():
             _add(total, row, self.weight(step))
@@ -102,7 +81,8 @@ class View:
     def rows_of(self, keys: Sequence[str]) -> dict[str, Counts]:
         """Some keys' counts, in their order. Short lifetime rows take one trip to the store."""
         if self.steps is None:
-            return dict(zip(keys, self._store.rows_of(self.entry, keys, self._only), strict=True))
+            rows = self._store.rows_of(self.entry, keys, self._only)
+            return {**self._named(dict(zip(keys, rows, strict=True)))}
         return {key: self.row(key) for key in keys}
 
     def head(self, key: str) -> tuple[Counts, tuple[int, int]]:
@@ -116,7 +96,7 @@ class View:
     def rows(self) -> Mapping[str, Counts]:
         """The counts of every key that has any."""
         if self.steps is None:
-            return self._store.rows(self.entry, only=self._only)
+            return self._named(self._store.rows(self.entry, only=self._only))
         totals: dict[str, dict[str, float]] = {}
         for step in self.busy_steps():
             if weight := self.weight(step):
@@ -134,16 +114,25 @@ class View:
         """One key's unweighted counts in each step that has any, of the view's steps or these."""
         steps = self.steps if steps is None else steps
         assert steps is not None
-        return self._store.history(self.entry, key, steps.start, steps.stop - 1, self._only)
+        first, last = steps.start, steps.stop - 1
+        return self._named(self._store.history(self.entry, key, first, last, self._only))
 
     def busy_steps(self) -> list[int]:
-        """Those of the view's steps in which any key has counts."""
+        """Those of the view's steps in which any key has counts, in the segment or not."""
         assert self.steps is not None
-        return [step for step in self._store.steps(self.entry) if step in self.steps]
+        return [step for step in self._whole.steps(self.entry) if step in self.steps]
 
     def table(self, step: int) -> dict[str, Row]:
         """Every key's unweighted counts in one step."""
-        return self._store.rows(self.entry, step, self._only)
+        return self._named(self._store.rows(self.entry, step, self._only))
+
+    def as_counted(self, events: dict[str, Row]) -> dict[str, Row]:
+        """Counts that are not in the store, under the keys and outcomes that `rows` has."""
+        if self.segment:
+            groups = Groups(self.model, self.segment, events)
+            self.warnings += [f"of the events, {text}" for text in groups.left_out()]
+            events = groups.added_up({key: events[key] for key in groups.of_key})
+        return {key: self.named(row) for key, row in events.items()}
 
     def weight(self, step: int) -> float:
         """2^(−age / half-life), where the last step has age 0."""
@@ -154,19 +143,10 @@ class View:
     def start_of(self, step: int) -> str:
         return format_time(step * self._step)
 
-    def yes(self, category: str | int | None) -> str:
-        """The outcome that counts as a yes, for a question that needs a yes or no."""
-        if category is None:
-            if self.kind.yes:
-                return self.kind.yes
-            raise BadRequest(
-                f'"{self.model.name}" is a {self.model.kind} model: '
-                "say which category counts as a yes, with --category"
-            )
-        if (name := str(category)) not in self.outcomes:
-            near = suggestion(name, self.outcomes[:5_000])
-            raise BadRequest(f'"{self.model.name}" has no outcome {quoted(name)}{near}')
-        return name
+    def _named(self, rows: dict[K, Row]) -> dict[K, Row]:
+        if self._only or not self.several:
+            return rows
+        return {place: self.named(row) for place, row in rows.items()}
 
     @property
     def _step(self) -> int:

@@ -2,9 +2,9 @@
 
 from functools import cached_property
 
-from streamer.queries.question import AboutCounts
+from streamer.queries.question import AboutCounts, Categories
 from streamer.queries.view import View
-from streamer.store.protocol import LISTED, Store
+from streamer.store.protocol import Reader
 
 
 class YesOrNo(View):
@@ -12,9 +12,9 @@ class YesOrNo(View):
 
     def __init__(
         self,
-        store: Store,
+        store: Reader,
         question: AboutCounts,
-        category: str | int | None,
+        category: Categories | None,
         needs_steps: bool = False,
     ) -> None:
         super().__init__(store, question, needs_steps=needs_steps)
@@ -23,31 +23,23 @@ class YesOrNo(View):
         """Whether the rows' success and failure stand for `category` and all other outcomes."""
         if self.is_merged:
             # `category` refuses a wrong name later, so that a question's own errors come first.
-            self._only = str(category)
+            self._only = self.several or (self.name_of(category),)
 
     @cached_property
     def category(self) -> str:
-        name = str(self._asked)
-        if self._asked is not None and self._is_wide and self._store.outcomes(self.entry, [name]):
-            return name
         return self.yes(self._asked)
 
     @property
     def priors(self) -> tuple[float, float]:
         """The pseudo-counts of `category`, and of all other outcomes together."""
         yes = self.category
-        if self._is_wide and isinstance(self.prior, float):
-            return self.prior, self.prior * (self.outcome_count - 1)
+        if self._is_wide and isinstance(each := self._given, float):
+            return each * (len(self.several) or 1), each * (self.outcome_count - 1)
         priors, place = self.prior_of(self.outcomes), self.outcomes.index(yes)
         return float(priors[place]), float(priors[:place].sum() + priors[place + 1 :].sum())
 
-    @property
-    def _is_wide(self) -> bool:
-        """Whether the names of the outcomes would have to be read apart."""
-        return self.model.outcomes is None and self.outcome_count > LISTED
 
-
-def view_of_steps(store: Store, question: AboutCounts, category: str | int | None) -> View:
+def view_of_steps(store: Reader, question: AboutCounts, category: Categories | None) -> View:
     """The view for a question about history, which may follow one `category`."""
     if category is None:
         return View(store, question, needs_steps=True)

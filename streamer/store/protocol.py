@@ -19,6 +19,9 @@ LISTED = 1_000
 
 Row: TypeAlias = dict[str, int]
 """One key's counts by outcome, without zeros."""
+Outcomes: TypeAlias = tuple[str, ...]
+"""From 1 to MOST_AS_ONE distinct categories."""
+MOST_AS_ONE = 100
 
 
 class Stale(Exception):
@@ -54,6 +57,8 @@ class Reading(msgspec.Struct, frozen=True):
     row: Row
     unlisted: tuple[int, int] = (0, 0)
     """The categories and the observations that a brief reading left out of `row`."""
+    has_ids: bool = False
+    """Whether observations with ids have come. It may turn false once they are all forgotten."""
 
     def horizon(self, now: float) -> int | None:
         """The first step that still counts, or None if there are no steps."""
@@ -62,12 +67,55 @@ class Reading(msgspec.Struct, frozen=True):
         return self.model.horizon(self.newest, now)
 
 
-class Store(Protocol):
-    """Safe to share between threads. Every method may raise Unavailable.
+class Reader(Protocol):
+    """What questions about counts read.
 
     A large read may span several moments: docs/storage.md says which. With `only`, a category
-    model's rows are given as a coin's, where that category is a success and any other a failure.
+    model's rows are given as a coin's, where those categories are a success and others a failure.
     """
+
+    def read(self, name: str, key: str | None = None, brief: bool = False) -> Reading:
+        """If `brief`, an open model's row stops at its LISTED commonest, with ties by name.
+
+        Raises UnknownModel.
+        """
+
+    def outcomes(self, entry: Entry, among: Sequence[str] | None = None) -> dict[str, int]:
+        """Lifetime totals of the outcomes seen: all, or those `among` these."""
+
+    def totals(self, entry: Entry) -> dict[str, int]:
+        """Each key's lifetime total."""
+
+    def rows(
+        self, entry: Entry, step: int | None = None, only: Outcomes | None = None
+    ) -> dict[str, Row]:
+        """Every key's counts, for life or in one step."""
+
+    def rows_of(
+        self,
+        entry: Entry,
+        keys: Sequence[str],
+        only: Outcomes | None = None,
+        step: int | None = None,
+    ) -> list[Row]:
+        """These keys' counts, for life or in one step. A few short rows are read at one moment."""
+
+    def steps(self, entry: Entry) -> dict[int, int]:
+        """Each step's total, in order. It may include expired steps that are not yet freed."""
+
+    def history(
+        self, entry: Entry, key: str, first: int, last: int, only: Outcomes | None = None
+    ) -> dict[int, Row]:
+        """One key's counts in each step from `first` to `last` that has any, in order."""
+
+    def histograms(
+        self, entry: Entry, keys: Sequence[str] | None = None, steps: range | None = None
+    ) -> "HistogramTable":
+        """An amount model's: of these keys or all, in each of these steps or else for life."""
+
+
+class Store(Reader, Protocol):
+    """Safe to share between threads. Every method may raise Unavailable."""
 
     address: str
     """Where it is, with no secret in it."""
@@ -99,39 +147,6 @@ class Store(Protocol):
 
     def expire(self, entry: Entry, floor: int) -> None:
         """Free the steps below `floor`."""
-
-    def read(self, name: str, key: str | None = None, brief: bool = False) -> Reading:
-        """If `brief`, an open model's row stops at its LISTED commonest, with ties by name.
-
-        Raises UnknownModel.
-        """
-
-    def outcomes(self, entry: Entry, among: Sequence[str] | None = None) -> dict[str, int]:
-        """Lifetime totals of the outcomes seen: all, or those `among` these."""
-
-    def totals(self, entry: Entry) -> dict[str, int]:
-        """Each key's lifetime total."""
-
-    def rows(
-        self, entry: Entry, step: int | None = None, only: str | None = None
-    ) -> dict[str, Row]:
-        """Every key's counts, for life or in one step."""
-
-    def rows_of(self, entry: Entry, keys: Sequence[str], only: str | None = None) -> list[Row]:
-        """The lifetime counts of these keys. A few short rows are read at one moment."""
-
-    def steps(self, entry: Entry) -> dict[int, int]:
-        """Each step's total, in order. It may include expired steps that are not yet freed."""
-
-    def history(
-        self, entry: Entry, key: str, first: int, last: int, only: str | None = None
-    ) -> dict[int, Row]:
-        """One key's counts in each step from `first` to `last` that has any, in order."""
-
-    def histograms(
-        self, entry: Entry, keys: Sequence[str] | None = None, steps: range | None = None
-    ) -> "HistogramTable":
-        """An amount model's: of these keys or all, in each of these steps or else for life."""
 
     def recall(self, entry: Entry, names: Sequence[str]) -> list[Seen | None]:
         """What is remembered of each id, by the name that `id_names` gives it."""

@@ -26,6 +26,7 @@ from streamer.store.protocol import (
     LISTED,
     Fenced,
     IdsChanged,
+    Outcomes,
     OverLimit,
     Reading,
     Row,
@@ -168,7 +169,7 @@ class RedisStore:
                 break
             self._entries.pop(name, None)
         state, keys, outcome_count, outcomes, row, whole = reply
-        observations, oldest, newest = (n and int(n) for n in state)
+        observations, oldest, newest, ids_since = (n and int(n) for n in state)
         model = _model(entry)
         sizes = observations or 0, keys, outcome_count
         if row is not None:
@@ -180,7 +181,8 @@ class RedisStore:
         unlisted = (
             (whole[0] - len(counts), int(whole[1]) - sum(counts.values())) if whole else (0, 0)
         )
-        return Reading(entry, model, *sizes, outcomes, oldest, newest, counts, unlisted)
+        has_ids = ids_since is not None
+        return Reading(entry, model, *sizes, outcomes, oldest, newest, counts, unlisted, has_ids)
 
     def outcomes(self, entry: Entry, among: Sequence[str] | None = None) -> dict[str, int]:
         if among is None:
@@ -192,19 +194,25 @@ class RedisStore:
         return paged.counts(self._server, self._prefix(entry) + "keys")
 
     def rows(
-        self, entry: Entry, step: int | None = None, only: str | None = None
+        self, entry: Entry, step: int | None = None, only: Outcomes | None = None
     ) -> dict[str, Row]:
         return self._rows(entry, only).table(step)
 
-    def rows_of(self, entry: Entry, keys: Sequence[str], only: str | None = None) -> list[Row]:
-        return self._rows(entry, only).named(keys)
+    def rows_of(
+        self,
+        entry: Entry,
+        keys: Sequence[str],
+        only: Outcomes | None = None,
+        step: int | None = None,
+    ) -> list[Row]:
+        return self._rows(entry, only).named(keys, step)
 
     def steps(self, entry: Entry) -> dict[int, int]:
         totals = paged.counts(self._server, self._prefix(entry) + "steps")
         return dict(sorted((int(step), n) for step, n in totals.items() if n > 0))
 
     def history(
-        self, entry: Entry, key: str, first: int, last: int, only: str | None = None
+        self, entry: Entry, key: str, first: int, last: int, only: Outcomes | None = None
     ) -> dict[int, Row]:
         return self._rows(entry, only).history(key, first, last)
 
@@ -281,7 +289,7 @@ class RedisStore:
         self._entries[name] = stamp, entry
         return stamp, entry
 
-    def _rows(self, entry: Entry, only: str | None) -> paged.RowPages:
+    def _rows(self, entry: Entry, only: Outcomes | None) -> paged.RowPages:
         return paged.RowPages(self._server, self._prefix(entry), _model(entry), only)
 
     def _write(self, script: str, hashes: list[str], arguments: dict[str, Any]) -> str:

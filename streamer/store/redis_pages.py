@@ -8,7 +8,7 @@ import msgspec
 from streamer.core.models import Model
 from streamer.kinds import KINDS
 from streamer.store import redis_layout as spelling
-from streamer.store.protocol import LISTED, Row
+from streamer.store.protocol import LISTED, Outcomes, Row
 from streamer.store.redis_server import RedisServer
 
 T = TypeVar("T")
@@ -59,9 +59,11 @@ def texts(server: RedisServer, name: str, fields: Sequence[str] | None = None) -
 
 
 class RowPages:
-    """One model's rows; with `only`, each as a coin's, of that category against the rest."""
+    """One model's rows; with `only`, each as a coin's, of those categories against the rest."""
 
-    def __init__(self, server: RedisServer, prefix: str, model: Model, only: str | None) -> None:
+    def __init__(
+        self, server: RedisServer, prefix: str, model: Model, only: Outcomes | None
+    ) -> None:
         self._server, self._prefix, self._model, self._only = server, prefix, model, only
         self._layout, self._of_pair = "coin", spelling.pair_reader(model)
         if KINDS[model.kind].keeps_rows:
@@ -81,8 +83,8 @@ class RowPages:
                 rows.update((key, row) for key, row in named if row)  # or it has just been freed
         return rows
 
-    def named(self, keys: Sequence[str]) -> list[Row]:
-        return self._complete("", keys, [])
+    def named(self, keys: Sequence[str], step: int | None) -> list[Row]:
+        return self._complete(spelling.table_prefix(step), keys, [])
 
     def history(self, key: str, first: int, last: int) -> dict[int, Row]:
         history: dict[int, Row] = {}
@@ -116,7 +118,7 @@ class RowPages:
         return counts(self._server, f"{self._prefix}{table}row:{key}")
 
     def _run(self, mode: str, *arguments: object) -> Any:
-        shared = self._prefix, self._layout, LISTED, self._only or "", mode
+        shared = self._prefix, self._layout, LISTED, msgspec.msgpack.encode(self._only or ()), mode
         return _packed(self._server, "rows", self._prefix + "state", *shared, *arguments)
 
 

@@ -14,7 +14,16 @@ from streamer.core.models import MAX_CATEGORIES, MAX_MODELS, MAX_TOTAL, Catalog,
 from streamer.store import sqlite_rows
 from streamer.store.changes import Changes, DeadLetter, Increments, Seen, Skips, split_id_name
 from streamer.store.count_table import NO_STEP
-from streamer.store.protocol import LISTED, IdsChanged, OverLimit, Reading, Row, Stale, format_for
+from streamer.store.protocol import (
+    LISTED,
+    IdsChanged,
+    Outcomes,
+    OverLimit,
+    Reading,
+    Row,
+    Stale,
+    format_for,
+)
 from streamer.store.sqlite_file import SqliteFile
 from streamer.store.sqlite_rows import MODEL_ID
 
@@ -100,14 +109,20 @@ class SqliteStore:
             )
 
     def rows(
-        self, entry: Entry, step: int | None = None, only: str | None = None
+        self, entry: Entry, step: int | None = None, only: Outcomes | None = None
     ) -> dict[str, Row]:
         with self._file.reading() as db:
             return sqlite_rows.table(db, entry, step, only)
 
-    def rows_of(self, entry: Entry, keys: Sequence[str], only: str | None = None) -> list[Row]:
+    def rows_of(
+        self,
+        entry: Entry,
+        keys: Sequence[str],
+        only: Outcomes | None = None,
+        step: int | None = None,
+    ) -> list[Row]:
         with self._file.reading() as db:
-            return sqlite_rows.named(db, entry, keys, only)
+            return sqlite_rows.named(db, entry, keys, step, only)
 
     def steps(self, entry: Entry) -> dict[int, int]:
         query = (
@@ -117,7 +132,7 @@ class SqliteStore:
             return dict(db.execute(query, _of(entry)))
 
     def history(
-        self, entry: Entry, key: str, first: int, last: int, only: str | None = None
+        self, entry: Entry, key: str, first: int, last: int, only: Outcomes | None = None
     ) -> dict[int, Row]:
         with self._file.reading() as db:
             return sqlite_rows.history(db, entry, key, first, last, only)
@@ -205,7 +220,8 @@ def _read(db: Connection, name: str, key: str | None, brief: bool = False) -> Re
         length, total = db.execute(query, [id_, key]).fetchone()
         unlisted = length - LISTED, total - sum(row.values())
     sizes = observations, keys, outcome_count
-    return Reading(entry, entry.model, *sizes, outcomes, oldest, newest, row, unlisted)
+    has_ids = db.execute("SELECT 1 FROM ids WHERE model = ? LIMIT 1", [id_]).fetchone() is not None
+    return Reading(entry, entry.model, *sizes, outcomes, oldest, newest, row, unlisted, has_ids)
 
 
 def _recall(db: Connection, entry: Entry, names: Sequence[str]) -> list[Seen | None]:

@@ -98,7 +98,7 @@ def test_rows_of_any_shape(client, bounded, keys, width, name):
     assert bounded(lambda: store.rows_of(entry, [*rows, "unseen"])) == [*rows.values(), {}]
     assert bounded(lambda: store.read("m", key)).row == rows[key]
     assert bounded(lambda: store.history(entry, key, 0, 0)) == {0: rows[key]}
-    hits = bounded(lambda: store.rows(entry, only=key))
+    hits = bounded(lambda: store.rows(entry, only=(key,)))
     assert {k: row["success"] for k, row in hits.items()} == {k: r[key] for k, r in rows.items()}
     bounded(lambda: store.expire(entry, 1), commands=600)
     assert (store.rows(entry, 0), store.steps(entry)) == ({}, {})

@@ -7,7 +7,7 @@ local call = redis.call
 
 if call('HGET', meta, 'stamp') ~= stamp then return false end
 
-local state = call('HMGET', prefix .. 'state', 'observations', 'oldest', 'newest')
+local state = call('HMGET', prefix .. 'state', 'observations', 'oldest', 'newest', 'ids_since')
 local outcome_count = call('HLEN', prefix .. 'outcomes')
 local outcomes = layout == 'open' and outcome_count <= tonumber(listed)
   and call('HKEYS', prefix .. 'outcomes')

@@ -2,7 +2,7 @@
 -- As many rows as a budget of work allows, and at least one: of a table's next page, of the keys
 -- named, or of one key step by step. The caller asks again for the rest.
 -- A row is its fields and values, or false if it is so long that the caller must scan it. For a
--- coin, and for `only` one category against the rest, it is the total and the successes.
+-- coin, and for `only` some categories against the rest, it is the total and the successes.
 
 local prefix, layout, listed, only, mode = unpack(ARGV, 1, 5)
 local call = redis.call
@@ -10,6 +10,9 @@ listed = tonumber(listed)
 
 -- A unit is about a microsecond: one command, one count, or this many bytes of a name.
 local budget, BYTES = 12000, 64
+
+local cost_of_only = #only / BYTES
+only = cmsgpack.unpack(only)
 
 local may_be_long = layout == 'row' and call('HLEN', prefix .. 'outcomes') > listed
 
@@ -19,8 +22,12 @@ local function row_of(at, key, total)
     total = total or call('HGET', at .. 'keys', key)
     if not total then return {} end
     if layout == 'coin' then return {total, call('HGET', at .. 'successes', key) or '0'} end
-    budget = budget - #only / BYTES
-    return {total, call('HGET', at .. 'row:' .. key, only) or '0'}
+    budget = budget - cost_of_only - #only / 2
+    local hits = 0  -- exact, since a model has at most 2^53 observations
+    for _, n in ipairs(call('HMGET', at .. 'row:' .. key, unpack(only))) do
+      if n then hits = hits + n end
+    end
+    return {total, hits}
   end
   local name = at .. 'row:' .. key
   if may_be_long then
