@@ -18,7 +18,7 @@ from streamer.inference.posterior import Floats
 from streamer.inference.sparse import Indices, stacks
 from streamer.queries.grid import Grid, grid_of, stated_prior, whole
 from streamer.queries.held_out import Event, HeldOut
-from streamer.queries.question import AboutCounts, Answer, Categories, Label, Span
+from streamer.queries.question import AboutCounts, Answer, Categories, Span
 from streamer.queries.view import Counts, View
 from streamer.store.protocol import Store
 
@@ -89,7 +89,7 @@ def score(store: Store, question: ScoreQuestion) -> Score:
     if question.events is not None:
         held_out = HeldOut(view.model.name, view.model.kind, time.time())
         held_out.add(question.events)
-        return _on_held_out(view, rows, held_out.rows(), question.category)
+        return _on_held_out(view, rows, view.as_counted(held_out.rows()), question.category)
     grid = grid_of(view, [(0, rows)], question.category)
     parts = stacks(grid.prior, grid.cells, widest=len(grid.prior))
     total = sum(float(log_evidence(part.prior, part.counts[:, 0]).sum()) for part in parts)
@@ -116,7 +116,7 @@ def _on_held_out(
     view: View,
     rows: Mapping[str, Counts],
     events: dict[str, dict[str, int]],
-    category: Label | None,
+    category: Categories | None,
 ) -> Score:
     learned = {key: rows[key] for key in events if rows.get(key)}
     known = set(view.outcomes_with(*learned.values()))
