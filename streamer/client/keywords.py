@@ -31,10 +31,12 @@ class CountsKeywords(TypedDict, total=False):
     half_life: Duration | None
     at: str | Real | date | None
     prior: AnyPrior | None
+    only: str | Collection[str] | Mapping[str, TextOrWhole | Collection[TextOrWhole]] | None
+    group_by: str | Collection[str] | None
 
 
 class RatesKeywords(CountsKeywords, total=False):
-    category: TextOrWhole | None
+    category: TextOrWhole | Collection[TextOrWhole] | None
 
 
 class BeliefKeywords(RatesKeywords, total=False):
