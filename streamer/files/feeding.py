@@ -10,9 +10,11 @@ from streamer.core.outcomes import counts_of
 from streamer.counting.events import Events
 from streamer.counting.receipt import Receipt
 from streamer.errors import BadObservation
+from streamer.files.dimensions import Definer, settle_dimensions
 from streamer.files.inputs import Input
 from streamer.kinds.coin import SUCCESS
 from streamer.mapping.chunks import Chunk
+from streamer.store.changes import Skips
 
 
 class Fed(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -34,7 +36,7 @@ class Fed(msgspec.Struct, frozen=True, omit_defaults=True):
     """What looks like a slip in the data or the mapping."""
 
 
-class Target(Protocol):
+class Target(Definer, Protocol):
     """What feeding needs of a client."""
 
     def submit(
@@ -45,8 +47,6 @@ class Target(Protocol):
         dry_run: bool,
         committing: Callable[[], object],
     ) -> object: ...
-
-    def define_all(self, definitions: dict[str, dict[str, object]]) -> object: ...
 
 
 class Watcher:
@@ -69,19 +69,18 @@ def feed(target: Target, source: Input, skip_bad: bool, dry_run: bool, watcher: 
     """A bad row refuses all of an input, unless it is live or `skip_bad` is set."""
     counted = bad = 0
     no_success = source.has_condition
-    skipped: Counter[str] = Counter()
+    skips = Skips()
     preview: dict[str, dict[str, Counter[str]]] = {}
-    warnings: dict[str, bool] = {}
     receipt = Receipt()
 
     def so_far() -> Fed:
         return Fed(
             counted,
-            dict(skipped),
+            dict(skips.causes),
             bad,
             repeats=receipt.repeats,
             more_may_repeat=receipt.is_partial and receipt.repeats > 0,
-            warnings=[warning for warning, stands in warnings.items() if stands],
+            warnings=[warning for warning, stands in skips.warnings.items() if stands],
         )
 
     def committing() -> Receipt:
@@ -97,9 +96,7 @@ def feed(target: Target, source: Input, skip_bad: bool, dry_run: bool, watcher: 
             bad += 1
             watcher.bad(located)
         counted += chunk.counted
-        skipped.update(chunk.skipped)
-        for warning, stands in chunk.warnings.items():
-            warnings[warning] = stands and warnings.get(warning, True)
+        skips.add(chunk.skipped, chunk.warnings)
         for events in chunk.events:
             no_success = no_success and not _has_success(events)
             if dry_run and events:
@@ -108,8 +105,13 @@ def feed(target: Target, source: Input, skip_bad: bool, dry_run: bool, watcher: 
 
     if source.definitions and not dry_run:
         target.define_all(source.definitions)
+    unsettled = source.plan
     for chunks in ([chunk] for chunk in source.chunks) if source.live else [source.chunks]:
         target.submit(chunks, checked, dry_run=dry_run, committing=committing)
+        if unsettled and counted:
+            if warning := settle_dimensions(target, unsettled.model, unsettled.mapping, dry_run):
+                skips.add({}, {warning: True})
+            unsettled = None
         watcher.committed(so_far())
     tables = {model: {k: dict(row) for k, row in keys.items()} for model, keys in preview.items()}
     return msgspec.structs.replace(

@@ -52,6 +52,8 @@ class Input(NamedTuple):
     """Whether a comparison decides which rows are successes."""
     describe: Callable[[Place], str] = _item
     """Names a place in the latest chunk."""
+    plan: Plan | None = None
+    """The mapping whose key fields may name the model's dimensions."""
 
 
 class _Empty(BadObservation):
@@ -74,7 +76,7 @@ def open_input(
     if (plan := _plan_for(model, mapping)) is None:
         return nullcontext(Input(map(chunk_of, python.observations_of(data))))
     blocks = must_have(python.blocks_of(data, plan.fields), plan.required, None)
-    return nullcontext(Input(map(plan.chunk, blocks), has_condition=plan.compares))
+    return nullcontext(Input(map(plan.chunk, blocks), has_condition=plan.compares, plan=plan))
 
 
 @contextmanager
@@ -110,6 +112,7 @@ def open_files(
             all_chunks,
             fraction=lambda: (done + (current.fraction() or 0)) / len(paths),
             has_condition=bool(plan and plan.compares),
+            plan=plan,
             describe=lambda place: current.describe(place),
         )
 
@@ -172,6 +175,7 @@ def _mapped(file: ByteInput, content: Content, plan: Plan) -> Input:
         live=file.live and content.endless,
         fraction=file.fraction,
         has_condition=plan.compares,
+        plan=plan,
         describe=partial(describe, name=file.name, unit=content.unit),
     )
 
