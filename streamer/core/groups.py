@@ -2,10 +2,10 @@
 
 import heapq
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from functools import cache, cached_property
-from operator import itemgetter
+from functools import cached_property
+from itertools import compress
 
-from streamer.core.keys import join_key, split_key
+from streamer.core.keys import join_key, join_keys, split_key, split_keys
 from streamer.core.models import Model
 from streamer.core.observations import DEFAULT_KEY
 from streamer.core.segments import Segment
@@ -26,7 +26,7 @@ class Groups:
 
     def __init__(self, model: Model, segment: Segment, keys: Collection[str]) -> None:
         self._model, self._segment, self._keys = model, segment, keys
-        self._shaped: list[tuple[str, ...]] = []
+        self._columns: dict[str, list[str]] = {}
         self._misfits: list[str] = []
         self.of_key = self._grouped()
         """The group of each key that the segment holds."""
@@ -51,14 +51,14 @@ class Groups:
         """A message for each value that no key has, or else if no key has them together."""
         found, name = [], self._model.name
         for dimension, values in self._segment.only.items():
-            known = set(map(itemgetter(self._model.key_parts.index(dimension)), self._shaped))
+            known = set(self._columns[dimension])
             missing = [value for value in values if value not in known]
             for value in missing[:_MOST_SUGGESTED]:
                 hint = _hint(value, known)
                 found.append(f'no key of "{name}" has {dimension} = {quoted(value)}{hint}')
             if more := len(missing[_MOST_SUGGESTED:]):
                 found.append(f"nor has any key {more:,} more of the values given for {dimension}")
-        if not found and self._shaped and not self.of_key:
+        if not found and self._segment.only and not self.of_key:
             together = " and ".join(self._segment.only)
             found.append(f'no key of "{name}" has these values of {together} together')
         return found
@@ -96,20 +96,15 @@ class Groups:
         only, by, dimensions = self._segment.only, self._segment.group_by, self._model.key_parts
         if not only and not by:
             return {key: key if by is None else DEFAULT_KEY for key in self._keys}
-        held, size = {}, len(dimensions)
-        for key in self._keys:
-            if parts := split_key(key, size):
-                held[key] = parts
-            else:
-                self._misfits.append(key)
-        self._shaped = list(held.values())
+        keys, columns, self._misfits = split_keys(self._keys, len(dimensions))
+        self._columns = held = dict(zip(dimensions, columns, strict=True))
         for dimension, values in only.items():
-            place, wanted = dimensions.index(dimension), set(values)
-            held = {key: parts for key, parts in held.items() if parts[place] in wanted}
+            is_held = list(map(set(values).__contains__, held[dimension]))
+            keys = list(compress(keys, is_held))
+            held = {name: list(compress(column, is_held)) for name, column in held.items()}
         if not by:
-            return {key: key if by is None else DEFAULT_KEY for key in held}
-        chosen = map(itemgetter(*map(dimensions.index, by)), held.values())
-        return dict(zip(held, map(cache(join_key), chosen) if by[1:] else chosen, strict=True))
+            return {key: key if by is None else DEFAULT_KEY for key in keys}
+        return dict(zip(keys, join_keys([held[name] for name in by]), strict=True))
 
 
 def _hint(value: str, known: Collection[str]) -> str:

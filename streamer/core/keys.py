@@ -1,7 +1,9 @@
 """Keys that are made of several fields."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from functools import cache
+from itertools import chain, repeat
 from typing import TypeAlias
 
 from streamer.core.observations import MAX_DIMENSIONS, text
@@ -60,9 +62,6 @@ def split_key(key: str, size: int) -> tuple[str, ...] | None:
     >>> split_key("GET//a/b", 2), split_key(r"a\/b/c", 2), split_key("a", 2)
     (('GET', '/a/b'), ('a/b', 'c'), None)
     """
-    if "\\" not in key:
-        parts = key.split("/", size - 1)
-        return tuple(parts) if len(parts) == size else None
     parts, start = [], 0
     for _ in range(size - 1):
         if not (found := _PART.match(key, start)):
@@ -70,3 +69,28 @@ def split_key(key: str, size: int) -> tuple[str, ...] | None:
         parts.append(_ESCAPE.sub(r"\1", found[1]))
         start = found.end()
     return *parts, key[start:]
+
+
+def join_keys(columns: Sequence[Sequence[str]]) -> Iterator[str]:
+    """`join_key` of each row, with one call for each distinct value."""
+    start = cache(lambda part: join_key([part, ""]))
+    return map("".join, zip(*(map(start, each) for each in columns[:-1]), columns[-1], strict=True))
+
+
+def split_keys(keys: Collection[str], size: int) -> tuple[list[str], list[list[str]], list[str]]:
+    """The keys that `split_key` can split, a column for each of their parts, and the other keys.
+
+    >>> split_keys(["a/b", "c", "d/e/f"], 2)
+    (['a/b', 'd/e/f'], [['a', 'd'], ['b', 'e/f']], ['c'])
+    """
+    slashes = size - 1
+    shaped = [key for key in keys if key.count("/") >= slashes and "\\" not in key]
+    parts = list(chain.from_iterable(map(str.split, shaped, repeat("/"), repeat(slashes))))
+    misfits = []
+    for key in set(keys).difference(shaped) if len(shaped) < len(keys) else ():
+        if (own := split_key(key, size)) is None:
+            misfits.append(key)
+        else:
+            shaped.append(key)
+            parts += own
+    return shaped, [parts[place::size] for place in range(size)], misfits

@@ -1,6 +1,6 @@
 """A store as it would be if it had counted only a segment, under the names of its groups."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from functools import cached_property
 from itertools import compress
 
@@ -39,7 +39,7 @@ class SegmentedStore:
     def outcomes(self, entry: Entry, among: Sequence[str] | None = None) -> dict[str, int]:
         if self._holds_all:
             return self._store.outcomes(entry, among)
-        totals = _sum(self._rows(self._held, None, None).values())
+        totals = _sum(self._rows(self.groups.of_key, None, None).values())
         return totals if among is None else {name: totals[name] for name in among if name in totals}
 
     def totals(self, entry: Entry) -> dict[str, int]:
@@ -49,7 +49,7 @@ class SegmentedStore:
     def rows(
         self, entry: Entry, step: int | None = None, only: Outcomes | None = None
     ) -> dict[str, Row]:
-        return self.groups.added_up(self._rows(self._held, step, only))
+        return self.groups.added_up(self._rows(self.groups.of_key, step, only))
 
     def rows_of(
         self,
@@ -65,7 +65,9 @@ class SegmentedStore:
         """With `only` in the segment, this reads its keys in every step."""
         if self._holds_all:
             return dict(self._steps)
-        totals = {step: _sum(self._rows(self._held, step, None).values()) for step in self._steps}
+        totals = {
+            step: _sum(self._rows(self.groups.of_key, step, None).values()) for step in self._steps
+        }
         return {step: sum(row.values()) for step, row in totals.items() if row}
 
     def history(
@@ -86,21 +88,17 @@ class SegmentedStore:
     def histograms(
         self, entry: Entry, keys: Sequence[str] | None = None, steps: range | None = None
     ) -> HistogramTable:
-        members = self._held if keys is None else self._members(keys)
+        members = self.groups.of_key if keys is None else self._members(keys)
         sizes = [self._size(None)]
         if steps is not None:
             sizes = [self._size(step) for step in self._steps if step in steps]
         is_many = _is_many(len(members) * len(sizes), sum(sizes))
-        table = self._store.histograms(entry, None if is_many else members, steps)
-        is_kept = np.fromiter(map(set(members).__contains__, table.keys), bool, len(table.keys))
+        table = self._store.histograms(entry, None if is_many else list(members), steps)
+        is_kept = np.fromiter(map(members.__contains__, table.keys), bool, len(table.keys))
         groups = map(self.groups.of_key.__getitem__, compress(table.keys, is_kept.tolist()))
         labels = np.full(len(is_kept), -1)
         names, in_steps, labels[is_kept] = labelled(list(groups), table.steps[is_kept])
         return HistogramTable(names, in_steps, table.histograms.merged(labels, len(names)))
-
-    @cached_property
-    def _held(self) -> list[str]:
-        return list(self.groups.of_key)
 
     @property
     def _holds_all(self) -> bool:
@@ -114,21 +112,23 @@ class SegmentedStore:
     def _steps(self) -> dict[int, int]:
         return self._store.steps(self._entry)
 
-    def _members(self, groups: Iterable[str]) -> list[str]:
+    def _members(self, groups: Iterable[str]) -> set[str]:
         members = self.groups.members
-        return [key for group in dict.fromkeys(groups) for key in members.get(group, ())]
+        return {key for group in groups for key in members.get(group, ())}
 
     def _size(self, step: int | None) -> int:
         """How many keys the model has at most, for life or in one step."""
         keys = len(self._totals)
         return keys if step is None else min(keys, self._steps.get(step, 0))
 
-    def _rows(self, keys: Sequence[str], step: int | None, only: Outcomes | None) -> dict[str, Row]:
-        """Of the model's own keys, those that have counts."""
+    def _rows(
+        self, keys: Collection[str], step: int | None, only: Outcomes | None
+    ) -> dict[str, Row]:
+        """Of these keys of the model, which are a set or a mapping, those that have counts."""
         if _is_many(len(keys), self._size(step)):
             table = self._store.rows(self._entry, step, only)
-            return {key: table[key] for key in keys if key in table}
-        rows = self._store.rows_of(self._entry, keys, only, step)
+            return dict(compress(table.items(), map(keys.__contains__, table)))
+        rows = self._store.rows_of(self._entry, list(keys), only, step)
         return dict(compress(zip(keys, rows, strict=True), rows))
 
 

@@ -15,7 +15,7 @@ import streamer
 from producers.flights import data_file
 from streamer import BadRequest, Conflict, Observation
 from streamer.cli.main import app
-from streamer.core.keys import join_key, split_key
+from streamer.core.keys import join_key, join_keys, split_key, split_keys
 from streamer.core.segments import Segment
 from streamer.queries import registry
 from streamer.queries.question import AboutCounts
@@ -190,13 +190,17 @@ def test_the_flights_give_what_pandas_does(beliefs, flights):
 
 @given(st.lists(st.text("a/\\=,\n", max_size=4), min_size=1, max_size=4))
 def test_splitting_undoes_joining(parts):
-    assert split_key(join_key(parts), len(parts)) == tuple(parts)
+    key, columns = join_key(parts), [[part] for part in parts]
+    assert split_key(key, len(parts)) == tuple(parts)
+    assert split_keys([key], len(parts)) == ([key], columns, [])
+    assert list(join_keys(columns)) == [key]
 
 
 @given(st.text("a/\\\n", max_size=7), st.integers(1, 3))
 def test_a_key_is_split_only_into_parts_that_join_to_it(key, size):
     parts = split_key(key, size)
     assert parts is None or (len(parts), join_key(parts)) == (size, key)
+    assert split_keys([key], size)[2] == [key] * (parts is None)
 
 
 @pytest.fixture
