@@ -1,0 +1,1 @@
+"""The questions as an amount model answers them, one a file."""
