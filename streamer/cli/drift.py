@@ -1,18 +1,19 @@
 """`streamer drift`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from rich.console import Group, RenderableType
 from typer import Exit, Option
 
-from streamer.cli import options, output
+from streamer.cli import amounts, options, output
 from streamer.cli.command import client
 from streamer.cli.output import interval, line, number, plural, probability
 from streamer.cli.question_flags import Asked, FieldsOf
 from streamer.kinds import KINDS
 
 if TYPE_CHECKING:
-    from streamer.queries.drift import Drift
+    from streamer.queries.amounts.drift import AmountChange, AmountDrift
+    from streamer.queries.drift import Change, Drift
 
 
 def drift(
@@ -31,32 +32,45 @@ def drift(
         raise Exit(1)
 
 
-def _head(answer: "Drift", title: str) -> list[RenderableType]:
-    return [line(title, "bold"), *output.span_lines(answer.span), output.prior_line(answer.prior)]
+def _head(answer: "Drift | AmountDrift", title: str) -> list[RenderableType]:
+    if hasattr(answer, "prior"):
+        basis = output.prior_line(answer.prior)
+    else:
+        basis = line(f"of the {amounts.statistic(answer.quantile)}", "dim")
+    return [line(title, "bold"), *output.span_lines(answer.span), basis]
 
 
-def _ranking(answer: "Drift") -> RenderableType:
+def _size(answer: "Drift | AmountDrift", size: float) -> str:
+    return amounts.amount(size) if answer.kind == "amount" else probability(size)
+
+
+def _ranking(answer: Any) -> RenderableType:
     by = f" by {answer.min_change:g} or more" if answer.min_change else ""
     title = f"{answer.model}: {answer.changed:,} of {plural(answer.total, 'key')} changed{by}"
+    has_outcome = answer.kind == "category"
     rows = [
         [
             found.key,
             change.time,
-            *([] if KINDS[answer.kind].yes else [change.outcome]),
-            probability(change.before.predictive[change.outcome]),
-            probability(change.after.predictive[change.outcome]),
-            probability(change.size),
+            *([change.outcome] if has_outcome else []),
+            *(
+                amounts.amount(side.value, side.interval)
+                if answer.kind == "amount"
+                else probability(side.predictive[change.outcome])
+                for side in (change.before, change.after)
+            ),
+            _size(answer, change.size),
             f"{found.log_bayes_factor:,.1f}",
         ]
         for found in answer.keys
         if (change := found.change)
     ]
-    named = ["key", "when", *([] if KINDS[answer.kind].yes else ["outcome"])]
+    named = ["key", "when", *(["outcome"] if has_outcome else [])]
     table = output.table([*named, "before", "after", "size", "log factor"], rows, len(named))
     return Group(*_head(answer, title), *([table] if rows else []))
 
 
-def _one_key(answer: "Drift") -> RenderableType:
+def _one_key(answer: Any) -> RenderableType:
     from streamer.inference.changepoint import THRESHOLD
 
     [found] = answer.keys
@@ -70,11 +84,23 @@ def _one_key(answer: "Drift") -> RenderableType:
         return Group(
             *_head(answer, f"{name}: no drift"), line(f"{chance}; drift takes {THRESHOLD}")
         )
-    verdict = "changed" if found.drift else f"no drift, only a change under {answer.min_change:g}"
+    small = f"under {answer.min_change:g}" if answer.min_change else "around it"
+    verdict = "changed" if found.drift else f"no drift, only a change {small}"
     verdict += f" at {change.time}"
-    lines = [f"{chance}, size {probability(change.size)}"]
+    lines = [f"{chance}, size {_size(answer, change.size)}"]
     if change.earliest != change.latest:
         lines.append(f"95% sure of a time from {change.earliest} to {change.latest}")
+    table = (_of_amounts if answer.kind == "amount" else _of_outcomes)(answer, change)
+    return Group(*_head(answer, f"{name}: {verdict}"), *map(line, lines), table)
+
+
+def _of_amounts(answer: "AmountDrift", change: "AmountChange") -> RenderableType:
+    sides = ("before", change.before), ("after", change.after)
+    rows = ([name, *amounts.estimate_cells(side)] for name, side in sides)
+    return output.table(["", *amounts.estimate_headings(answer.quantile, answer.level)], rows)
+
+
+def _of_outcomes(answer: "Drift", change: "Change") -> RenderableType:
     outcomes = [change.outcome] if KINDS[answer.kind].yes else list(change.before.counts)
     rows = [
         [
@@ -89,8 +115,4 @@ def _one_key(answer: "Drift") -> RenderableType:
         for name, side in (("before", change.before), ("after", change.after))
     ]
     headings = ["outcome", "", "count", "of", "predictive", output.interval_heading(answer.level)]
-    return Group(
-        *_head(answer, f"{name}: {verdict}"),
-        *map(line, lines),
-        output.table(headings, rows, left=2),
-    )
+    return output.table(headings, rows, left=2)

@@ -48,6 +48,11 @@ def plot(
         raise BadRequest(f"a plot has colours for {MOST_KEYS} keys; name none to rank them all")
     with client() as beliefs:
         info = beliefs.model(model)
+        if info.kind == "amount":
+            raise Conflict(
+                f'"{info.name}" has amounts, and a plot draws only rates; '
+                "for its numbers there are query --buckets, history and top"
+            )
         if "window" in asked or "half_life" in asked:
             asked = _over_time(info, asked)
         if not keys and info.keys == 1:

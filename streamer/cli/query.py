@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from rich.console import Group, RenderableType
 from typer import Argument, Option
 
-from streamer.cli import belief_details, options, output
+from streamer.cli import amounts, belief_details, options, output
 from streamer.cli.command import client
 from streamer.cli.flags import flag_name
 from streamer.cli.output import interval, interval_heading, line, number, plural, probability
@@ -34,7 +34,7 @@ def query(
     watch: Annotated[bool, Option("--watch", help="Keep it fresh until Ctrl-C.")] = False,
     as_json: options.AsJson = False,
 ) -> None:
-    """Show how likely each outcome is, and how sure that is."""
+    """Show how likely each outcome is, or how large the amounts are, and how sure that is."""
     of_one, of_many = taken_by("belief", asked), taken_by("busiest", asked)
     details = [name for name in of_one if name not in (*of_many, *_ADD_NOTHING)]
 
@@ -49,7 +49,16 @@ def query(
         return busiest if busiest.keys else belief
 
     def render(answer: Any) -> RenderableType:
-        return _busiest(answer) if hasattr(answer, "total") else _belief(answer, limit)
+        is_amount = answer.kind == "amount"
+        if not hasattr(answer, "total"):
+            return amounts.belief_table(answer) if is_amount else _belief(answer, limit)
+        keys, shown = plural(answer.total, "key"), len(answer.keys)
+        title = keys if shown == answer.total else f"the {shown} busiest of {keys}"
+        return Group(
+            line(f"{answer.model}: {title}", "bold"),
+            *output.span_lines(answer.span),
+            amounts.busiest_table(answer) if is_amount else _busiest(answer),
+        )
 
     with client() as beliefs:
         if watch:
@@ -139,10 +148,4 @@ def _busiest(answer: "Busiest") -> RenderableType:
         )
     counted = ["successes", "trials"] if yes else ["likeliest", "count", "observations"]
     headings = ["key", *counted, "predictive", interval_heading(answer.keys[0].level)]
-    keys = plural(answer.total, "key")
-    title = keys if len(rows) == answer.total else f"the {len(rows)} busiest of {keys}"
-    return Group(
-        line(f"{answer.model}: {title}", "bold"),
-        *output.span_lines(answer.span),
-        output.table(headings, rows, left=1 if yes else 2),
-    )
+    return output.table(headings, rows, left=1 if yes else 2)

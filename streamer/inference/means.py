@@ -40,7 +40,8 @@ def _third_moment(s: Samples) -> Floats:
     n = s.effective.clip(1)
 
     def average(values: Floats) -> Floats:
-        return np.bincount(s.owners, s.counts * values, len(s)) / n
+        found: Floats = np.bincount(s.owners, s.counts * values, len(s)) / n
+        return found
 
     apart = s.middles - s.mean[s.owners]
     apart -= average(apart)[s.owners]

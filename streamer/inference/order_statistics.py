@@ -40,12 +40,18 @@ def quantile_values(samples: Samples, q: float) -> Floats:
     s = samples
     if not len(s.counts):
         return np.zeros(len(s))
-    rank = q * s.effective * (1 - 2.0**-50)  # 0.07 × 100 is just over 7
-    cells, within = _cells_at(s, rank)
+    cells, rank, within = quantile_cells(s, q)
     share = (np.ceil(within).clip(1) - 0.5) / np.ceil(s.counts[cells])
     share[(cells == s.starts[:-1]) & (rank <= 1)] = 0
     share[(cells == s.starts[1:] - 1) & (rank > s.effective - 1)] = 1
     return np.where(s.effective > 0, _inside(s, cells, share), 0)
+
+
+def quantile_cells(samples: Samples, q: float) -> tuple[Places, Floats, Floats]:
+    """The cell that holds each sample's quantile, its rank, and its rank within that cell."""
+    rank = q * samples.effective * (1 - 2.0**-50)  # 0.07 × 100 is just over 7
+    cells, within = _cells_at(samples, rank)
+    return cells, rank, within
 
 
 def quantiles_of(samples: Samples, q: float, level: float) -> Quantiles:
@@ -60,12 +66,9 @@ def quantiles_of(samples: Samples, q: float, level: float) -> Quantiles:
     stretch, has_some = s.effective / n, n >= 2
     lows = _inside(s, _cells_at(s, (first - 0.5) * stretch)[0], 0)
     highs = _inside(s, _cells_at(s, (n - last + 0.5) * stretch)[0], 1)
-    low[has_some] = np.minimum(np.where(first > 0, lows, np.minimum(lows, s.floor)), value)[
-        has_some
-    ]
-    high[has_some] = np.maximum(np.where(last > 0, highs, np.maximum(highs, s.ceiling)), value)[
-        has_some
-    ]
+    lows = np.minimum(lows, np.where(first > 0, value, s.floor))
+    highs = np.maximum(highs, np.where(last > 0, value, s.ceiling))
+    low[has_some], high[has_some] = lows[has_some], highs[has_some]
     return Quantiles(value, low, high, (first < 1) | (last < 1) | ~has_some)
 
 
@@ -94,7 +97,8 @@ def counted_above(samples: Samples, thresholds: Floats | float) -> Counted:
     is_all, is_any = low > x, high > x
     cut = np.ceil((high - x.clip(low, high)) / grain - 1e-6) * grain / (high - low + grain)
     shares = np.where(is_all, 1, np.where(is_any, cut, 0)), is_all, is_any
-    return Counted(*(np.bincount(s.owners, s.counts * share, len(s)) * 1.0 for share in shares))
+    counts = (np.bincount(s.owners, s.counts * share, len(s)) for share in shares)
+    return Counted(*(each.astype(np.float64) for each in counts))
 
 
 def chance_of(counted: Counted, n: Floats, level: float) -> tuple[Floats, Floats, Floats]:

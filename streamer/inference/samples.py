@@ -14,6 +14,8 @@ REACH = 2
 """A phantom lies this many times as far from the mean as the extreme on its side. Tuned."""
 
 _BITS = 62  # of a weight, which is then a whole number, so that weighted sums are exact too
+LIGHTEST = 2.0 ** -(_BITS + 1)
+"""A weight that is no more than this share of the heaviest counts for nothing."""
 
 
 class Bounds(NamedTuple):
@@ -64,10 +66,8 @@ class Samples:
         mean, variance = moments(h.scale, exact, exact, h.sums, h.squares)
         ends = phantoms(mean, mean - h.lowest, h.highest - mean, h.lowest, h.highest)
         sums = in_amounts(h.scale, h.sums, 1)
-        cells = h.owners, h.buckets, h.counts.astype(np.float64)
-        return cls(
-            h.scale, n, n, sums, mean, variance, h.lowest, h.highest, *ends, h.grains, *cells
-        )
+        columns = n, n, sums, mean, variance, h.lowest, h.highest, *ends
+        return cls(h.scale, *columns, h.grains, h.owners, h.buckets, h.counts.astype(np.float64))
 
     @classmethod
     def weighted(
@@ -178,7 +178,7 @@ def in_amounts(scale: Scale, units: Exact, divisor: Exact | int, power: int = 1)
     """The float that is nearest to each quotient, of units or of their squares."""
     factor = 10 ** (abs(scale.exponent) * power)
     quotients = units / (divisor * factor) if scale.exponent < 0 else units * factor / divisor
-    return quotients.astype(np.float64)
+    return np.asarray(quotients, np.float64)
 
 
 def phantoms(
@@ -191,4 +191,5 @@ def phantoms(
 
 def on_their_side(values: Floats, lowest: Floats, highest: Floats) -> Floats:
     """Not below 0 for amounts that never are, nor above 0 for negative ones."""
-    return values.clip(np.where(lowest >= 0, 0, -np.inf), np.where(highest < 0, 0, np.inf))
+    kept: Floats = values.clip(np.where(lowest >= 0, 0, -np.inf), np.where(highest < 0, 0, np.inf))
+    return kept

@@ -13,6 +13,7 @@ from streamer.inference import density, draws, evidence, forecast
 from streamer.inference.log_gamma import rest
 from streamer.inference.posterior import Floats
 from streamer.inference.sparse import Indices, merge_others
+from streamer.queries.amount_options import refuse_amount_options
 from streamer.queries.question import AboutCounts, Answer, Categories, Level
 from streamer.queries.view import View
 
@@ -28,8 +29,16 @@ class DetailOptions(AboutCounts, frozen=True, kw_only=True):
     level: Level = 0.95
     hdi: Annotated[bool, Meta(description="Add the highest-density intervals"), _DETAIL] = False
     above: Annotated[
-        Annotated[float, Meta(ge=0, le=1)] | None, Meta(description="Add P(rate > this)"), _DETAIL
+        float | None, Meta(description="Add P(rate > this), or P(the next amount > this)"), _DETAIL
     ] = None
+    quantile: Annotated[
+        Annotated[float, Meta(gt=0, lt=1)] | None,
+        Meta(description="Of amounts: add this quantile to 0.5, 0.9 and 0.99"),
+        _DETAIL,
+    ] = None
+    buckets: Annotated[
+        bool, Meta(description="Of amounts: add how many are in each bucket"), _DETAIL
+    ] = False
     next: Annotated[
         Annotated[int, Meta(ge=1, le=10_000)] | None,
         Meta(description="Add the chance of each number of successes in so many more trials"),
@@ -70,7 +79,8 @@ class DetailOptions(AboutCounts, frozen=True, kw_only=True):
     @property
     def is_plain(self) -> bool:
         unset = self.above is None and self.next_counts is None and self.category is None
-        return unset and not (self.hdi or self.next or self.evidence or self.density or self.draws)
+        added = self.hdi or self.next or self.evidence or self.density or self.draws
+        return unset and not (added or self.quantile or self.buckets)
 
 
 class Above(Answer, frozen=True, kw_only=True):
@@ -121,6 +131,9 @@ def details(
 ) -> dict[str, Any]:
     """The extra fields of a belief that lists the outcomes `shown`."""
     q, fields = question, dict[str, Any]()
+    refuse_amount_options(view, q)
+    if q.above is not None and not 0 <= q.above <= 1:
+        raise BadRequest.of_option("above", "must be a number from 0 to 1")
     if q.hdi or q.draws:
         a = np.add(*_merged(arrays, shown))
         if q.hdi:

@@ -8,11 +8,13 @@ from msgspec import Meta
 
 from streamer.core.observations import KindName
 from streamer.core.priors import Prior
+from streamer.errors import BadRequest
 from streamer.inference.changepoint import THRESHOLD, change_points
 from streamer.inference.posterior import predictive
 from streamer.inference.sparse import stacks
+from streamer.queries.amount_options import refuse_amount_options
 from streamer.queries.grid import Estimate, Grid, estimates, grid_of, stated_prior
-from streamer.queries.question import AboutCounts, Answer, Categories, Label, Level, Span
+from streamer.queries.question import AboutCounts, Answer, Categories, Label, Level, Quantile, Span
 from streamer.queries.view import View
 from streamer.queries.yes_or_no import view_of_steps
 from streamer.store.protocol import Store
@@ -33,13 +35,16 @@ class DriftQuestion(AboutCounts, frozen=True, kw_only=True):
     ] = ()
     min_change: Annotated[
         float,
-        Meta(ge=0, le=1, description="The smallest change worth reporting: 0.05 is five points"),
+        Meta(
+            ge=0, description="The smallest change worth reporting: 0.05 is five points of a rate"
+        ),
     ] = 0.0
     category: Annotated[
         Categories | None, Meta(description="Look only at this outcome's share")
     ] = None
     level: Level = 0.95
     limit: Annotated[int, Meta(ge=1, le=1_000, description="How many keys")] = 20
+    quantile: Quantile = None
 
 
 class Change(Answer, frozen=True, kw_only=True):
@@ -87,6 +92,9 @@ class Drift(Answer, frozen=True, kw_only=True):
 
 def drift(store: Store, question: DriftQuestion) -> Drift:
     view = view_of_steps(store, question, question.category)
+    refuse_amount_options(view, question)
+    if question.min_change > 1:
+        raise BadRequest.of_option("min_change", "must be a number from 0 to 1")
     grid = _weighted_grid(view, question)
     numbers, times = np.zeros((3, len(grid.keys))), np.zeros((3, len(grid.keys)), np.intp)
     splits = np.zeros(len(grid.keys), bool)

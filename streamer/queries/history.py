@@ -8,9 +8,11 @@ from msgspec import Meta
 from streamer.core.models import MAX_STEPS
 from streamer.core.observations import DEFAULT_KEY, KindName
 from streamer.core.times import format_duration, parse_duration
+from streamer.inference.posterior import Floats
 from streamer.inference.running import running_counts
+from streamer.queries.amount_options import refuse_amount_options
 from streamer.queries.grid import estimates, grid_of, whole
-from streamer.queries.question import AboutCounts, Answer, Categories, Label, Level, Span
+from streamer.queries.question import AboutCounts, Answer, Categories, Label, Level, Quantile, Span
 from streamer.queries.view import View
 from streamer.queries.yes_or_no import view_of_steps
 from streamer.store.protocol import Store
@@ -32,6 +34,7 @@ class HistoryQuestion(AboutCounts, frozen=True, kw_only=True):
     limit: Annotated[
         int, Meta(ge=1, le=MAX_STEPS, description="List only the last so many steps")
     ] = MAX_STEPS
+    quantile: Quantile = None
 
 
 class Step(Answer, frozen=True, kw_only=True):
@@ -58,27 +61,43 @@ class History(Answer, frozen=True, kw_only=True):
     warnings: list[str] = []
 
 
+class Timeline:
+    """The steps that a history lists, and how much a step of each age weighs in a belief."""
+
+    def __init__(self, view: View, question: HistoryQuestion) -> None:
+        assert view.model.step
+        self._view, self._length, self.rolling = view, None, None
+        if question.rolling is not None:
+            self._length = -(parse_duration(question.rolling) // -view.model.step)
+            self.rolling = format_duration(self._length * view.model.step)
+
+    def steps(self, first_busy: int, last_busy: int) -> tuple[range, Floats]:
+        """To the end of the span; but for a model idle for longer than it keeps, to its newest."""
+        view = self._view
+        assert view.steps and view.model.step and view.model.keep
+        newest, last = max(last_busy, view.reading.newest or last_busy), view.steps[-1]
+        is_idle = last - newest > view.model.keep // view.model.step
+        drawn = range(first_busy, (newest if is_idle else last) + 1)
+        ages = range(len(drawn))[: self._length]
+        return drawn, np.array([view.weight(last - age) for age in ages], float)
+
+
 def history(store: Store, question: HistoryQuestion) -> History:
     key = str(question.key)
     view = view_of_steps(store, question, question.category)
-    assert view.model.step
-    rolling = None
-    if question.rolling is not None:
-        rolling = -(parse_duration(question.rolling) // -view.model.step)
-    rows = view.history(key)
+    refuse_amount_options(view, question)
+    timeline, rows = Timeline(view, question), view.history(key)
     grid = grid_of(view, ((step, {key: row}) for step, row in rows.items()), question.category)
     totals = grid.cells.summed(grid.cells.outcome, len(grid.prior))
     grid = grid.only(grid.largest(totals, MOST_OUTCOMES))
 
     steps = []
     if rows:
-        assert view.steps
-        drawn = range(min(rows), _last_step(view, max(rows)) + 1)
+        drawn, weights = timeline.steps(min(rows), max(rows))
         cells, shape = grid.cells, (len(drawn), len(grid.prior))
         counts = cells.dense(cells.step - drawn.start, cells.outcome, shape)
-        weights = np.array([view.weight(view.steps[-1] - age) for age in range(len(drawn))], float)
         shown = slice(-question.limit, None)
-        beliefs = estimates(grid, running_counts(counts, weights[:rolling])[shown], question.level)
+        beliefs = estimates(grid, running_counts(counts, weights)[shown], question.level)
         steps = [
             Step(
                 start=view.start_of(step),
@@ -95,16 +114,8 @@ def history(store: Store, question: HistoryQuestion) -> History:
         kind=view.model.kind,
         prior=grid.named_counts(grid.prior),
         level=question.level,
-        rolling=format_duration(rolling * view.model.step) if rolling else None,
+        rolling=timeline.rolling,
         steps=steps,
         span=view.span,
         warnings=view.warnings,
     )
-
-
-def _last_step(view: View, last_busy: int) -> int:
-    """The end of the span; but for a model idle for longer than it keeps, its newest step."""
-    assert view.steps and view.model.step and view.model.keep
-    newest = max(last_busy, view.reading.newest or last_busy)
-    is_idle = view.steps[-1] - newest > view.model.keep // view.model.step
-    return newest if is_idle else view.steps[-1]

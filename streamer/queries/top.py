@@ -5,7 +5,8 @@ from typing import Annotated, Literal, TypeAlias
 from msgspec import Meta
 
 from streamer.inference.ranking import bound_scores, first_by
-from streamer.queries.question import Answer, Label, Level, Span
+from streamer.queries.amount_options import refuse_amount_options
+from streamer.queries.question import Answer, Label, Level, Quantile, Span
 from streamer.queries.rates import AboutRates, KeyRate, Rates, key_rates, rates_of
 from streamer.queries.yes_or_no import YesOrNo
 from streamer.store.protocol import Store
@@ -15,10 +16,10 @@ Order: TypeAlias = Literal["asc", "desc"]
 
 
 class TopQuestion(AboutRates, frozen=True, kw_only=True):
-    """One page of a model's keys, ranked by their rate. Ties go by key."""
+    """One page of a model's keys, ranked by their rate, mean or quantile. Ties go by key."""
 
     by: Annotated[
-        By, Meta(description="An end of the interval, the predictive, the trials or the name")
+        By, Meta(description="An end of the interval, the estimate, the count or the name")
     ] = "lower"
     order: Annotated[
         Order | None, Meta(description="Highest first unless given, but names from A to Z")
@@ -27,6 +28,11 @@ class TopQuestion(AboutRates, frozen=True, kw_only=True):
     limit: Annotated[int, Meta(ge=1, le=100_000, description="How many keys")] = 20
     offset: Annotated[int, Meta(ge=0, description="How many keys to skip")] = 0
     level: Level = 0.95
+    quantile: Quantile = None
+
+    @property
+    def direction(self) -> Order:
+        return self.order or ("asc" if self.by == "key" else "desc")
 
 
 class Ranked(KeyRate, frozen=True, kw_only=True):
@@ -51,12 +57,12 @@ class Top(Answer, frozen=True, kw_only=True):
 
 def top(store: Store, question: TopQuestion) -> Top:
     view = YesOrNo(store, question, question.category)
+    refuse_amount_options(view, question)
     rows = view.rows()
     if wanted := str(question.search).casefold():
         rows = {key: row for key, row in rows.items() if wanted in key.casefold()}
     keys, rates = list(rows), rates_of(view, rows.values())
-    order = question.order or ("asc" if question.by == "key" else "desc")
-    page = _first(keys, rates, question, order == "desc")[question.offset :]
+    page = _first(keys, rates, question, question.direction == "desc")[question.offset :]
     ranked = enumerate(key_rates(rates, keys, page, question.level), question.offset + 1)
     return Top(
         model=view.model.name,
@@ -64,7 +70,7 @@ def top(store: Store, question: TopQuestion) -> Top:
         prior=rates.prior,
         level=question.level,
         by=question.by,
-        order=order,
+        order=question.direction,
         total=len(keys),
         offset=question.offset,
         keys=[Ranked(rank=rank, **fields) for rank, fields in ranked],

@@ -62,7 +62,8 @@ class Operation(NamedTuple):
     description: str
     handler: Callable[[Request, Fields], Awaitable[Response]]
     answer: Any
-    """The type of the answer's JSON, or the media type of an answer that is not one JSON value."""
+    """The type of the answer's JSON, a tuple of the types that it may have, or the media type of
+    an answer that is not one JSON value."""
     query: type[msgspec.Struct] = NoParameters
     body: Any = None
     needs: Right = Right.READ
@@ -167,7 +168,8 @@ class Api:
         return Response(text, media_type=CONTENT_TYPE_LATEST)
 
     def _operations_of(self, name: str) -> Iterator[Operation]:
-        question, _, answer = registry.asker(name)
+        question = registry.asker(name).question
+        answer = tuple(asker.answer for asker in registry.askers(name))
         path = f"{MODEL}/{name}" if "model" in question.__struct_fields__ else f"/v1/{name}"
         if name == "model":
             path = MODEL

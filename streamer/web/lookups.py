@@ -9,7 +9,9 @@ from typing import TypeAlias
 import msgspec
 
 from streamer.errors import Unavailable
+from streamer.queries.amounts import belief as amounts
 from streamer.queries.belief import BeliefQuestion, plain_beliefs
+from streamer.queries.question import Answer, NotForAmounts
 from streamer.store.protocol import Store
 from streamer.web.pool import Pool
 
@@ -63,4 +65,9 @@ class Lookups:
             del self._queues[model, level]
 
     def _answers(self, model: str, keys: Sequence[str], level: float) -> list[bytes]:
-        return list(map(msgspec.json.encode, plain_beliefs(self._store, model, keys, level)))
+        found: Sequence[Answer]
+        try:
+            found = plain_beliefs(self._store, model, keys, level)
+        except NotForAmounts:
+            found = amounts.plain_beliefs(self._store, model, keys, level)
+        return list(map(msgspec.json.encode, found))

@@ -40,7 +40,7 @@ _FLIP = '{"model": "signup", "key": "b", "success": true}'
 
 
 def document(operations: Sequence[Operation], has_tokens: bool) -> Json:
-    mentioned = (type_ for o in operations for type_ in (o.answer, o.query, o.body))
+    mentioned = (type_ for o in operations for type_ in (*_answers(o), o.query, o.body))
     types = [Failure, *dict.fromkeys(t for t in mentioned if t and not isinstance(t, str))]
     schemas, components = msgspec.json.schema_components(
         types, ref_template="#/components/schemas/{name}"
@@ -82,6 +82,10 @@ def document(operations: Sequence[Operation], has_tokens: bool) -> Json:
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
     }
+
+
+def _answers(operation: Operation) -> tuple[Any, ...]:
+    return operation.answer if isinstance(operation.answer, tuple) else (operation.answer,)
 
 
 def _tag(operation: Operation) -> str:
@@ -134,10 +138,12 @@ def _request(operation: Operation, schema_of: dict[Any, Json]) -> Json:
 
 
 def _responses(operation: Operation, schema_of: dict[Any, Json]) -> Json:
+    answer: Json
     if isinstance(operation.answer, str):
         answer = {operation.answer: {"schema": {"type": "string"}}}
     else:
-        answer = {"application/json": {"schema": schema_of[operation.answer]}}
+        forms = [schema_of[type_] for type_ in _answers(operation)]
+        answer = {"application/json": {"schema": {"anyOf": forms} if forms[1:] else forms[0]}}
     possible = {
         401: operation.needs,
         404: "{model}" in operation.path,

@@ -10,10 +10,20 @@ from streamer.errors import BadRequest
 from streamer.inference.buckets import Floats, Ints
 from streamer.inference.histograms import Histograms, Places
 from streamer.inference.samples import Samples
-from streamer.kinds.amount import NO_PRIOR
 from streamer.queries.question import AboutCounts
 from streamer.queries.view import View
 from streamer.store.protocol import Store
+
+_OF_OUTCOMES = (
+    "prior",
+    "category",
+    "hdi",
+    "next",
+    "next_counts",
+    "evidence",
+    "density",
+    "whole_range",
+)
 
 
 class Steps(NamedTuple):
@@ -34,25 +44,26 @@ class AmountView(View):
     takes_amounts = True
 
     def __init__(self, store: Store, question: AboutCounts, needs_steps: bool = False) -> None:
-        if question.prior is not None:
-            raise BadRequest(NO_PRIOR)
-        if getattr(question, "category", None) is not None:
-            raise BadRequest(f'"{question.model}" has amounts, which have no categories')
+        for option in _OF_OUTCOMES:
+            if (given := getattr(question, option, None)) is not None and given is not False:
+                problem = f'is about outcomes, and "{question.model}" has amounts'
+                raise BadRequest.of_option(option, problem)
         super().__init__(store, question, needs_steps=needs_steps)
 
     def samples(self, keys: Sequence[str] | None = None) -> tuple[list[str], Samples]:
         """Each key's amounts in the whole span."""
-        names, labels, steps, histograms = self._read(keys)
+        names, labels, steps, histograms = self._read(keys, self.steps, only_weighty=True)
         return names, self.pooled(histograms, steps, labels, len(names))
 
-    def by_step(self, keys: Sequence[str] | None = None) -> Steps:
-        """Each key's amounts in each step of the span. The view must have steps."""
-        assert self.steps is not None
-        names, labels, steps, histograms = self._read(keys)
-        size, is_kept = len(self.steps), labels >= 0
-        rows = labels * size + steps - self.steps.start
+    def by_step(self, keys: Sequence[str] | None = None, among: range | None = None) -> Steps:
+        """Each key's amounts in each step of the view that has weight, or in all `among` these."""
+        span = self.steps if among is None else among
+        assert span is not None
+        names, labels, steps, histograms = self._read(keys, span, among is None)
+        size, is_kept = len(span), labels >= 0
+        rows = labels * size + steps - span.start
         rows, labels[is_kept] = np.unique(rows[is_kept], return_inverse=True)
-        key, step = rows // size, rows % size + self.steps.start
+        key, step = rows // size, rows % size + span.start
         return Steps(names, key, step, self.weights(step), histograms.merged(labels, len(rows)))
 
     def pooled(self, histograms: Histograms, steps: Ints, labels: Places, size: int) -> Samples:
@@ -65,11 +76,13 @@ class AmountView(View):
         distinct, which = np.unique(steps, return_inverse=True)
         return np.array(list(map(self.weight, distinct.tolist())), np.float64)[which]
 
-    def _read(self, keys: Sequence[str] | None) -> tuple[list[str], Places, Ints, Histograms]:
+    def _read(
+        self, keys: Sequence[str] | None, steps: range | None, only_weighty: bool
+    ) -> tuple[list[str], Places, Ints, Histograms]:
         """The keys, and each histogram's place among them: -1 if it is empty or weighs nothing."""
-        table = self._store.histograms(self.entry, keys, self.steps)
+        table = self._store.histograms(self.entry, keys, steps)
         counts = table.histograms.observations > 0
-        if self.half_life:
+        if only_weighty and self.half_life:
             counts &= self.weights(table.steps) > 0
         if keys is None:
             keys = sorted(set(np.array(table.keys, object)[counts].tolist()))

@@ -5,6 +5,7 @@ import { moment } from "./format.js";
 import { forget, hasToken, hurry, keepDrawing, pulse, setToken } from "./live.js";
 import { logo, text } from "./parts.js";
 import { route, within } from "./route.js";
+import { amountsView } from "./views/amounts.js";
 import { compareView } from "./views/compare.js";
 import { deadLettersView } from "./views/dead-letters.js";
 import { keyView } from "./views/key.js";
@@ -19,9 +20,11 @@ function place() {
   const model = at.get("model");
   if (at.get("view") === "dead-letters") return [deadLettersView, ["Dead letters"]];
   if (!model) return [overview, []];
-  if (at.get("view") === "compare") return [() => withModel(compareView), [model, "Compare"]];
-  if (at.has("key")) return [() => withModel(keyView), [model, at.get("key")]];
-  return [() => withModel(modelView), [model]];
+  const of = (view) => () =>
+    withModel((found) => (found.kind === "amount" ? amountsView : view)(found));
+  if (at.get("view") === "compare") return [of(compareView), [model, "Compare"]];
+  if (at.has("key")) return [of(keyView), [model, at.get("key")]];
+  return [of(modelView), [model]];
 }
 
 function bar(trail, { data, error }) {

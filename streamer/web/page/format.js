@@ -36,6 +36,15 @@ export const range = (ends, least) => ends.map((end) => rate(end, ends, least)).
 export const columnDecimals = (intervals) =>
   Math.min(Math.max(...intervals.map(([low, high]) => decimalsFor(high - low))), 2);
 
+/** An amount, with five figures, or more if it takes them to tell its interval's `ends` apart. */
+export function amount(value, ends) {
+  if (value == null) return NONE;
+  const width = ends ? ends[1] - ends[0] : 0;
+  const needed = value && width ? Math.ceil(Math.log10(Math.abs(value) / width)) + 2 : 0;
+  const figures = Math.max(needed, Math.abs(value).toFixed().length, 5);
+  return value.toLocaleString("en-US", { maximumSignificantDigits: Math.min(figures, 15) });
+}
+
 export const intervalName = (level) => `${Number((level * 100).toPrecision(10))}% interval`;
 
 /** A probability that rounding never turns into a certainty. */
@@ -63,6 +72,7 @@ const parameter = (n) =>
 
 /** A prior as the API states it: one pseudo-count, or one for each outcome. */
 export function prior(given, kind) {
+  if (kind === "amount") return NONE;
   const values = typeof given === "number" ? [given] : Object.values(given);
   if (kind === "coin") return beta(given.success ?? given, given.failure ?? given);
   if (new Set(values).size === 1) return `Dirichlet(${parameter(values[0])} each)`;
