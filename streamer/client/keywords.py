@@ -41,6 +41,8 @@ class BeliefKeywords(RatesKeywords, total=False):
     level: Real
     hdi: Switch
     above: Real | None
+    quantile: Real | None
+    buckets: Switch
     next: Whole | None
     next_counts: NamedNumbers | None
     evidence: Switch
@@ -57,6 +59,7 @@ class BusiestKeywords(CountsKeywords, total=False):
 
 class HistoryKeywords(RatesKeywords, total=False):
     rolling: Duration | None
+    quantile: Real | None
     level: Real
     limit: Whole
 
@@ -64,6 +67,7 @@ class HistoryKeywords(RatesKeywords, total=False):
 class DriftKeywords(RatesKeywords, total=False):
     among: Collection[TextOrWhole]
     min_change: Real
+    quantile: Real | None
     level: Real
     limit: Whole
 
@@ -95,6 +99,7 @@ class TopKeywords(RatesKeywords, total=False):
     by: Literal["lower", "upper", "predictive", "count", "key"]
     order: Literal["asc", "desc"] | None
     search: TextOrWhole
+    quantile: Real | None
     limit: Whole
     offset: Whole
     level: Real

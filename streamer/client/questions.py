@@ -2,14 +2,19 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Unpack, cast
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack, cast, overload
 
 from streamer.client import keywords
 from streamer.core.observations import DEFAULT_KEY, Observation
+from streamer.errors import BadRequest
 from streamer.queries.models import ModelInfo
 from streamer.queries.operations import DeadLetters
 
 if TYPE_CHECKING:  # these import SciPy, which a producer never needs
+    from streamer.queries.amounts.belief import AmountBelief, AmountBusiest
+    from streamer.queries.amounts.drift import AmountDrift
+    from streamer.queries.amounts.history import AmountHistory
+    from streamer.queries.amounts.top import AmountTop
     from streamer.queries.belief import Belief, Busiest
     from streamer.queries.choose import Choice
     from streamer.queries.classify import Classification
@@ -19,6 +24,9 @@ if TYPE_CHECKING:  # these import SciPy, which a producer never needs
     from streamer.queries.score import Score
     from streamer.queries.table import Table
     from streamer.queries.top import Top
+
+Amount: TypeAlias = Literal["amount"]
+"""`kind="amount"` tells a type checker which answer it gets. The answer is the same without it."""
 
 
 class Questions(ABC):
@@ -33,27 +41,89 @@ class Questions(ABC):
     def model(self, model: str) -> ModelInfo:
         return cast("ModelInfo", self.ask("model", model=model))
 
+    @overload
     def belief(
         self, model: str, key: str | int = DEFAULT_KEY, **options: Unpack[keywords.BeliefKeywords]
-    ) -> "Belief":
+    ) -> "Belief": ...
+    @overload
+    def belief(
+        self,
+        model: str,
+        key: str | int = DEFAULT_KEY,
+        *,
+        kind: Amount,
+        **options: Unpack[keywords.BeliefKeywords],
+    ) -> "AmountBelief": ...
+    def belief(
+        self,
+        model: str,
+        key: str | int = DEFAULT_KEY,
+        *,
+        kind: Amount | None = None,
+        **options: Unpack[keywords.BeliefKeywords],
+    ) -> Any:
         """The belief about one key. `hdi`, `above`, `next` and the like each add a field."""
-        return cast("Belief", self.ask("belief", model=model, key=key, **options))
+        return self._of_kind(kind, "belief", model=model, key=key, **options)
 
-    def busiest(self, model: str, **options: Unpack[keywords.BusiestKeywords]) -> "Busiest":
+    @overload
+    def busiest(self, model: str, **options: Unpack[keywords.BusiestKeywords]) -> "Busiest": ...
+    @overload
+    def busiest(
+        self, model: str, *, kind: Amount, **options: Unpack[keywords.BusiestKeywords]
+    ) -> "AmountBusiest": ...
+    def busiest(
+        self, model: str, *, kind: Amount | None = None, **options: Unpack[keywords.BusiestKeywords]
+    ) -> Any:
         """The beliefs about the `limit` keys with the most observations."""
-        return cast("Busiest", self.ask("busiest", model=model, **options))
+        return self._of_kind(kind, "busiest", model=model, **options)
 
+    @overload
     def history(
         self, model: str, key: str | int = DEFAULT_KEY, **options: Unpack[keywords.HistoryKeywords]
-    ) -> "History":
+    ) -> "History": ...
+    @overload
+    def history(
+        self,
+        model: str,
+        key: str | int = DEFAULT_KEY,
+        *,
+        kind: Amount,
+        **options: Unpack[keywords.HistoryKeywords],
+    ) -> "AmountHistory": ...
+    def history(
+        self,
+        model: str,
+        key: str | int = DEFAULT_KEY,
+        *,
+        kind: Amount | None = None,
+        **options: Unpack[keywords.HistoryKeywords],
+    ) -> Any:
         """The belief at the end of each step."""
-        return cast("History", self.ask("history", model=model, key=key, **options))
+        return self._of_kind(kind, "history", model=model, key=key, **options)
 
+    @overload
     def drift(
         self, model: str, key: str | int | None = None, **options: Unpack[keywords.DriftKeywords]
-    ) -> "Drift":
+    ) -> "Drift": ...
+    @overload
+    def drift(
+        self,
+        model: str,
+        key: str | int | None = None,
+        *,
+        kind: Amount,
+        **options: Unpack[keywords.DriftKeywords],
+    ) -> "AmountDrift": ...
+    def drift(
+        self,
+        model: str,
+        key: str | int | None = None,
+        *,
+        kind: Amount | None = None,
+        **options: Unpack[keywords.DriftKeywords],
+    ) -> Any:
         """Whether a key has changed, or which have."""
-        return cast("Drift", self.ask("drift", model=model, key=key, **options))
+        return self._of_kind(kind, "drift", model=model, key=key, **options)
 
     def table(self, model: str, **options: Unpack[keywords.TableKeywords]) -> "Table":
         """Joint, marginal and conditional probabilities."""
@@ -98,6 +168,22 @@ class Questions(ABC):
         """The key to try next, by Thompson sampling. With no keys, from all that were seen."""
         return cast("Choice", self.ask("choose", model=model, keys=keys, **options))
 
-    def top(self, model: str, **options: Unpack[keywords.TopKeywords]) -> "Top":
+    @overload
+    def top(self, model: str, **options: Unpack[keywords.TopKeywords]) -> "Top": ...
+    @overload
+    def top(
+        self, model: str, *, kind: Amount, **options: Unpack[keywords.TopKeywords]
+    ) -> "AmountTop": ...
+    def top(
+        self, model: str, *, kind: Amount | None = None, **options: Unpack[keywords.TopKeywords]
+    ) -> Any:
         """A page of keys, ranked by the lower end of their intervals."""
-        return cast("Top", self.ask("top", model=model, **options))
+        return self._of_kind(kind, "top", model=model, **options)
+
+    def _of_kind(self, kind: Amount | None, question: str, /, **fields: object) -> Any:
+        if kind not in (None, "amount"):
+            raise BadRequest.of_option("kind", 'must be "amount", or be left out')
+        answer = self.ask(question, **fields)
+        if kind and getattr(answer, "kind", None) != kind:
+            raise BadRequest.of_option("kind", f'is "amount", and "{answer.model}" has outcomes')
+        return answer

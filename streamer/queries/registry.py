@@ -29,7 +29,13 @@ QUESTIONS = {
 }
 
 # These take the same question, and answer it about an amount model. The others refuse one.
-OF_AMOUNTS: dict[str, str] = {}
+OF_AMOUNTS: dict[str, str] = {
+    "belief": "streamer.queries.amounts.belief:belief",
+    "busiest": "streamer.queries.amounts.belief:busiest",
+    "drift": "streamer.queries.amounts.drift:drift",
+    "history": "streamer.queries.amounts.history:history",
+    "top": "streamer.queries.amounts.top:top",
+}
 
 
 class Asker(NamedTuple):
