@@ -8,6 +8,7 @@ from rich.console import RenderableType
 
 from streamer.cli import output
 from streamer.cli.output import interval, line, plural, probability
+from streamer.kinds import KINDS
 
 if TYPE_CHECKING:
     from streamer.queries.belief import Belief
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 def sections(belief: "Belief", outcomes: Sequence[str], limit: int) -> Iterator[RenderableType]:
     """What to print below the belief's own table, which lists `outcomes`."""
+    yield from _dispersion(belief, outcomes)
     if above := belief.above:
         chance = probability(above.probability)
         yield line(f"P(rate of {above.outcome} > {above.rate:.10g}) = {chance}")
@@ -28,6 +30,15 @@ def sections(belief: "Belief", outcomes: Sequence[str], limit: int) -> Iterator[
     for table in _tables(belief, outcomes, limit):
         yield line("")
         yield table
+
+
+def _dispersion(belief: "Belief", outcomes: Sequence[str]) -> Iterator[RenderableType]:
+    yes, varying = KINDS[belief.kind].yes, belief.dispersion or {}
+    for outcome in [yes] if yes else outcomes:
+        if found := varying.get(outcome):
+            heading = output.interval_heading(belief.level)
+            yield line(found.in_words("the rate" if yes else f"the share of {outcome}"), "yellow")
+            yield line(f"  {heading} that allows for it: {interval(found.interval)}")
 
 
 def _tables(belief: "Belief", outcomes: Sequence[str], limit: int) -> Iterator[RenderableType]:

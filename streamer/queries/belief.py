@@ -20,11 +20,12 @@ from streamer.queries.belief_details import (
     NextCounts,
     details,
 )
+from streamer.queries.dispersion import Dispersion, of_outcomes, outcomes_that_vary
 from streamer.queries.grid import whole
 from streamer.queries.notebook import belief_table
 from streamer.queries.question import AboutCounts, Answer, Label, Level, Span
 from streamer.queries.view import Counts, View
-from streamer.store.protocol import LISTED, Store
+from streamer.store.protocol import LISTED, Row, Store
 
 T = TypeVar("T")
 
@@ -60,6 +61,8 @@ class Belief(Answer, frozen=True, kw_only=True):
     mle: dict[str, float] | None
     level: float
     interval: dict[str, tuple[float, float]]
+    dispersion: dict[str, Dispersion] | None = None
+    """For each outcome whose share varies from step to step more than chance allows."""
     rest: Rest | None = None
     span: Span | None = None
     warnings: list[str] = []
@@ -94,9 +97,22 @@ class Busiest(Answer, frozen=True, kw_only=True):
     warnings: list[str] = []
 
 
+class _ReadsOnce(View):
+    """Keeps the steps that it last added up, since their variation is asked for next."""
+
+    _last: tuple[str, dict[int, Row]] | None = None
+
+    def history(self, key: str, steps: range | None = None) -> dict[int, Row]:
+        if steps is not None:
+            return super().history(key, steps)
+        if self._last is None or self._last[0] != key:
+            self._last = key, super().history(key)
+        return self._last[1]
+
+
 def belief(store: Store, question: BeliefQuestion) -> Belief:
     key = str(question.key)
-    view = View(store, question, key)
+    view = _ReadsOnce(store, question, key)
     if question.is_plain:
         return belief_of(view, key, *view.head(key), question.level)
     row = view.row(key)
@@ -117,7 +133,7 @@ def plain_beliefs(store: Store, model: str, keys: Sequence[str], level: float) -
 
 
 def busiest(store: Store, question: BusiestQuestion) -> Busiest:
-    view = View(store, question)
+    view = _ReadsOnce(store, question)
     totals = view.totals()
     keys = heapq.nsmallest(question.limit, totals, key=lambda key: (-totals[key], key))
     return Busiest(
@@ -172,6 +188,10 @@ def _beliefs(
     for i, (key, sizes, chances, low, high) in enumerate(zip(rows, *lists, strict=True)):
         row, pseudo_counts = rows[key], table(map(whole, sizes))
         alpha, beta = pseudo_counts.values() if view.kind.yes else (None, None)
+        varying = outcomes_that_vary(view, key, row)
+        if rest:
+            varying = {name: each for name, each in varying.items() if name in pseudo_counts}
+        wider = of_outcomes(varying, names, prior, counts[i], level) if varying else None
         found.append(
             Belief(
                 model=view.model.name,
@@ -188,6 +208,7 @@ def _beliefs(
                 mle=mles[i],
                 level=level,
                 interval=table(zip(low, high, strict=True)),
+                dispersion=wider,
                 rest=rest,
                 span=span,
                 warnings=view.warnings,
