@@ -7,6 +7,7 @@ from pathlib import Path
 from scripts.cache import cached
 
 RIVER = "river==0.27.0"
+DDSKETCH = "ddsketch==3.0.1"
 BAYESIAN_TESTING = "bayesian-testing==0.10.0"
 
 

@@ -97,6 +97,9 @@ def _notes(b: "AmountBelief") -> Iterator[RenderableType]:
     assert b.range
     if any(found.rough for found in b.quantiles.values()):
         yield line("* too few amounts lie beyond it, so its interval may be too narrow", "dim")
+    for found in (b.dispersion or {}).values():
+        yield line(found.in_words("the mean"), "yellow")
+        yield line(f"  {interval_heading(b.level)} that allows for it: {between(found.interval)}")
     yield line(
         f"sum {amount(b.sum) if b.effective_observations else exact(b.sum)}, sd {amount(b.sd)}"
     )

@@ -64,10 +64,10 @@ def quantiles_of(samples: Samples, q: float, level: float) -> Quantiles:
     sizes, back = np.unique(n, return_inverse=True)
     first, last = (_rank(sizes, p, (1 - level) / 2)[back] for p in (q, 1 - q))
     stretch, has_some = s.effective / n, n >= 2
-    lows = _inside(s, _cells_at(s, (first - 0.5) * stretch)[0], 0)
-    highs = _inside(s, _cells_at(s, (n - last + 0.5) * stretch)[0], 1)
-    lows = np.minimum(lows, np.where(first > 0, value, s.floor))
-    highs = np.maximum(highs, np.where(last > 0, value, s.ceiling))
+    lows = _inside(s, _cells_at(s, (first.clip(1) - 0.5) * stretch)[0], 0)
+    highs = _inside(s, _cells_at(s, (n - last.clip(1) + 0.5) * stretch)[0], 1)
+    lows = np.minimum(lows, np.where(first > 0, value, s.floor.clip(max=value)))
+    highs = np.maximum(highs, np.where(last > 0, value, s.ceiling.clip(min=value)))
     low[has_some], high[has_some] = lows[has_some], highs[has_some]
     return Quantiles(value, low, high, (first < 1) | (last < 1) | ~has_some)
 
@@ -83,7 +83,7 @@ def draw_quantiles(samples: Samples, q: float, size: int, rng: np.random.Generat
     if not len(s.counts):
         return unseen
     below = rng.binomial(n.astype(np.int64), q, shape)
-    rank = (below + rng.random(shape) - 0.5) * s.effective / n.clip(1)
+    rank = (below + rng.random(shape) - 0.5).clip(0.5, n - 0.5) * s.effective / n.clip(1)
     draws = _inside(s, _cells_at(s, rank)[0], share)
     phantom = np.where(below == 0, np.minimum(s.floor, draws), np.maximum(s.ceiling, draws))
     draws += ((below == 0) | (below == n)) * share * (phantom - draws)

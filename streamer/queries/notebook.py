@@ -28,6 +28,8 @@ def belief_table(belief: "Belief") -> str:
 def amounts_table(belief: "AmountBelief") -> str:
     b = belief
     rows = [["mean", _amount(b.mean), _between(b.interval)]]
+    for varying in (b.dispersion or {}).values():
+        rows.append(["mean, allowing for steps that vary", "", _between(varying.interval)])
     for q, found in b.quantiles.items():
         ends = _between(found.interval) + " (rough)" * found.rough
         rows.append([f"quantile {q}", _amount(found.value), ends])

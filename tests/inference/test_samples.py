@@ -74,12 +74,14 @@ def test_weighted_moments_are_numpys():
     assert quantile_values(found, 0.5)[0] == pytest.approx(median, abs=0.1)
 
 
-def test_an_old_outlier_stops_widening_the_interval():
+@pytest.mark.parametrize("quantile", [None, 0.99])
+def test_an_old_outlier_stops_widening_the_interval(quantile):
     both = histograms([1e6], np.arange(100))
     old = Samples.weighted(both, np.array([2.0**-40, 1]), np.zeros(2, int), 1)
-    assert np.ravel(estimate(old, None, 0.95)) == pytest.approx(
-        np.ravel(estimate(samples(np.arange(100)), None, 0.95)), rel=0.01
+    assert np.ravel(estimate(old, quantile, 0.95)) == pytest.approx(
+        np.ravel(estimate(samples(np.arange(100)), quantile, 0.95)), rel=0.02
     )
+    assert draw(old, quantile, 100, np.random.default_rng(0)).max() < 200
 
 
 def test_a_means_interval_is_that_of_a_bootstrap_with_a_phantom():

@@ -10,10 +10,12 @@ from msgspec import structs
 
 from streamer.errors import BadRequest
 from streamer.inference.buckets import amounts_of
+from streamer.inference.dispersion import FEWEST_STEPS
 from streamer.inference.means import mean_interval
 from streamer.inference.order_statistics import chance_of, counted_above
 from streamer.inference.samples import Samples
 from streamer.inference.statistic import draw
+from streamer.queries.amounts.dispersion import of_means
 from streamer.queries.amounts.estimates import (
     Interval,
     QuantileEstimate,
@@ -24,6 +26,7 @@ from streamer.queries.amounts.estimates import (
 )
 from streamer.queries.amounts.view import AmountView
 from streamer.queries.belief import BeliefQuestion, BusiestQuestion
+from streamer.queries.dispersion import Dispersion, steps_to_judge
 from streamer.queries.notebook import amounts_table
 from streamer.queries.question import AboutCounts, Answer, Span
 from streamer.store.protocol import Store
@@ -37,7 +40,7 @@ class UniformRange(Answer, frozen=True, kw_only=True):
     outside: float
     """The chance that the next amount is outside it: 2 / (n + 1), or less if amounts can tie."""
     widened: Interval
-    """The ends of a uniform distribution, estimated without bias."""
+    """The ends of a uniform distribution, estimated without bias. None under a half-life."""
 
 
 class AboveAmount(Answer, frozen=True, kw_only=True):
@@ -74,6 +77,8 @@ class AmountBelief(Answer, frozen=True, kw_only=True):
     level: float
     interval: Interval
     """Of the mean."""
+    dispersion: dict[str, Dispersion] | None = None
+    """Under "mean", if that varies from step to step more than chance allows."""
     sd: float | None
     quantiles: dict[str, QuantileEstimate]
     range: UniformRange | None
@@ -137,9 +142,18 @@ def busiest(store: Store, question: BusiestQuestion) -> AmountBusiest:
 def _beliefs(
     view: AmountView, keys: Sequence[str], quantile: float | None, level: float
 ) -> tuple[list[AmountBelief], Samples]:
-    keys, s = view.samples(keys)
+    if view.steps is None:
+        keys, s = view.samples(keys)
+    else:
+        rows = view.by_step(keys)
+        keys, s = rows.keys, view.pooled(rows.histograms, rows.step, rows.key, len(rows.keys))
+    plain = mean_interval(s, level)
+    varying: list[dict[str, Dispersion] | None] = [None] * len(keys)
+    if len(judged := steps_to_judge(view)) >= FEWEST_STEPS:
+        rows = view.by_step(keys, judged) if view.steps is None else rows
+        varying = list(of_means(rows, judged, s, plain, level))
     lowest, highest, means = (numbers(column, s) for column in (s.lowest, s.highest, s.mean))
-    ends, tables = intervals(*mean_interval(s, level)), quantile_tables(s, quantile, level)
+    ends, tables = intervals(*plain), quantile_tables(s, quantile, level)
     span, found = view.span, []
     for i, (key, n) in enumerate(zip(keys, s.effective.tolist(), strict=True)):
         found.append(
@@ -155,9 +169,10 @@ def _beliefs(
                 mean=means[i],
                 level=level,
                 interval=ends[i],
+                dispersion=varying[i],
                 sd=number(math.sqrt(s.variance[i])) if n > 1 else None,
                 quantiles=tables[i],
-                range=_range(lowest[i], highest[i], n),
+                range=_range(lowest[i], highest[i], n, is_weighted=bool(view.half_life)),
                 span=span,
                 warnings=view.warnings,
             )
@@ -165,11 +180,13 @@ def _beliefs(
     return found, s
 
 
-def _range(low: float | None, high: float | None, n: float) -> UniformRange | None:
+def _range(
+    low: float | None, high: float | None, n: float, is_weighted: bool
+) -> UniformRange | None:
     if low is None or high is None:
         return None
     widened = None
-    if n >= 2:
+    if n >= 2 and not is_weighted:
         gap = (high - low) / (n - 1)
         widened = number(low - gap), number(high + gap)
     return UniformRange(low=low, high=high, outside=2 / (n + 1), widened=widened)
