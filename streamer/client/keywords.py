@@ -43,6 +43,8 @@ class BeliefKeywords(RatesKeywords, total=False):
     level: Real
     hdi: Switch
     above: Real | None
+    quantile: Real | None
+    buckets: Switch
     next: Whole | None
     next_counts: NamedNumbers | None
     evidence: Switch
@@ -59,6 +61,7 @@ class BusiestKeywords(CountsKeywords, total=False):
 
 class HistoryKeywords(RatesKeywords, total=False):
     rolling: Duration | None
+    quantile: Real | None
     level: Real
     limit: Whole
 
@@ -66,6 +69,7 @@ class HistoryKeywords(RatesKeywords, total=False):
 class DriftKeywords(RatesKeywords, total=False):
     among: Collection[TextOrWhole]
     min_change: Real
+    quantile: Real | None
     level: Real
     limit: Whole
 
@@ -97,6 +101,7 @@ class TopKeywords(RatesKeywords, total=False):
     by: Literal["lower", "upper", "predictive", "count", "key"]
     order: Literal["asc", "desc"] | None
     search: TextOrWhole
+    quantile: Real | None
     limit: Whole
     offset: Whole
     level: Real
@@ -120,6 +125,7 @@ class DefineKeywords(TypedDict, total=False):
     dimensions: Collection[str] | None
     resolution: Real
     digits: Whole
+    experiment: Mapping[str, object]
 
 
 class ReadingKeywords(TypedDict, total=False):
