@@ -45,9 +45,15 @@ class Variation(NamedTuple):
         >>> round(Variation(30, long_run_ratio=4, freedom=6).inflation(0.95), 2)  # 4 (t / z)²
         6.23
         """
-        tail = min((1 - level) / 2, 0.25)  # t / z is 0 / 0 at a level of 0, and flat near it
-        doubt = special.stdtrit(self.freedom, tail) / special.ndtri(tail)
-        return max(1.0, self.long_run_ratio * float(doubt) ** 2) if self.freedom < math.inf else 1.0
+        if self.freedom == math.inf:
+            return 1.0
+        return max(1.0, self.long_run_ratio * doubt(self.freedom, level))
+
+
+def doubt(freedom: float, level: float) -> float:
+    """(t / z)², by which a variance grows because it was only estimated."""
+    tail = min((1 - level) / 2, 0.25)  # t / z is 0 / 0 at a level of 0, and flat near it
+    return float(special.stdtrit(freedom, tail) / special.ndtri(tail)) ** 2
 
 
 def of_shares(trials: Floats, successes: Floats) -> Variation:
@@ -108,7 +114,7 @@ def _tail(ratio: float, freedom: float) -> float:
     return float(special.chdtrc(freedom, ratio * freedom)) if ratio >= LEAST_RATIO else 1.0
 
 
-@lru_cache(maxsize=64)
+@lru_cache(maxsize=32)
 def _cosines(steps: int) -> Floats:
     """The slowest waves over so many steps, each of length 1. Only slow waves move a mean."""
     count = min(steps - 1, max(6, min(int(0.4 * steps ** (2 / 3)), 24)))

@@ -50,9 +50,11 @@ class Dispersion(Answer, frozen=True, kw_only=True):
 def steps_to_judge(view: View) -> range:
     """The steps whose variation an answer allows for, unweighted. Empty without history."""
     step, newest = view.model.step, view.reading.newest
-    if not step or newest is None:
+    if not step:
         return range(0)
     if view.steps is None:
+        if newest is None:
+            return range(0)
         now = time.time()
         last = min(newest, int(now // step))
         return range(view.model.horizon(newest, now), last + 1)[-RECENT_STEPS:]
