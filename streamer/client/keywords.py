@@ -68,6 +68,15 @@ class DriftKeywords(RatesKeywords, total=False):
     limit: Whole
 
 
+class RateKeywords(RatesKeywords, total=False):
+    per: Duration | None
+    level: Real
+
+
+class BusiestRatesKeywords(RateKeywords, total=False):
+    limit: Whole
+
+
 class TableKeywords(RatesKeywords, total=False):
     key_prior: NamedNumbers | None
     limit: Whole

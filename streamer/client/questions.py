@@ -16,6 +16,7 @@ if TYPE_CHECKING:  # these import SciPy, which a producer never needs
     from streamer.queries.compare import Comparison
     from streamer.queries.drift import Drift
     from streamer.queries.history import History
+    from streamer.queries.rate import BusiestRates, Rate
     from streamer.queries.score import Score
     from streamer.queries.table import Table
     from streamer.queries.top import Top
@@ -54,6 +55,18 @@ class Questions(ABC):
     ) -> "Drift":
         """Whether a key has changed, or which have."""
         return cast("Drift", self.ask("drift", model=model, key=key, **options))
+
+    def rate(
+        self, model: str, key: str | int = DEFAULT_KEY, **options: Unpack[keywords.RateKeywords]
+    ) -> "Rate":
+        """One key's events per unit of time, and how many its next step will have."""
+        return cast("Rate", self.ask("rate", model=model, key=key, **options))
+
+    def busiest_rates(
+        self, model: str, **options: Unpack[keywords.BusiestRatesKeywords]
+    ) -> "BusiestRates":
+        """The same for the `limit` keys with the most events."""
+        return cast("BusiestRates", self.ask("busiest-rates", model=model, **options))
 
     def table(self, model: str, **options: Unpack[keywords.TableKeywords]) -> "Table":
         """Joint, marginal and conditional probabilities."""

@@ -14,6 +14,7 @@ from streamer.store.protocol import Store
 QUESTIONS = {
     "belief": "streamer.queries.belief:belief",
     "busiest": "streamer.queries.belief:busiest",
+    "busiest-rates": "streamer.queries.rate:busiest_rates",
     "choose": "streamer.queries.choose:choose",
     "classify": "streamer.queries.classify:classify",
     "compare": "streamer.queries.compare:compare",
@@ -23,6 +24,7 @@ QUESTIONS = {
     "history": "streamer.queries.history:history",
     "model": "streamer.queries.models:model",
     "models": "streamer.queries.models:models",
+    "rate": "streamer.queries.rate:rate",
     "score": "streamer.queries.score:score",
     "table": "streamer.queries.table:table",
     "top": "streamer.queries.top:top",
