@@ -10,12 +10,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamer.inference.posterior import Floats
-from streamer.inference.sequential import ALPHA, leader
+from streamer.inference.standings import Standings
+from streamer.inference.two_rates import RateArms
 
 LOOKS = 1000
 RATES = [0.001, 0.02, 0.2, 0.5]
 TRAFFIC = [[1, 1], [100, 100], [10**4] * 2, [10**6] * 2, [10, 1000], [100] * 3, [100] * 10]
 LIFTS = [(0.2, 0.02, 1000), (0.2, 0.05, 100), (0.02, 0.1, 300), (0.02, 0.5, 10), (0.2, 1.0, 1)]
+
+
+def standings(successes: Floats, failures: Floats) -> Standings:
+    """From totals, with the arms along the last axis."""
+    return Standings(RateArms(successes[..., None], failures[..., None]))
 
 
 def first_calls(
@@ -30,9 +36,9 @@ def first_calls(
     looks, winners = np.full(runs, np.inf), np.full(runs, -1)
     for run in range(runs):
         successes = rng.binomial(traffic, rates, trials.shape).cumsum(axis=0, dtype=np.float64)
-        places, p = leader(successes, trials - successes)
-        if len(called := np.flatnonzero(p <= ALPHA)):
-            looks[run], winners[run] = called[0] + 1, places[called[0]]
+        found = standings(successes, trials - successes)
+        if len(called := np.flatnonzero(found.is_won)):
+            looks[run], winners[run] = called[0] + 1, found.leader[called[0]]
     return looks, winners
 
 
@@ -46,7 +52,7 @@ def called_under_a_bandit(rate: float, runs: int) -> float:
         hits = rng.binomial(100, rate, runs)
         successes[chosen] += hits
         failures[chosen] += 100 - hits
-        called |= leader(successes, failures)[1] <= ALPHA
+        called |= standings(successes, failures).is_won
     return float(called.mean())
 
 

@@ -57,8 +57,9 @@ class Comparison(Answer, frozen=True, kw_only=True):
 
 def compare(store: Store, question: CompareQuestion) -> Comparison:
     view = YesOrNo(store, question, question.category)
-    if question.quantile is not None or question.cap is not None:
-        raise BadRequest(f'--quantile and --cap are for amounts, and "{view.model.name}" has none')
+    for option in ("quantile", "cap"):
+        if getattr(question, option) is not None:
+            raise BadRequest.of_option(option, f'is about amounts, and "{question.model}" has none')
     rows = named_rows(view, question.named)
     question.check_count(rows)
     keys, rates = list(rows), rates_of(view, rows.values())

@@ -4,16 +4,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import special, stats
 
-from benchmarks.watching import first_calls
+from benchmarks.watching import first_calls, standings
 from streamer.inference.sample_ratio import check_split
-from streamer.inference.sequential import ALPHA, SCALES, SHARES, leader, log_ratio
+from streamer.inference.sequential import SCALES, SHARES, growth_needed, p_value, threshold
+from streamer.inference.two_rates import TwoRates
 from tests.support.betas import counts, floats
 
 
 def winner(*results):
     successes, trials = np.array(results, dtype=float).T
-    place, p = leader(successes, trials - successes)
-    return place if p <= ALPHA else None
+    found = standings(successes, trials - successes)
+    return found.leader if found.is_won else None
+
+
+def p_of(*table):
+    contrast = TwoRates(*table)
+    return p_value(contrast.deviance, contrast.information)
 
 
 @pytest.mark.parametrize(
@@ -41,8 +47,8 @@ def test_it_is_close_to_the_exact_conditional_mixture():
     likelihood = [stats.nchypergeom_fisher.pmf(330, 2000, 1000, 600, np.exp(d)) for d in log_odds]
     prior = stats.norm.pdf(log_odds[:, None], scale=SCALES) @ SHARES
     exact = np.trapezoid(likelihood * prior, log_odds) / stats.hypergeom.pmf(330, 2000, 1000, 600)
-    ours = log_ratio(floats(330), floats(670), floats(270), floats(730))
-    assert np.exp(ours[0]) == pytest.approx(exact, rel=0.01)
+    ours = p_of(floats(330), floats(670), floats(270), floats(730))
+    assert 1 / ours[0] == pytest.approx(exact, rel=0.01)
 
 
 @pytest.mark.parametrize(
@@ -63,10 +69,24 @@ def test_a_real_lift_is_found():
 @given(st.lists(counts, min_size=4, max_size=4))
 def test_the_evidence_is_finite_and_favours_no_side(table):
     s1, f1, s2, f2 = np.array(table)[:, None]
-    evidence = log_ratio(s1, f1, s2, f2)
-    assert np.isfinite(evidence)
-    assert evidence == pytest.approx(log_ratio(s2, f2, s1, f1), rel=1e-6, abs=1e-6)
-    assert evidence == pytest.approx(log_ratio(f1, s1, f2, s2), rel=1e-6, abs=1e-6)
+    evidence = p_of(s1, f1, s2, f2)
+    assert 0 <= evidence <= 1
+    assert evidence == pytest.approx(p_of(s2, f2, s1, f1), rel=1e-6, abs=1e-6)
+    assert evidence == pytest.approx(p_of(f1, s1, f2, s2), rel=1e-6, abs=1e-6)
+
+
+@pytest.mark.parametrize("alpha", [0.5, 0.05, 1e-4, 1e-16])
+def test_the_threshold_is_where_the_p_value_reaches_alpha(alpha):
+    information = np.geomspace(1e-3, 1e16, 40)
+    assert p_value(threshold(information, alpha), information) == pytest.approx(alpha, 1e-7, 0)
+    assert threshold(floats(0), alpha) == np.inf
+
+
+def test_the_growth_needed_is_just_enough():
+    table = np.array([[500.0], [9500], [540], [9460]])
+    contrast = TwoRates(*table)
+    [growth] = growth_needed(contrast.deviance, contrast.information, 0.05)
+    assert p_of(*table * growth) <= 0.05 < p_of(*table * growth * 0.97)
 
 
 def test_the_split_check_is_pearsons():

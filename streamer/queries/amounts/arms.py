@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-import msgspec
 import numpy as np
 
 from streamer.inference.buckets import Floats, amounts_of
@@ -13,8 +12,7 @@ from streamer.inference.samples import Samples
 from streamer.inference.two_means import MeanArms
 from streamer.inference.two_quantiles import QuantileArms
 from streamer.queries.amounts.view import AmountView
-from streamer.queries.comparing import CompareQuestion, Strata, kept_steps
-from streamer.store.protocol import Store
+from streamer.queries.comparing import Strata, kept_steps
 
 
 @dataclass(frozen=True)
@@ -26,26 +24,6 @@ class StratifiedAmounts:
     strata: Strata
     weights: Floats
     histograms: Histograms
-
-    @classmethod
-    def read(
-        cls, store: Store, view: AmountView, question: CompareQuestion, keys: Sequence[str]
-    ) -> "StratifiedAmounts":
-        places, scale = np.arange(len(keys)), view.model.scale
-        if not (kept := kept_steps(view)):
-            strata = Strata(np.zeros_like(places), 1, 0)
-            return cls(len(keys), places, strata, np.ones(len(keys)), view.histograms(keys))
-        at = float(kept[-1] * (view.model.step or 0))
-        dated = AmountView(store, msgspec.structs.replace(question, at=at)).by_step(keys)
-        strata = Strata.of(dated.step, dated.histograms.observations * 1.0, len(keys))
-        if view.steps is not None:
-            return cls(len(keys), dated.key, strata, dated.weights, dated.histograms)
-        # The totals are read last, so that on a live stream they hold all that the steps do.
-        key = np.append(places, dated.key)
-        both = Histograms.joined(scale, [view.histograms(keys), dated.histograms.negated()])
-        histograms = Histograms.joined(scale, [both.merged(key, len(keys)), dated.histograms])
-        strata = strata._replace(of_rows=np.append(np.zeros_like(places), strata.of_rows))
-        return cls(len(keys), key, strata, np.ones(len(key)), histograms)
 
     def samples(self, by_stratum: Floats | None = None) -> Samples:
         """One for each key. `by_stratum` has a further weight for each key and stratum."""
@@ -73,3 +51,24 @@ class StratifiedAmounts:
         if (weights == 1).all():
             return Samples.of(self.histograms.merged(labels, size))
         return Samples.weighted(self.histograms, weights, labels, size)
+
+
+class StratifiedView(AmountView):
+    def by_stratum(self, keys: Sequence[str]) -> StratifiedAmounts:
+        """`keys` must be distinct."""
+        dated, places = self.by_step(keys, kept_steps(self)), np.arange(len(keys))
+        strata = Strata.of(dated.step, dated.histograms.observations * 1.0, len(keys))
+        if self.steps is not None:
+            return StratifiedAmounts(len(keys), dated.key, strata, dated.weights, dated.histograms)
+        # The totals are read last, so that on a live stream they hold all that the steps do.
+        _, labels, _, totals = self._read(keys, None, only_weighty=False)
+        both = Histograms.joined(totals.scale, [totals, dated.histograms.negated()])
+        undated = both.merged(np.append(labels, dated.key), len(keys))
+        key = np.append(places, dated.key)
+        return StratifiedAmounts(
+            len(keys),
+            key,
+            strata._replace(of_rows=np.append(np.zeros_like(places), strata.of_rows)),
+            np.ones(len(key)),
+            Histograms.joined(totals.scale, [undated, dated.histograms]),
+        )

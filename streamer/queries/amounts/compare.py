@@ -1,7 +1,8 @@
-"""An A/B test of amounts: which key has the best mean or quantile, and whether that is safe to say."""
+"""An A/B test of amounts: which key has the best mean or quantile, and whether that is sure."""
 
 from collections import Counter
 from dataclasses import replace
+from typing import Literal
 
 import numpy as np
 
@@ -9,15 +10,14 @@ from streamer.core.parsing import number
 from streamer.errors import BadRequest, quoted
 from streamer.inference.buckets import Floats
 from streamer.inference.capping import cap_at, capped
-from streamer.inference.statistic import draw, estimate
+from streamer.inference.statistic import draw
 from streamer.inference.strata import weights
 from streamer.inference.two_means import TwoMeans
 from streamer.inference.two_quantiles import TwoQuantiles
-from streamer.queries.amounts.arms import StratifiedAmounts
-from streamer.queries.amounts.view import AmountView
+from streamer.queries.amounts.arms import StratifiedAmounts, StratifiedView
+from streamer.queries.amounts.estimates import AmountEstimate, estimate_fields
 from streamer.queries.compare_warnings import warnings_of
 from streamer.queries.comparing import CompareQuestion
-from streamer.queries.grid import whole
 from streamer.queries.question import Answer, Span
 from streamer.queries.traffic_split import Split, split_of
 from streamer.queries.verdict import Contest, bounded, lift_intervals_of, listed
@@ -27,12 +27,8 @@ DRAWS = 10_000
 """Behind P(best) and the loss. They are seeded, so that the same amounts give the same answer."""
 
 
-class ComparedAmounts(Answer, frozen=True, kw_only=True):
+class ComparedAmounts(AmountEstimate, frozen=True, kw_only=True):
     key: str
-    observations: float
-    value: float | None
-    """The mean, or the answer's `quantile`. None without observations."""
-    interval: tuple[float, float] | None
     p_best: float
     expected_loss: float
     """The amount that is given up, on average, by choosing this key and not the best."""
@@ -50,7 +46,7 @@ class ComparedAmounts(Answer, frozen=True, kw_only=True):
 
 class AmountComparison(Answer, frozen=True, kw_only=True):
     model: str
-    kind: str
+    kind: Literal["amount"]
     quantile: float | None
     cap: float | None
     """No amount counted as more than this, or as less than its negative."""
@@ -71,23 +67,22 @@ class AmountComparison(Answer, frozen=True, kw_only=True):
 
 
 def compare(store: Store, question: CompareQuestion) -> AmountComparison:
-    view, q, alpha = AmountView(store, question), question.quantile, 1 - question.level
+    view, q, alpha = StratifiedView(store, question), question.quantile, 1 - question.level
     keys = question.named or sorted(view.totals())
     question.check_count(keys)
     if (most := Counter(keys).most_common(1)[0])[1] > 1:
         raise BadRequest(f"the key {quoted(most[0])} is named more than once")
-    amounts = StratifiedAmounts.read(store, view, question, keys)
+    amounts = view.by_stratum(keys)
     if (cap := _cap(question, amounts)) is not None:
         amounts = replace(amounts, histograms=capped(amounts.histograms, cap))
     arms = amounts.arms(q)
     contest = Contest(keys, arms.pooled() if question.pooled else arms, question.lower_is_better)
     split = None if question.split is None else split_of(question.split, contest.n)
 
-    found = estimate(amounts.samples(), q, question.level)
-    values = np.where(contest.n > 0, found.value, np.nan)
+    found = list(estimate_fields(amounts.samples(), q, question.level))
+    values = np.array([own["value"] for own in found], np.float64)
     p_best, loss = _best_and_loss(amounts, contest, question)
     differences, lifts = _over_first(values, contest)
-    intervals = bounded(found.low, found.high)
     assert isinstance(contest.to_first, TwoMeans | TwoQuantiles)
     reaches = [None, *bounded(*contest.to_first.difference_interval(alpha))[1:]]
     anytime = lift_intervals_of(contest.to_first, alpha)
@@ -95,7 +90,7 @@ def compare(store: Store, question: CompareQuestion) -> AmountComparison:
     warnings = warnings_of(view, question, contest, split, amounts.strata.steps)
     return AmountComparison(
         model=view.model.name,
-        kind=view.model.kind,
+        kind="amount",
         quantile=q,
         cap=cap,
         level=question.level,
@@ -103,9 +98,7 @@ def compare(store: Store, question: CompareQuestion) -> AmountComparison:
         keys=[
             ComparedAmounts(
                 key=key,
-                observations=whole(float(contest.n[i])),
-                value=_finite(values[i]),
-                interval=intervals[i],
+                **found[i],
                 p_best=float(p_best[i]),
                 expected_loss=float(loss[i]),
                 difference=_finite(differences[i]) if i else None,

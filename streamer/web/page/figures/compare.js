@@ -39,7 +39,7 @@ export function compareFigures(comparison, beliefs, named = text) {
       ),
     card(
       "Which is best",
-      `${comparison.lower_is_better ? "Lower" : "Higher"} is better. Expected loss is the rate given up, on average, by choosing a key.`,
+      `${comparison.lower_is_better ? "Lower" : "Higher"} is better. Expected loss is the rate given up, on average, by choosing a key. The lift's interval holds however often you look.`,
       table(columns(comparison, named), rows, (row) => row.key),
     ),
   ];
@@ -58,13 +58,19 @@ function columns({ level, keys }, named) {
       ),
       h("span", format.chance(row.p_best)),
     );
-  const lift = ({ lift, lift_interval: ends }) => {
+  const lift = ({ lift, anytime_lift_interval: ends }) => {
     if (lift === null) return h("span.soft", "baseline");
     const decimals = ends ? format.decimalsFor(ends[1] - ends[0]) : 1;
     const reach = ends?.map((end) => format.signed(end, decimals)).join(" to ");
     return [format.signed(lift, decimals), reach && h("span.soft", ` (${reach})`)];
   };
-  const name = (row) => h("div.named", h("span.swatch", { class: row.colour }), named(row.key));
+  const name = (row) =>
+    h(
+      "div.named",
+      h("span.swatch", { class: row.colour }),
+      named(row.key),
+      row.beaten && h("span.soft", "beaten"),
+    );
   return [
     { name: "Key", class: "name", cell: name },
     { name: "P(best)", class: "number main", cell: meter },
