@@ -87,6 +87,9 @@ class CompareKeywords(RatesKeywords, total=False):
     lower_is_better: Switch
     split: str | Collection[Real] | None
     level: Real
+    pooled: Switch
+    quantile: Real | None
+    cap: Real | str | None
 
 
 class ChooseKeywords(RatesKeywords, total=False):

@@ -12,6 +12,7 @@ from streamer.queries.operations import DeadLetters
 
 if TYPE_CHECKING:  # these import SciPy, which a producer never needs
     from streamer.queries.amounts.belief import AmountBelief, AmountBusiest
+    from streamer.queries.amounts.compare import AmountComparison
     from streamer.queries.amounts.drift import AmountDrift
     from streamer.queries.amounts.history import AmountHistory
     from streamer.queries.amounts.top import AmountTop
@@ -153,14 +154,32 @@ class Questions(ABC):
         """The newest records that workers could not count."""
         return cast("DeadLetters", self.ask("dead-letters", **options))
 
+    @overload
     def compare(
         self,
         model: str,
         keys: Sequence[str | int] = (),
         **options: Unpack[keywords.CompareKeywords],
-    ) -> "Comparison":
+    ) -> "Comparison": ...
+    @overload
+    def compare(
+        self,
+        model: str,
+        keys: Sequence[str | int] = (),
+        *,
+        kind: Amount,
+        **options: Unpack[keywords.CompareKeywords],
+    ) -> "AmountComparison": ...
+    def compare(
+        self,
+        model: str,
+        keys: Sequence[str | int] = (),
+        *,
+        kind: Amount | None = None,
+        **options: Unpack[keywords.CompareKeywords],
+    ) -> Any:
         """Which key has the best rate; the first is the baseline. With no keys, all of them."""
-        return cast("Comparison", self.ask("compare", model=model, keys=keys, **options))
+        return self._of_kind(kind, "compare", model=model, keys=keys, **options)
 
     def choose(
         self, model: str, keys: Sequence[str | int] = (), **options: Unpack[keywords.ChooseKeywords]

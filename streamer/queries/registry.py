@@ -32,6 +32,7 @@ QUESTIONS = {
 OF_AMOUNTS: dict[str, str] = {
     "belief": "streamer.queries.amounts.belief:belief",
     "busiest": "streamer.queries.amounts.belief:busiest",
+    "compare": "streamer.queries.amounts.compare:compare",
     "drift": "streamer.queries.amounts.drift:drift",
     "history": "streamer.queries.amounts.history:history",
     "top": "streamer.queries.amounts.top:top",
