@@ -44,7 +44,9 @@ def _of_rates(answer: "Comparison") -> RenderableType:
 
 
 def _of_amounts(answer: "AmountComparison") -> RenderableType:
-    what = f"a {'lower' if answer.lower_is_better else 'higher'} {amounts.statistic(answer.quantile)}"
+    what = (
+        f"a {'lower' if answer.lower_is_better else 'higher'} {amounts.statistic(answer.quantile)}"
+    )
     cap = "" if answer.cap is None else f", with amounts capped at {amounts.amount(answer.cap)}"
     estimates = [[key.key, *amounts.estimate_cells(key)] for key in answer.keys]
     losses = [amounts.amount(float(f"{key.expected_loss:.3g}")) for key in answer.keys]

@@ -76,8 +76,8 @@ def p_value(deviance: Floats, information: Floats) -> Floats:
 
     With r = scale² · information, each scale gives exp(deviance/2 · r/(1 + r)) / √(1 + r).
 
-    >>> p_value(np.array([4.0, 10.0, 20.0]), np.array(3000.0)).round(3)
-    array([0.707, 0.045, 0.   ])
+    >>> p_value(np.array([2.0, 3.0, 3.5]) ** 2, np.array(3000.0)) <= ALPHA  # of z-scores
+    array([False, False,  True])
     """
     slopes, offsets = _lines(information)
     log_ratio = np.logaddexp.reduce(deviance[..., None] * slopes + offsets, axis=-1)

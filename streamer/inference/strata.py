@@ -9,9 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from streamer.inference.posterior import Floats
+from streamer.inference.sequential import Contrast
 
 LEAST_FOR_AN_ARM = 20
 """A stratum of m observations wastes 1/m of them, so quiet steps are joined up to this size."""
+MOST_BIAS = 0.5
+"""In standard errors, how far pooling over time may move a difference and still be shown."""
+LEAST_OVERLAP = 0.8
+"""And the least share of the pooled information that must be left within strata."""
 
 
 def weights(n1: Floats, n2: Floats) -> tuple[Floats, Floats]:
@@ -48,6 +53,17 @@ def strata_of(totals: Floats, arms: int) -> NDArray[np.intp]:
         held += total
         strata.append(stratum)
     return np.array(strata, dtype=np.intp)
+
+
+def pooling_misleads(pooled: Contrast, within: Contrast) -> NDArray[np.bool_]:
+    """For each arm, whether the totals tell another story than the strata do."""
+    kept, whole = overlap(*within.sizes), overlap(*pooled.sizes)
+    # A difference over the root of its deviance is about a standard error.
+    larger = np.maximum(abs(pooled.difference), abs(within.difference))
+    score = np.sqrt(np.maximum(pooled.deviance, within.deviance))
+    is_biased = abs(pooled.difference - within.difference) * score > MOST_BIAS * larger
+    result: NDArray[np.bool_] = (kept > 0) & (is_biased | (kept < LEAST_OVERLAP * whole))
+    return result
 
 
 def _scaled(shares: Floats, n: Floats) -> Floats:

@@ -13,6 +13,7 @@ from streamer.inference.posterior import Floats
 from streamer.inference.sequential import Contrast, threshold
 from streamer.inference.strata import overlap, weights
 
+_TINY = 1e-290
 _FARTHEST = 50.0  # the log of a ratio that stands for no bound
 _DISTANCES = np.append(0, np.geomspace(1e-9, 2 * _FARTHEST, 63))
 _BETWEEN = np.linspace(0, 1, 64)
@@ -86,6 +87,7 @@ class TwoRates(Contrast):
 def divergence(observed: Floats, expected: Floats) -> Floats:
     """o·log(o/e) − (o − e): one cell's half of G, in a form that keeps its digits at huge counts."""
     with np.errstate(all="ignore"):
+        expected = np.maximum(expected, _TINY)  # a faded count's share can underflow
         surplus = observed - expected
         result: Floats = special.xlog1py(observed, np.maximum(surplus / expected, -1 + 1e-16))
         return np.fmax(result - surplus, 0)

@@ -10,13 +10,9 @@ from streamer.errors import quoted
 from streamer.inference.posterior import Floats
 from streamer.inference.sequential import Arms, Contrast
 from streamer.inference.standings import Standings
-from streamer.inference.strata import overlap
+from streamer.inference.strata import pooling_misleads
 from streamer.queries.traffic_split import Split
 
-MOST_BIAS = 0.5
-"""In standard errors, how far pooling over time may move a difference and still be shown."""
-LEAST_OVERLAP = 0.8
-"""And the least share of the pooled information that must be left within strata."""
 MOST_GROWTH = 100
 """Past this many times today's traffic, a forecast rests on nothing but noise."""
 
@@ -42,7 +38,8 @@ class Contest:
         if self.arms.n.shape[-1] == 1:
             return False
         pooled, contrasts = self.arms.pooled(), self.standings.contrasts
-        return any(_misleads(pooled.against(at), contrasts[at]) for at in {0, self.leader})
+        places = {0, self.leader}
+        return any(pooling_misleads(pooled.against(at), contrasts[at]).any() for at in places)
 
     @property
     def anchor(self) -> int:
@@ -65,7 +62,9 @@ class Contest:
         # A strong prior can favour another key than the counts do; then nothing is settled.
         if self.standings.is_won and favourite == self.leader:
             chance = _percent(p_best[favourite])
-            return Verdict(leader, None, f"{quoted(leader)} wins ({chance} likely to be best){plan}")
+            return Verdict(
+                leader, None, f"{quoted(leader)} wins ({chance} likely to be best){plan}"
+            )
         sentences, more = [f"No winner yet: {self._state(p_best)}"], None
         if beaten := self._named(self.standings.beaten):
             sentences.append(f"{listed(beaten)} {'are' if beaten[1:] else 'is'} beaten")
@@ -126,12 +125,3 @@ def roughly(count: float) -> int:
 
 def _percent(chance: float) -> str:
     return "over 99.9%" if chance > 0.999 else f"{chance:.1%}"
-
-
-def _misleads(pooled: Contrast, within: Contrast) -> bool:
-    kept, whole = overlap(*within.sizes), overlap(*pooled.sizes)
-    # A difference over the root of its deviance is about a standard error.
-    larger = np.maximum(abs(pooled.difference), abs(within.difference))
-    score = np.sqrt(np.maximum(pooled.deviance, within.deviance))
-    is_biased = abs(pooled.difference - within.difference) * score > MOST_BIAS * larger
-    return bool(((kept > 0) & (is_biased | (kept < LEAST_OVERLAP * whole))).any())

@@ -15,7 +15,7 @@ def test_one_trial_each(beliefs):
     assert answer.keys[0].interval == pytest.approx(stats.beta.interval(0.95, 2, 1))
     assert answer.prior == {"success": 1, "failure": 1}
     assert msgspec.to_builtins(answer)["winner"] is None
-    assert answer.verdict.startswith('No winner yet: "a" leads (83.3% likely to be best)')
+    assert answer.verdict.startswith('No winner yet: "a" leads. If the lead holds')
     assert answer == beliefs.compare("m", ["a", "b"]) == beliefs.compare("m")
 
 
