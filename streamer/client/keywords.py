@@ -31,16 +31,20 @@ class CountsKeywords(TypedDict, total=False):
     half_life: Duration | None
     at: str | Real | date | None
     prior: AnyPrior | None
+    only: str | Collection[str] | Mapping[str, TextOrWhole | Collection[TextOrWhole]] | None
+    group_by: str | Collection[str] | None
 
 
 class RatesKeywords(CountsKeywords, total=False):
-    category: TextOrWhole | None
+    category: TextOrWhole | Collection[TextOrWhole] | None
 
 
 class BeliefKeywords(RatesKeywords, total=False):
     level: Real
     hdi: Switch
     above: Real | None
+    quantile: Real | None
+    buckets: Switch
     next: Whole | None
     next_counts: NamedNumbers | None
     evidence: Switch
@@ -57,6 +61,7 @@ class BusiestKeywords(CountsKeywords, total=False):
 
 class HistoryKeywords(RatesKeywords, total=False):
     rolling: Duration | None
+    quantile: Real | None
     level: Real
     limit: Whole
 
@@ -64,7 +69,17 @@ class HistoryKeywords(RatesKeywords, total=False):
 class DriftKeywords(RatesKeywords, total=False):
     among: Collection[TextOrWhole]
     min_change: Real
+    quantile: Real | None
     level: Real
+    limit: Whole
+
+
+class RateKeywords(RatesKeywords, total=False):
+    per: Duration | None
+    level: Real
+
+
+class BusiestRatesKeywords(RateKeywords, total=False):
     limit: Whole
 
 
@@ -83,6 +98,9 @@ class CompareKeywords(RatesKeywords, total=False):
     lower_is_better: Switch
     split: str | Collection[Real] | None
     level: Real
+    pooled: Switch
+    quantile: Real | None
+    cap: Real | str | None
 
 
 class ChooseKeywords(RatesKeywords, total=False):
@@ -95,6 +113,7 @@ class TopKeywords(RatesKeywords, total=False):
     by: Literal["lower", "upper", "predictive", "count", "key"]
     order: Literal["asc", "desc"] | None
     search: TextOrWhole
+    quantile: Real | None
     limit: Whole
     offset: Whole
     level: Real

@@ -14,6 +14,7 @@ from streamer.store.protocol import Store
 QUESTIONS = {
     "belief": "streamer.queries.belief:belief",
     "busiest": "streamer.queries.belief:busiest",
+    "busiest-rates": "streamer.queries.rate:busiest_rates",
     "choose": "streamer.queries.choose:choose",
     "classify": "streamer.queries.classify:classify",
     "compare": "streamer.queries.compare:compare",
@@ -23,13 +24,21 @@ QUESTIONS = {
     "history": "streamer.queries.history:history",
     "model": "streamer.queries.models:model",
     "models": "streamer.queries.models:models",
+    "rate": "streamer.queries.rate:rate",
     "score": "streamer.queries.score:score",
     "table": "streamer.queries.table:table",
     "top": "streamer.queries.top:top",
 }
 
 # These take the same question, and answer it about an amount model. The others refuse one.
-OF_AMOUNTS: dict[str, str] = {}
+OF_AMOUNTS: dict[str, str] = {
+    "belief": "streamer.queries.amounts.belief:belief",
+    "busiest": "streamer.queries.amounts.belief:busiest",
+    "compare": "streamer.queries.amounts.compare:compare",
+    "drift": "streamer.queries.amounts.drift:drift",
+    "history": "streamer.queries.amounts.history:history",
+    "top": "streamer.queries.amounts.top:top",
+}
 
 
 class Asker(NamedTuple):
