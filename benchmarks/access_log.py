@@ -55,6 +55,8 @@ class AccessLog(Workload):
     """The share of records that are cut short, or whose time is none: half of them each."""
     lacking: float = 0
     """The share that have no status."""
+    amounts: bool = False
+    """Its one model learns the latency of each path, and not its errors."""
 
     uses = 12
     compression = "lz4"
@@ -64,6 +66,9 @@ class AccessLog(Workload):
 
     def definitions(self, topic: str) -> dict[str, dict[str, object]]:
         shared = {"topic": topic, "where": ["env == prod"], "time": "time"}
+        if self.amounts:
+            latency = {"key": ["request.path"], "amount": "response.latency_ms"}
+            return {"latency": {"step": "1h", "source": shared | latency}}
         return {
             model: {"step": "1h", "source": shared | mapping}
             for model, mapping in list(_MAPPINGS.items())[: self.models]
@@ -103,6 +108,9 @@ class AccessLog(Workload):
         sound = r.is_prod & ~r.is_bad
         with_status = sound & ~r.lacks_status
         paths = Named(_PATHS, r.path)
+        if self.amounts:
+            each = Named(["amount"], np.zeros_like(r.path))
+            return {"latency": Truth(paths, each, draws.hours, sound, np.rint(r.latency * 1e6))}
         segments = [f"{region}/{plan}" for region in _REGIONS for plan in _PLANS]
 
         def flips(successes: NDArray[np.bool_]) -> Named:

@@ -11,6 +11,7 @@ from benchmarks.backlog import Backlog
 from benchmarks.encoded_log import EncodedLog, decoding_alone
 from benchmarks.measure import Run
 from benchmarks.own_format import REPEATING, OwnFormat
+from benchmarks.shop_log import ShopLog, join
 from benchmarks.workloads import Workload
 
 
@@ -33,6 +34,7 @@ _DISTINCT = OwnFormat("distinct", timed=True)
 _IDS = OwnFormat("ids", ids=True)
 _MILLION = OwnFormat("million", keys=10**6, skewed=False)
 _AVRO, _PROTOBUF = EncodedLog("avro"), EncodedLog("protobuf")
+_JOINED = ShopLog("joined", is_joined=True)
 _FACES = tuple(f"face-{n}" for n in range(20))
 
 CONTESTS = {
@@ -54,6 +56,9 @@ CONTESTS = {
                 partial(contenders.flink, threads=_THREADS),
             ),
             "five": Entrant("streamer, five models", AccessLog("five", models=5)),
+            "amounts": Entrant(
+                "streamer, latencies as amounts", AccessLog("amounts", amounts=True)
+            ),
             "bad": Entrant("streamer, 1% bad records", AccessLog("bad", bad=0.01)),
             "lacking": Entrant(
                 "streamer, a tenth lacking the status", AccessLog("lacking", lacking=0.1)
@@ -92,6 +97,18 @@ CONTESTS = {
             ),
             "batched": Entrant(
                 "streamer, from our own producer", OwnFormat("batched", batched=True)
+            ),
+        },
+    ),
+    "joining": Contest(
+        "An experiment",
+        {
+            "experiment": Entrant("Exposures and two metrics", _JOINED, join, 1 / 3),
+            "experiment-workers": Entrant(
+                f"The same, by {_THREADS} workers", _JOINED, partial(join, workers=_THREADS), 1 / 3
+            ),
+            "experiment-ids": Entrant(
+                "A coin with ids, on those records", ShopLog("shop"), share=1 / 3
             ),
         },
     ),

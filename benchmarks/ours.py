@@ -18,7 +18,7 @@ import redis
 import streamer
 from benchmarks.backlog import Backlog
 from benchmarks.measure import Run, Watched, cpu_seconds, watched
-from benchmarks.workloads import Counts, check, expected
+from benchmarks.workloads import Counts, check, expected, expected_sums
 from scripts.cache import cached
 from scripts.servers import Redis
 from streamer.client.beliefs import Beliefs
@@ -62,6 +62,13 @@ class Counting(NamedTuple):
             for (key, outcome, hour), n in wanted.items():
                 lifetime[key, outcome, 0 if steps else hour] += n
             check(f"streamer's {model}", self._counts(model, None), lifetime)
+        for model, wanted in expected_sums(backlog.workload, backlog.size).items():
+            store = self.beliefs.store
+            keys, hours, found = store.histograms(
+                store.read(model).entry, None, range(2**31)
+            ).summed()
+            cells = zip(keys, ["amount"] * len(keys), hours.tolist(), strict=True)
+            check(f"streamer's sums of {model}", dict(zip(cells, found.sums, strict=True)), wanted)
 
     def _until(self, model: str, observations: int) -> None:
         def is_counted() -> bool:
@@ -157,13 +164,13 @@ def _measured(counting: Counting, backlog: Backlog, around: AbstractContextManag
     counting.check(backlog)
     return msgspec.structs.replace(
         run,
-        redis_bytes=_used_bytes(counting.redis),
+        redis_bytes=used_bytes(counting.redis),
         keys=len({key for key, _, _ in backlog.counts}),
         key_steps=len({(key, hour) for key, _, hour in backlog.counts}),
     )
 
 
-def _used_bytes(server: Redis) -> int:
+def used_bytes(server: Redis) -> int:
     """All that Redis holds, by its own account, with every field measured."""
     with redis.Redis.from_url(server.url) as client:
         sizes = client.pipeline(transaction=False)

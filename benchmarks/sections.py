@@ -78,6 +78,11 @@ def redis_bytes(bench: Bench) -> dict[str, float]:
         if runs := bench.runs.get("ids"):
             each = ((run.redis_bytes - a_key * run.keys) / run.events for run in runs)
             sizes["id of 16 characters"] = median(each)
+    if runs := bench.runs.get("amounts"):
+        each = (run.redis_bytes / (run.keys + run.key_steps) for run in runs)
+        sizes["histogram of the realistic job, for a key's life or one step"] = median(each)
+    if runs := bench.runs.get("experiment"):
+        sizes["unit of an experiment"] = median(run.redis_bytes / run.keys for run in runs)
     return sizes
 
 

@@ -32,6 +32,8 @@ _RATIOS = [
     ("The same, beside Quix Streams", 10, "ours", ["quix"]),
     ("The same, beside a stock Faust agent", 50, "ours", ["faust"]),
     ("Five models, beside one", 0.5, "five", ["ours"]),
+    ("Amounts, beside coins", 0.6, "amounts", ["ours"]),
+    ("An experiment, beside a coin with ids", 0.5, "experiment", ["experiment-ids"]),
     ("1% bad records, beside none", 0.8, "bad", ["ours"]),
     ("A tenth lacking a field, beside none", 0.8, "lacking", ["ours"]),
     ("`feed`, beside the worker", 1, "feed", ["ours"]),

@@ -59,6 +59,8 @@ class Truth(NamedTuple):
     outcomes: Named
     hours: Numbers
     counted: NDArray[np.bool_]
+    millionths: NDArray[np.float64] | None = None
+    """Of amounts."""
 
 
 @dataclass(frozen=True)
@@ -105,7 +107,7 @@ def expected(workload: Workload, size: int) -> dict[str, Counts]:
     """By model."""
     counts: dict[str, Counter[tuple[str, str, int]]] = {}
     for draws in workload.draws(size):
-        for model, (keys, outcomes, hours, counted) in workload.truth(draws).items():
+        for model, (keys, outcomes, hours, counted, _) in workload.truth(draws).items():
             cells = zip(
                 map(keys.names.__getitem__, keys.numbers[counted].tolist()),
                 map(outcomes.names.__getitem__, outcomes.numbers[counted].tolist()),
@@ -114,6 +116,21 @@ def expected(workload: Workload, size: int) -> dict[str, Counts]:
             )
             counts.setdefault(model, Counter()).update(cells)
     return dict(counts)
+
+
+@lru_cache(maxsize=16)
+def expected_sums(workload: Workload, size: int) -> dict[str, Counts]:
+    """Of the models that have amounts: their sums in millionths, where the counts would be."""
+    sums: dict[str, Counter[tuple[str, str, int]]] = {}
+    for draws in workload.draws(size):
+        for model, (keys, _, hours, counted, amounts) in workload.truth(draws).items():
+            if amounts is None:
+                return {}
+            own = sums.setdefault(model, Counter())
+            rows = (column[counted].tolist() for column in (keys.numbers, hours, amounts))
+            for key, hour, amount in zip(*rows, strict=True):
+                own[keys.names[key], "amount", hour] += int(amount)
+    return dict(sums)
 
 
 class Miscounted(Exception):

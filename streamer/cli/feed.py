@@ -7,6 +7,7 @@ from typer import Argument, Exit, Option
 from streamer.cli import options, output
 from streamer.cli.command import client, settings
 from streamer.cli.mapping_options import FileOptions, with_mapping
+from streamer.client.beliefs import Beliefs
 from streamer.errors import StreamerError
 
 
@@ -22,6 +23,15 @@ def feed(
     model: Annotated[
         str | None, Option(help="The model that the rows feed.", rich_help_panel="What to count")
     ] = None,
+    as_topic: Annotated[
+        str | None,
+        Option(
+            "--as",
+            metavar="TOPIC",
+            help="Count them for all that read this topic, without writing to it.",
+            rich_help_panel="What to count",
+        ),
+    ] = None,
     skip_bad: Annotated[
         bool, Option("--skip-bad", help="Leave out the bad rows and count the rest.")
     ] = False,
@@ -33,13 +43,18 @@ def feed(
 ) -> None:
     """Count files, whole or not at all, or follow a pipe.
 
-    Without --model and a mapping, they hold observations as JSON, or an export.
+    Without --as, or --model and a mapping, they hold observations as JSON, or an export.
     """
     from streamer.cli.feed_report import Terminal, preview, summary
     from streamer.files import feeding
-    from streamer.files.inputs import open_files
+    from streamer.files.inputs import either, open_files
+    from streamer.mapping.plans import Readers
 
     mapping, encoding, separator, sheet = file_options
+
+    def readers(beliefs: Beliefs) -> Readers | None:
+        return None if as_topic is None else Readers.of(as_topic, beliefs.store.catalog())
+
     watcher = Terminal()
     verb = "Would count" if dry_run else "Sent" if settings().kafka else "Counted"
     try:
@@ -47,7 +62,12 @@ def feed(
             watcher.guarding(),
             client() as beliefs,
             open_files(
-                files, model, mapping, encoding=encoding, separator=separator, sheet=sheet
+                files,
+                model,
+                either(mapping, readers(beliefs)),
+                encoding=encoding,
+                separator=separator,
+                sheet=sheet,
             ) as watcher.source,
         ):
             if wait:

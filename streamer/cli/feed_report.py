@@ -91,7 +91,10 @@ class Terminal(Watcher):
 
 def summary(fed: Fed, verb: str) -> Iterator[str]:
     rows = output.plural(fed.counted, "row") if fed.counted else "nothing"
-    yield f"{verb} {rows}."
+    for reader, n in fed.readers.items():
+        yield f"{verb} {output.plural(n, 'row')} for {reader}."
+    if not fed.readers:
+        yield f"{verb} {rows}."
     if fed.repeats:
         yield _repeats(fed)
     for cause, n in fed.skipped.items():

@@ -191,6 +191,7 @@ class Beliefs(Questions):
         data: object = None,
         model: str | None = None,
         *,
+        as_topic: str | None = None,
         skip_bad: bool = False,
         dry_run: bool = False,
         wait: bool = False,
@@ -202,12 +203,15 @@ class Beliefs(Questions):
         With a `model`, the other keywords are the flags of `streamer feed`, and name fields:
         `key="carrier", success="arr_delay >= 15"`. With no `data`, they are the columns themselves.
         Without a `model`, `data` holds observations in the wire format, or is an export.
+        With `as_topic`, it holds records like that topic's, and counts for all that read it.
         """
         from streamer.files import feeding, inputs
+        from streamer.mapping.plans import Readers
 
         if wait:
             self.check_can_wait()
-        with inputs.open_input(data, model, dict(mapping)) as source:
+        readers = None if as_topic is None else Readers.of(as_topic, self.store.catalog())
+        with inputs.open_input(data, model, dict(mapping), readers) as source:
             fed = feeding.feed(self, source, skip_bad, dry_run, feeding.Watcher())
         self.flush(wait)
         return fed

@@ -53,11 +53,14 @@ def _fits(value: object, type_: Any, strict: bool) -> bool:
 def _nested(
     value: object, forms: list[inspect.Type], strict: bool, path: str
 ) -> Iterator[BadRequest]:
-    """What is wrong inside a struct, or inside a list of them."""
+    """What is wrong inside a struct, or inside a list or a table of them."""
     for form in forms:
         if isinstance(form, inspect.StructType) and isinstance(value, dict):
             if not _fits(value, form.cls, strict):
                 yield from misfits(value, form.cls, strict, f"{path}.")
+        elif isinstance(form, inspect.DictType) and isinstance(value, dict):
+            for name, item in value.items():
+                yield from _nested(item, forms_of(form.value_type), strict, f"{path}.{name}")
         elif isinstance(form, LISTS) and isinstance(value, list | tuple):
             structs = [f for f in forms_of(form.item_type) if isinstance(f, inspect.StructType)]
             for place, item in enumerate(value if structs else ()):

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import msgspec
 
+from streamer.core.experiments import EXPOSURE
 from streamer.core.outcomes import counts_of
 from streamer.counting.events import Events
 from streamer.counting.receipt import Receipt
@@ -13,7 +14,9 @@ from streamer.errors import BadObservation
 from streamer.files.dimensions import Definer, settle_dimensions
 from streamer.files.inputs import Input
 from streamer.kinds.coin import SUCCESS
+from streamer.kinds.experiment import happening
 from streamer.mapping.chunks import Chunk
+from streamer.mapping.plans import OneModel
 from streamer.store.changes import Skips
 
 
@@ -34,6 +37,8 @@ class Fed(msgspec.Struct, frozen=True, omit_defaults=True):
     """Through Kafka, `repeats` has only those within one write. The workers find the others."""
     warnings: list[str] = []
     """What looks like a slip in the data or the mapping."""
+    readers: dict[str, int] = {}
+    """Fed as a topic: the rows that each mapping counted. The other numbers are their sums."""
 
 
 class Target(Definer, Protocol):
@@ -71,7 +76,7 @@ def feed(target: Target, source: Input, skip_bad: bool, dry_run: bool, watcher: 
     no_success = source.has_condition
     skips = Skips()
     preview: dict[str, dict[str, Counter[str]]] = {}
-    receipt = Receipt()
+    receipt, readers = Receipt(), Counter[str]()
 
     def so_far() -> Fed:
         return Fed(
@@ -81,6 +86,7 @@ def feed(target: Target, source: Input, skip_bad: bool, dry_run: bool, watcher: 
             repeats=receipt.repeats,
             more_may_repeat=receipt.is_partial and receipt.repeats > 0,
             warnings=[warning for warning, stands in skips.warnings.items() if stands],
+            readers=dict(readers),
         )
 
     def committing() -> Receipt:
@@ -96,6 +102,7 @@ def feed(target: Target, source: Input, skip_bad: bool, dry_run: bool, watcher: 
             bad += 1
             watcher.bad(located)
         counted += chunk.counted
+        readers.update({chunk.reader: chunk.counted} if chunk.reader else {})
         skips.add(chunk.skipped, chunk.warnings)
         for events in chunk.events:
             no_success = no_success and not _has_success(events)
@@ -105,11 +112,11 @@ def feed(target: Target, source: Input, skip_bad: bool, dry_run: bool, watcher: 
 
     if source.definitions and not dry_run:
         target.define_all(source.definitions)
-    unsettled = source.plan
+    unsettled = source.target if isinstance(source.target, OneModel) else None
     for chunks in ([chunk] for chunk in source.chunks) if source.live else [source.chunks]:
         target.submit(chunks, checked, dry_run=dry_run, committing=committing)
         if unsettled and counted:
-            if warning := settle_dimensions(target, unsettled.model, unsettled.mapping, dry_run):
+            if warning := settle_dimensions(target, *unsettled, dry_run):
                 skips.add({}, {warning: True})
             unsettled = None
         watcher.committed(so_far())
@@ -124,6 +131,14 @@ def _has_success(events: Events) -> bool:
 
 
 def _add(rows: dict[str, Counter[str]], events: Events) -> None:
+    if events.kind == "experiment":  # its keys are units, which are many and say little
+        for outcome, times in Counter(events.outcomes.tolist()).items():
+            for name, n in counts_of(outcome).items():
+                what = happening(name)
+                rows.setdefault(what.metric or EXPOSURE, Counter())[what.variant or "event"] += (
+                    n * times
+                )
+        return
     cells = Counter(zip(events.keys.tolist(), events.outcomes.tolist(), strict=True))
     for (key, outcome), times in cells.items():
         for name, n in counts_of(outcome).items():

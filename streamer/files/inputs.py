@@ -31,7 +31,7 @@ from streamer.formats.text import TextInput, head_of, open_text
 from streamer.formats.unpacking import ByteInput, FilePath, open_bytes
 from streamer.mapping.chunks import Chunk
 from streamer.mapping.observations import chunk_of
-from streamer.mapping.plan import Plan
+from streamer.mapping.plans import OneModel, Plans, Readers
 
 _LAYOUT = "encoding", "separator", "sheet"
 _item = partial(describe, name=None)
@@ -52,8 +52,8 @@ class Input(NamedTuple):
     """Whether a comparison decides which rows are successes."""
     describe: Callable[[Place], str] = _item
     """Names a place in the latest chunk."""
-    plan: Plan | None = None
-    """The mapping whose key fields may name the model's dimensions."""
+    target: OneModel | Readers | None = None
+    """What it is mapped for."""
 
 
 class _Empty(BadObservation):
@@ -61,34 +61,45 @@ class _Empty(BadObservation):
 
 
 def open_input(
-    data: Any, model: str | None, options: dict[str, Any]
+    data: Any, model: str | None, options: dict[str, Any], readers: Readers | None = None
 ) -> AbstractContextManager[Input]:
     """The input of `Beliefs.feed`. `options` has a mapping's fields, and those for files."""
     layout = {name: options.pop(name) for name in _LAYOUT if name in options}
     if data is None:
         data, options = python.named_columns(options)
-    mapping = parse(listed(options), FieldMapping) if options else None
+    mapping = either(parse(listed(options), FieldMapping) if options else None, readers)
     paths, data = paths_in(data)
     if paths:
         return open_files(paths, model, mapping, **layout)
     if layout:
         raise BadRequest(f"{next(iter(layout))} is for files")
-    if (plan := _plan_for(model, mapping)) is None:
+    if (plans := _plans_for(model, mapping)) is None:
         return nullcontext(Input(map(chunk_of, python.observations_of(data))))
-    blocks = must_have(python.blocks_of(data, plan.fields), plan.required, None)
-    return nullcontext(Input(map(plan.chunk, blocks), has_condition=plan.compares, plan=plan))
+    blocks = must_have(python.blocks_of(data, plans.fields), plans.required, None)
+    return nullcontext(
+        Input(plans.chunks(blocks), has_condition=plans.compares, target=plans.target)
+    )
+
+
+def either(mapping: FieldMapping | None, readers: Readers | None) -> FieldMapping | Readers | None:
+    if mapping and readers:
+        raise BadRequest("a topic's readers have their own mappings, so give none with --as")
+    return mapping or readers
 
 
 @contextmanager
 def open_files(
-    paths: Sequence[FilePath], model: str | None, mapping: FieldMapping | None, **layout: str | None
+    paths: Sequence[FilePath],
+    model: str | None,
+    mapping: FieldMapping | Readers | None,
+    **layout: str | None,
 ) -> Iterator[Input]:
     """Several are one input, which counts whole. Each is opened when its turn comes."""
     if len(paths) == 1:
         with open_file(paths[0], model, mapping, **layout) as only:
             yield only
         return
-    plan = _plan_for(model, mapping)
+    plans = _plans_for(model, mapping)
     check_all(paths)
     current, done = Input(iter(())), 0
 
@@ -111,8 +122,8 @@ def open_files(
         yield Input(
             all_chunks,
             fraction=lambda: (done + (current.fraction() or 0)) / len(paths),
-            has_condition=bool(plan and plan.compares),
-            plan=plan,
+            has_condition=bool(plans and plans.compares),
+            target=plans.target if plans else None,
             describe=lambda place: current.describe(place),
         )
 
@@ -121,7 +132,7 @@ def open_files(
 def open_file(
     path: FilePath,
     model: str | None = None,
-    mapping: FieldMapping | None = None,
+    mapping: FieldMapping | Readers | None = None,
     *,
     encoding: str | None = None,
     separator: str | None = None,
@@ -131,51 +142,57 @@ def open_file(
 
     Without a mapping it holds observations in the wire format, or an export.
     """
-    plan = _plan_for(model, mapping)
+    plans = _plans_for(model, mapping)
     separator = None if separator is None else csv_tables.parse_separator(separator)
     with open_bytes(path) as file, ExitStack() as stack:
         if known := format_of(file.start, OF_BYTES):
-            if plan is None:
+            if plans is None:
                 raise _needs_mapping(file.name, known)
-            content = content_as(known, file, _wanted(plan, sheet))
-            yield _mapped(file._replace(fraction=lambda: None), content, plan)
+            content = content_as(known, file, _wanted(plans, sheet))
+            yield _mapped(file._replace(fraction=lambda: None), content, plans)
             return
         text = stack.enter_context(open_text(file, encoding))
         head = head_of(text.pieces, text.name)
-        if plan is None:
+        if plans is None:
             yield stack.enter_context(_unmapped(head, text))
         elif head:
-            yield _mapped(file, content_of_text(head, text, _wanted(plan, sheet), separator), plan)
+            yield _mapped(
+                file, content_of_text(head, text, _wanted(plans, sheet), separator), plans
+            )
         elif text.live:
-            yield _mapped(file, Content(iter(())), plan)
+            yield _mapped(file, Content(iter(())), plans)
         else:
             raise _Empty(f"{text.name} is empty")
 
 
-def _plan_for(model: str | None, mapping: FieldMapping | None) -> Plan | None:
+def _plans_for(model: str | None, mapping: FieldMapping | Readers | None) -> Plans | None:
     """None for observations in the wire format, which name their own model."""
     if model is None and mapping is None:
         return None
+    if isinstance(mapping, Readers):
+        return Plans(mapping if model is None else mapping.only(model))
     if model is None:
         raise BadRequest("name the model that the mapping feeds, with --model")
-    return Plan(model, mapping or FieldMapping())
+    return Plans(OneModel(model, mapping or FieldMapping()))
 
 
-def _wanted(plan: Plan, sheet: object) -> Wanted:
-    name, mapping = None if sheet is None else str(sheet), plan.mapping
-    counts = list(filter(None, (mapping.successes, mapping.trials, mapping.amount, mapping.count)))
-    return Wanted(plan.fields, plan.required, name, mapping.decimal, counts)
+def _wanted(plans: Plans, sheet: object) -> Wanted:
+    summed = ((m.successes, m.trials, m.amount, m.count) for m in plans.mappings)
+    counts = [field for fields in summed for field in fields if field]
+    decimal = next((mapping.decimal for mapping in plans.mappings if mapping.decimal), None)
+    name = None if sheet is None else str(sheet)
+    return Wanted(plans.fields, plans.required, name, decimal, counts)
 
 
-def _mapped(file: ByteInput, content: Content, plan: Plan) -> Input:
-    plan = Plan(plan.model, plan.mapping, content.separator)
+def _mapped(file: ByteInput, content: Content, plans: Plans) -> Input:
+    plans = Plans(plans.target, content.separator)
     return Input(
-        map(plan.chunk, content.blocks),
+        plans.chunks(content.blocks),
         file.name,
         live=file.live and content.endless,
         fraction=file.fraction,
-        has_condition=plan.compares,
-        plan=plan,
+        has_condition=plans.compares,
+        target=plans.target,
         describe=partial(describe, name=file.name, unit=content.unit),
     )
 

@@ -35,6 +35,8 @@ class Chunk(msgspec.Struct, kw_only=True):
     """By row, if they were in our own format."""
     origins: RowNumbers | None = None
     """If its rows are the items of arrays: for each, the row of the block that held it."""
+    reader: str | None = None
+    """Whose it is, if its block is counted for all that read a topic."""
 
     @property
     def counted(self) -> int:

@@ -7,7 +7,7 @@ from typing import ClassVar, TypeVar
 from streamer.core.dates import parse_time
 from streamer.core.groups import Groups
 from streamer.core.times import format_duration, format_time, parse_duration
-from streamer.errors import Conflict
+from streamer.errors import BadRequest, Conflict
 from streamer.queries.outcomes import OutcomeView
 from streamer.queries.question import AboutCounts, NotForAmounts, Span
 from streamer.queries.segments import named_keys, segment_of, segmented
@@ -38,6 +38,11 @@ class View(OutcomeView):
         self._store, self._key = store, key
         self._only: Outcomes | None = None
         reading = store.read(question.model, key, brief=True)
+        if reading.model.experiment:
+            raise BadRequest(
+                f'"{question.model}" is an experiment; ask for its results with: '
+                f"streamer experiment {question.model}"
+            )
         if reading.model.kind == "amount" and not self.takes_amounts:
             raise NotForAmounts(
                 f'"{question.model}" has amounts, and this question is about outcomes; for '

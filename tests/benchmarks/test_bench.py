@@ -19,7 +19,7 @@ from benchmarks.workloads import Miscounted, check, expected
 
 def test_a_backlog_from_plain_kafka_python_is_counted_and_reported(kafka, namespace, capsys):
     bench = Bench(kafka.address, 6_000, 1, namespace, with_kafka_python)
-    assert run(bench, ["five", "bad", "feed", "in-memory", "latency"])
+    assert run(bench, ["five", "bad", "amounts", "experiment", "feed", "in-memory", "latency"])
     said = capsys.readouterr().out
     assert "| streamer, five models | 6,000 |" in said
     assert "| The same, beside Bytewax | 3× | not run |" in said
