@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterable
 from typing import TypeAlias
 
 import numpy as np
-import pandas as pd
+import pandas as pd  # type: ignore[import-untyped]
 from scipy import signal, stats
 
 from producers.flights import data_file
@@ -136,7 +136,7 @@ def false_notices(rng: np.random.Generator) -> None:
         n = np.ceil(size * rng.lognormal(0, spread, steps))
         owners = np.repeat(np.arange(steps), n.astype(int))
         amounts = rng.lognormal(0, 2, len(owners))
-        sums = np.bincount(owners, amounts)
+        sums = np.bincount(owners, amounts).astype(float)
         found = [
             of_events(np.ones(steps), rng.poisson(0.05 * size, steps).astype(float)),
             of_shares(n, rng.binomial(n.astype(int), 0.05).astype(float)),
