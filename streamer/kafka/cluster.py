@@ -1,6 +1,5 @@
 """The Kafka cluster as kafka-python reaches it: options, topics, offsets and errors."""
 
-import ssl
 import threading
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -12,9 +11,9 @@ from kafka import errors as kafka_errors
 from kafka.admin import OffsetSpec
 from kafka.protocol.consumer import IsolationLevel
 
-from streamer.core.certificates import explained
+from streamer.core.certificates import explained, tls_context
 from streamer.core.observations import KindName
-from streamer.errors import BadRequest, Unavailable
+from streamer.errors import Unavailable
 from streamer.kafka.connecting import connect
 from streamer.kinds import KINDS
 from streamer.settings import Settings
@@ -74,13 +73,8 @@ def client_options(settings: Settings) -> dict[str, Any]:
         options["sasl_plain_username"] = settings.kafka_username
         options["sasl_plain_password"] = settings.kafka_password
     if settings.kafka_uses_tls:
-        try:
-            context = ssl.create_default_context(cafile=settings.kafka_ca_file or None)
-            if settings.kafka_cert_file:
-                context.load_cert_chain(settings.kafka_cert_file, settings.kafka_key_file or None)
-        except OSError as error:
-            raise BadRequest(f"cannot load the certificate files for Kafka: {error}") from None
-        options["ssl_context"] = context
+        files = settings.kafka_ca_file, settings.kafka_cert_file, settings.kafka_key_file
+        options["ssl_context"] = tls_context("Kafka", *files)
     return options
 
 

@@ -1,13 +1,12 @@
 """A schema registry's REST API, as Confluent defined it."""
 
-import ssl
 from typing import TypeVar
 from urllib.parse import quote, unquote
 
 import msgspec
 import urllib3
 
-from streamer.core.certificates import explained
+from streamer.core.certificates import explained, tls_context
 from streamer.errors import BadRequest, Unavailable, quoted
 from streamer.formats.framing import SchemaId
 from streamer.formats.schema_texts import MAX_REFERENCES, MAX_SCHEMA_BYTES
@@ -53,8 +52,14 @@ class RegistryApi:
         headers = {"Accept": _ACCEPT, **urllib3.make_headers(basic_auth=_as_bytes(login))}
         if settings.schema_registry_token:
             headers["authorization"] = f"Bearer {settings.schema_registry_token}"
+        tls = tls_context(
+            "the schema registry",
+            settings.schema_registry_ca_file,
+            settings.schema_registry_cert_file,
+            settings.schema_registry_key_file,
+        )
         self._pool = urllib3.PoolManager(
-            headers=headers, timeout=_TIMEOUT, retries=False, ssl_context=_tls(settings)
+            headers=headers, timeout=_TIMEOUT, retries=False, ssl_context=tls
         )
 
     def texts(self, id_: SchemaId) -> tuple[str, str, list[tuple[str, str]]] | None:
@@ -115,16 +120,6 @@ class RegistryApi:
 def _as_bytes(text: str | None) -> str | None:
     """urllib3 encodes a login as Latin-1, and registries read it as UTF-8."""
     return text and text.encode(errors="surrogateescape").decode("latin-1")
-
-
-def _tls(settings: Settings) -> ssl.SSLContext:
-    try:
-        context = ssl.create_default_context(cafile=settings.schema_registry_ca_file or None)
-        if certificate := settings.schema_registry_cert_file:
-            context.load_cert_chain(certificate, settings.schema_registry_key_file or None)
-    except OSError as error:
-        raise BadRequest(f"cannot load the schema registry's certificate files: {error}") from None
-    return context
 
 
 def _says_no_such(body: bytes) -> bool:
