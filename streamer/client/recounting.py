@@ -1,8 +1,8 @@
 """What a recount checks before it empties a model, and waiting for its end."""
 
-import time
 from collections.abc import Iterator, Mapping
 
+from streamer.client.waiting import Patience
 from streamer.core.models import Entry
 from streamer.errors import Conflict, NotCounted
 from streamer.kafka.cluster import Cluster, Partition
@@ -34,7 +34,7 @@ def caught_up(
     store: Store, cluster: Cluster, entry: Entry, ends: Mapping[Partition, int], patience: float
 ) -> Iterator[float]:
     """Pauses, until the model has reached `ends` or has not moved for `patience` seconds."""
-    least, deadline = None, 0.0
+    stall = Patience(patience)
     while True:
         positions = Positions(cluster.topics, store.catalog(), store.offsets())
         if positions.catalog.entries.get(entry.name, entry).generation != entry.generation:
@@ -42,9 +42,7 @@ def caught_up(
         behind = sum(max(end - _reached(entry, positions, p), 0) for p, end in ends.items())
         if not behind:
             return
-        if least is None or behind < least:
-            least, deadline = behind, time.monotonic() + patience
-        elif time.monotonic() > deadline:
+        if stall.has_run_out(behind):
             raise NotCounted(
                 f'"{entry.name}" is emptied, but no worker has counted its topic in '
                 f"{patience:g} s; is `streamer worker` running? If so, its log says what it "

@@ -1,5 +1,6 @@
 """What a writer has given to Kafka, and waiting until the workers have counted it."""
 
+import math
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping
@@ -9,6 +10,19 @@ from streamer.errors import DataLoss, NotCounted, Unavailable
 from streamer.kafka.cluster import Partition
 from streamer.store import lanes
 from streamer.store.protocol import Store
+
+
+class Patience:
+    """It runs out when the work that is left has not shrunk for so many seconds."""
+
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._least, self._deadline = seconds, math.inf, math.inf
+
+    def has_run_out(self, left: int) -> bool:
+        now = time.monotonic()
+        if left < self._least:
+            self._least, self._deadline = left, now + self._seconds
+        return now > self._deadline
 
 
 class Uncounted:
@@ -31,11 +45,11 @@ class Uncounted:
 
     def wait(self, ends: Mapping[Partition, int], patience: float) -> Iterator[float]:
         """Pauses, until the workers have passed `ends` or have not moved for `patience` seconds."""
-        started = deadline = time.monotonic()
-        least, pause, waiting, lost = None, 0.002, dict(ends), None
+        started, stall = time.monotonic(), Patience(patience)
+        has_paused, pause, waiting, lost = False, 0.002, dict(ends), None
         while waiting:
             # Before the offsets are read: what is behind after that, nobody can count any more.
-            gone = {p for p in waiting if least is not None and self._is_gone(p)}
+            gone = {p for p in waiting if has_paused and self._is_gone(p)}
             offsets, behind = self._store().offsets(), 0
             for partition, end in list(waiting.items()):
                 left = end - lanes.offset_of(partition.name, offsets)
@@ -47,17 +61,15 @@ class Uncounted:
                 self._forget(partition, waiting.pop(partition))
             if not behind:
                 break
-            now = time.monotonic()
-            if least is None or behind < least:
-                least, deadline = behind, now + patience
-            elif now > deadline:
+            if stall.has_run_out(behind):
                 raise NotCounted(
                     f"Kafka has the observations, so do not send them again, but no worker has "
                     f"counted them in {patience:g} s; is `streamer worker` running?"
                 )
             yield pause
+            has_paused = True
             # Long waits ask less often, so that thousands of them do not keep Redis busy.
-            pause = min(pause * 1.5, max(0.05, (now - started) / 20), 1)
+            pause = min(pause * 1.5, max(0.05, (time.monotonic() - started) / 20), 1)
         if lost:
             raise DataLoss(
                 f"the topic {lost} was deleted and created again, so observations that were "
