@@ -1,9 +1,7 @@
 """A look at the newest records of a topic, which changes nothing in Kafka or the store."""
 
-import asyncio
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from itertools import chain
 from os import PathLike
 from pathlib import Path
@@ -27,7 +25,7 @@ from streamer.kafka import envelopes
 from streamer.kafka.batches import Slice
 from streamer.kafka.cluster import Cluster, Partition, client_options
 from streamer.kafka.contents import TOMBSTONE, Contents, record_of, wholes
-from streamer.kafka.fetcher import read_between
+from streamer.kafka.fetcher import read_between, run_to_end
 from streamer.kafka.registry import Registry
 from streamer.mapping.chunks import Chunk
 from streamer.mapping.plan import Plan
@@ -152,8 +150,7 @@ def _newest(cluster: Cluster, topic: str, least: int) -> list[tuple[Partition, S
         fitting = _SAMPLE_BYTES * len(sizes) // sum(sizes) if any(sizes) else SAMPLE
         return await last(min(max(fitting, least, _PROBED), SAMPLE), filled[:SAMPLE])
 
-    with ThreadPoolExecutor(1) as thread:  # this one may run an event loop already
-        return thread.submit(asyncio.run, read()).result()
+    return run_to_end(read())
 
 
 def _records(

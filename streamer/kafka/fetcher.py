@@ -7,8 +7,9 @@ import asyncio
 import itertools
 import time
 from collections import defaultdict
-from collections.abc import AsyncIterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import AsyncIterator, Coroutine, Mapping
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
 
 from aiokafka import errors
 from aiokafka.client import AIOKafkaClient
@@ -18,6 +19,8 @@ from aiokafka.structs import TopicPartition
 from streamer.errors import Unavailable
 from streamer.kafka.batches import Batch, end_of
 from streamer.kafka.cluster import Partition
+
+T = TypeVar("T")
 
 _WAIT_MS = 250  # for a record to arrive; it is how long a change of offset or owner may be put off
 _MOST_BYTES = 16 << 20
@@ -119,6 +122,12 @@ async def read_between(
         raise Unavailable(f"cannot read {partition.topic}", error) from error
     finally:
         await fetcher.close()
+
+
+def run_to_end(reading: Coroutine[Any, Any, T]) -> T:
+    """For plain code. It takes a thread of its own, since this one may run a loop already."""
+    with ThreadPoolExecutor(1) as thread:
+        return thread.submit(asyncio.run, reading).result()
 
 
 def _request(offsets: Mapping[Partition, int]) -> Any:

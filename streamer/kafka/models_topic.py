@@ -1,11 +1,10 @@
 """The catalog's copy in a compacted topic, from which a store that lost it gets it back."""
 
-import asyncio
 import logging
 import threading
-from collections.abc import Callable, Collection
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import AsyncIterator, Callable, Collection
 from contextlib import suppress
+from typing import TYPE_CHECKING
 
 import msgspec
 
@@ -17,6 +16,9 @@ from streamer.kafka.mirror import Mirror
 from streamer.kafka.publisher import Publisher
 from streamer.store import lanes
 from streamer.store.protocol import Stale, Store, check_format
+
+if TYPE_CHECKING:
+    from streamer.kafka.batches import Batch
 
 log = logging.getLogger(__name__)
 
@@ -89,16 +91,14 @@ class ModelsTopic:
             self._partition, self._position, self._last = partition, 0, {}
         end = self._cluster.end_offsets([partition])[partition]
         if self._position < end:
+            from streamer.kafka import fetcher  # slow to import, and seldom needed
+
             start = max(self._position, self._cluster.first_offsets([partition])[partition])
-            with ThreadPoolExecutor(1) as thread:  # this one may run an event loop already
-                thread.submit(asyncio.run, self._read(partition, start, end)).result()
+            self._position, options = start, client_options(self._cluster.settings)
+            fetcher.run_to_end(self._read(fetcher.read_between(options, partition, start, end)))
 
-    async def _read(self, partition: Partition, start: int, end: int) -> None:
-        from streamer.kafka.fetcher import read_between  # slow to import, and seldom needed
-
-        self._position = start
-        options = client_options(self._cluster.settings)
-        async for batch in read_between(options, partition, start, end):
+    async def _read(self, batches: AsyncIterator["Batch"]) -> None:
+        async for batch in batches:
             for piece in batch.slices(batch.start, _LONGEST):
                 records = zip(piece.offsets, piece.values, strict=True)
                 unread = [refusal.offset for refusal in piece.refusals]
@@ -108,7 +108,7 @@ class ModelsTopic:
                     log.warning(
                         "%s has %d records that are not definitions, the first at offset %d; "
                         "passing over them",
-                        *(partition.topic, len(unread), min(unread)),
+                        *(batch.partition.topic, len(unread), min(unread)),
                     )
 
     def _take(self, value: bytes | None, offset: int) -> bool:
