@@ -49,7 +49,7 @@ class Slice:
 
     @property
     def is_full(self) -> bool:
-        return sum(run.size for run in self.runs) >= _SLICE_BYTES or self.length >= RUN
+        return _fills_a_slice(sum(run.size for run in self.runs), self.length)
 
     def since(self, offset: int) -> "Slice":
         runs = [run.since(offset) for run in self.runs]
@@ -86,7 +86,7 @@ class Batch(NamedTuple):
                     continue
                 runs.append(run.since(start) if is_partly_read else run)
                 size, length = size + run.size, length + len(runs[-1].values)
-                is_full = size >= _SLICE_BYTES or length >= RUN
+                is_full = _fills_a_slice(size, length)
                 if is_full and run.values and start < (end := run.offsets[-1] + 1) <= batch.end:
                     yield Slice(runs, refusals, end)
                     runs, refusals, size, length, start = [], [], 0, 0, end
@@ -112,3 +112,7 @@ class Batch(NamedTuple):
 def end_of(data: bytes, start: int) -> int:
     """The offset after the last whole record batch."""
     return max([start, *(batch.end for batch in record_batches(data))])
+
+
+def _fills_a_slice(size: int, length: int) -> bool:
+    return size >= _SLICE_BYTES or length >= RUN
