@@ -9,7 +9,7 @@ import zlib
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from functools import cache, partial
+from functools import cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -156,7 +156,7 @@ class RecordBatch(NamedTuple):
             values = [record.value for record in DefaultRecordBatch(data)]
         except Exception:  # of many kinds, and the careful way tells what is wrong
             return None
-        records: Callable[[], list[Record]] = cache(partial(list, DefaultRecordBatch(data)))
+        records: Callable[[], list[Record]] = cache(lambda: list(DefaultRecordBatch(data)))
         offsets: Sequence[int] = range(self.first, self.end)
         if len(values) != len(offsets):  # it has been compacted
             offsets = [record.offset for record in records()]
