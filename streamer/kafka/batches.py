@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 from streamer.errors import Unavailable
 from streamer.kafka.cluster import Partition
-from streamer.kafka.records import RUN, Record, RecordBatch, Refusal, Run, record_batches
+from streamer.kafka.record_batches import RecordBatch, record_batches
+from streamer.kafka.records import RUN, Record, Refusal, Run
 
 MAX_VALUE_BYTES = 16 << 20
 

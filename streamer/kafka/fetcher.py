@@ -1,6 +1,6 @@
 """Fetching batches from the brokers, with no Python object made for any record.
 
-This is the only module, with records.py, that reaches below aiokafka's public consumer.
+This is the only module, with record_batches.py, that reaches below aiokafka's public consumer.
 """
 
 import asyncio

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 from streamer.errors import Unavailable
-from streamer.kafka import records as reading
+from streamer.kafka import careful_parser
 from streamer.kafka.batches import MAX_VALUE_BYTES, Batch, end_of
 from streamer.kafka.cluster import Partition
 from tests.support.kafka_bytes import CODECS, batch, batch_of, old_record, record
@@ -76,7 +76,7 @@ def test_a_record_past_the_limit_costs_only_itself(codec):
 
 @pytest.mark.parametrize("codec", ["gzip", "lz4", "zstd"])
 def test_a_batch_is_never_unpacked_whole_nor_past_its_limit(codec, monkeypatch):
-    monkeypatch.setattr(reading, "MAX_BATCH_BYTES", 40 << 20)
+    monkeypatch.setattr(careful_parser, "MAX_BATCH_BYTES", 40 << 20)
     data = batch_of([b"x" * 100_000] * 500, codec=codec)
     tracemalloc.start()
     try:
