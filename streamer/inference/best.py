@@ -38,7 +38,7 @@ def best_and_loss(a: Floats, b: Floats) -> tuple[Floats, Floats]:
     (array([0.83333333, 0.16666667]), array([0.03333333, 0.36666667]))
     """
     # A uniform rate is added so that the mesh also resolves dx, which is its density.
-    edges = _edges(np.append(a, 1.0), np.append(b, 1.0))
+    edges = panel_edges(np.append(a, 1.0), np.append(b, 1.0))
     edges, uniform = edges[:-1], edges[-1]
     # A key that lies wholly under another has no chance, and no bearing on the rest.
     live = edges[:, -1] > edges[:, 0].max()
@@ -55,12 +55,12 @@ def _integrate(a: Floats, b: Floats, edges: Floats) -> tuple[Floats, Floats]:
     half = np.diff(edges)[:, None] / 2
     t = edges[:-1, None] + half * (NODES + 1)
 
-    density = np.exp(_log_density(a[:, None, None], b[:, None, None], t)) * half
+    density = np.exp(log_density(a[:, None, None], b[:, None, None], t)) * half
     panels = density @ WEIGHTS
     through = panels.cumsum(axis=1)
     total = through[:, -1, None, None]
     below = np.clip(((through - panels)[:, :, None] + density @ RUNNING) / total, 0, 1)
-    rest_below = _product_of_others(below)
+    rest_below = product_of_others(below)
 
     p_best = ((density / total * rest_below) @ WEIGHTS).sum(axis=1)
     dx = special.expit(t) * special.expit(-t) * half
@@ -68,7 +68,7 @@ def _integrate(a: Floats, b: Floats, edges: Floats) -> tuple[Floats, Floats]:
     return p_best / p_best.sum(), loss
 
 
-def _log_density(a: Floats, b: Floats, t: Floats) -> Floats:
+def log_density(a: Floats, b: Floats, t: Floats) -> Floats:
     """The log density of the log odds t, less that at its peak, log(a/b).
 
     Written in the distance from the peak, since a·log x + b·log(1 − x) loses every digit at 1e15.
@@ -84,7 +84,7 @@ def _log_density(a: Floats, b: Floats, t: Floats) -> Floats:
     return result
 
 
-def _edges(a: Floats, b: Floats) -> Floats:
+def panel_edges(a: Floats, b: Floats) -> Floats:
     """A row of panel edges for each key, from where its mass begins to where it ends."""
     a, b = a[:, None], b[:, None]
     # Under 1, a pseudo-count lengthens a tail but leaves the shoulder where it is.
@@ -94,14 +94,14 @@ def _edges(a: Floats, b: Floats) -> Floats:
     # Rounding to a power of two makes similar keys share their edges.
     grid = np.exp2(np.floor(np.log2(deviation * SPACING)))
     points = np.round(points / grid) * grid
-    beyond = _log_density(a, b, points) < NEGLIGIBLE
+    beyond = log_density(a, b, points) < NEGLIGIBLE
     start = np.where(beyond & (OFFSETS < 0), points, points[:, :1]).max(axis=1, keepdims=True)
     end = np.where(beyond & (OFFSETS > 0), points, points[:, -1:]).min(axis=1, keepdims=True)
     result: Floats = points.clip(start, end)
     return result
 
 
-def _product_of_others(factors: Floats) -> Floats:
+def product_of_others(factors: Floats) -> Floats:
     """For each row, the product of all the other rows; no division, as some are 0."""
     result = np.ones_like(factors)
     np.cumprod(factors[:-1], axis=0, out=result[1:])
