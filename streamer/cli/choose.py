@@ -1,17 +1,15 @@
 """`streamer choose`."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from rich.console import Group, RenderableType
 
 from streamer.cli import options, output
 from streamer.cli.command import client
-from streamer.cli.decisions import SHOWN, aim, more_line, title
+from streamer.cli.decisions import SHOWN, more_line, title
 from streamer.cli.output import line, number, plural
 from streamer.cli.question_flags import Asked, FieldsOf
-
-if TYPE_CHECKING:
-    from streamer.queries.choose import Choice
+from streamer.queries.choose import AmountChoice, Choice
 
 
 def choose(asked: Annotated[Asked, FieldsOf("choose")], as_json: options.AsJson = False) -> None:
@@ -21,13 +19,27 @@ def choose(asked: Annotated[Asked, FieldsOf("choose")], as_json: options.AsJson 
     output.show(answer, as_json, _choice)
 
 
-def _choice(answer: "Choice") -> RenderableType:
-    if len(answer.choices) == 1:
-        return line(answer.key)  # bare, for a script: variant=$(streamer choose …)
-    rows = [[key.key, number(key.chosen), f"{key.share:.4f}"] for key in answer.keys]
-    draws = f"{plural(len(answer.choices), 'draw')} with seed {answer.seed}"
+def _choice(answer: Choice | AmountChoice) -> RenderableType:
+    if len(answer.choices) == answer.pick:
+        return Group(*map(line, answer.choices))  # bare, for a script: variant=$(streamer choose …)
+    rows = [
+        [key.key, number(key.chosen), f"{key.share:.4f}", output.chance(key.probability)]
+        for key in answer.keys
+    ]
     return Group(
-        *title(answer, f"{aim(answer)}, {draws}"),
-        output.table(["key", "chosen", "share"], rows[:SHOWN]),
+        *_title(answer),
+        output.table(["key", "chosen", "share", "probability"], rows[:SHOWN]),
         *more_line(len(rows), "key"),
     )
+
+
+def _title(answer: Choice | AmountChoice) -> list[RenderableType]:
+    draws = plural(len(answer.choices) // answer.pick, "draw")
+    draws += f" of {answer.pick} keys" if answer.pick > 1 else ""
+    aim = "lower" if answer.lower_is_better else "higher"
+    what = f"{aim} is better, {draws} with seed {answer.seed}"
+    if isinstance(answer, Choice):
+        return title(answer, what)
+    about = "the mean" if answer.quantile is None else f"the quantile {answer.quantile:g}"
+    head = line(f"{answer.model}: {what}", "bold"), line(f"{about} of the amounts", "dim")
+    return [*head, *output.span_lines(answer.span)]

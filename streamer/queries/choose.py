@@ -1,35 +1,26 @@
 """Which key to try next, by Thompson sampling: each is chosen as often as it may be the best."""
 
 import secrets
-from typing import Annotated
+from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
-from msgspec import Meta
 
 from streamer.errors import BadRequest, Conflict
 from streamer.inference import thompson
-from streamer.queries.question import Answer, Label, Span
-from streamer.queries.rates import AboutRates, LowerIsBetter, named_rows, rates_of
+from streamer.inference.posterior import Floats
+from streamer.inference.propensities import propensities
+from streamer.inference.sparse import Indices
+from streamer.queries.amounts.view import AmountView
+from streamer.queries.choose_question import MOST_DRAWN, ChooseQuestion
+from streamer.queries.question import Answer, NotForAmounts, Span
+from streamer.queries.rates import named_rows, rates_of
+from streamer.queries.view import View
 from streamer.queries.yes_or_no import YesOrNo
 from streamer.store.protocol import Store
 
-MOST_RATES = 10_000_000
-"""Draws times keys: about a second's work."""
-
-
-class ChooseQuestion(AboutRates, frozen=True, kw_only=True):
-    """Choose a key by Thompson sampling. A named key with no observations has the prior."""
-
-    keys: Annotated[
-        tuple[Label, ...],
-        Meta(max_length=1_000, description="The candidates; or none, for all that have been seen"),
-    ] = ()
-    draws: Annotated[int, Meta(ge=1, le=100_000, description="How many choices to make")] = 1
-    seed: Annotated[
-        Annotated[int, Meta(ge=0)] | None,
-        Meta(description="The same seed and counts give the same choices"),
-    ] = None
-    lower_is_better: LowerIsBetter = False
+POOL = 2_000
+"""How many draws of amounts give the probabilities, which have no formula."""
 
 
 class Chosen(Answer, frozen=True, kw_only=True):
@@ -37,50 +28,123 @@ class Chosen(Answer, frozen=True, kw_only=True):
     chosen: int
     """In how many of the draws."""
     share: float
+    probability: float
+    """That a draw picks it."""
 
 
-class Choice(Answer, frozen=True, kw_only=True):
+class Drawn(Answer, frozen=True, kw_only=True):
+    """What a choice says of any kind of model."""
+
     model: str
-    category: str
-    prior: dict[str, float]
     lower_is_better: bool
     seed: int
+    pick: int
     key: str
-    """The first of `choices`."""
+    probability: float
+    """The first of `choices`, and of `probabilities`."""
     choices: list[str]
-    """One key for each draw."""
+    """`pick` keys for each draw, the one that drew best first."""
+    probabilities: list[float]
+    """For each choice, the probability that a draw picks that key, in any place."""
     keys: list[Chosen]
     """The named keys; with none named, those that were chosen. The most chosen is first."""
     span: Span | None = None
     warnings: list[str] = []
 
 
-def choose(store: Store, question: ChooseQuestion) -> Choice:
-    view = YesOrNo(store, question, question.category)
-    rows = named_rows(view, question.keys)
-    if not rows:
-        raise Conflict(f'"{view.model.name}" has no observations: name the keys to choose from')
-    if question.draws > (most := max(MOST_RATES // len(rows), 1)):
-        raise BadRequest(f"among {len(rows):,} keys, ask for at most {most:,} draws")
-    keys, rates = list(rows), rates_of(view, rows.values())
-    seed = secrets.randbits(53) if question.seed is None else question.seed
-    a, b = rates.seeking(question.lower_is_better)
-    places = thompson.choose(a, b, question.draws, np.random.default_rng(seed))
+class Choice(Drawn, frozen=True, kw_only=True):
+    category: str
+    prior: dict[str, float]
 
+
+class AmountChoice(Drawn, frozen=True, kw_only=True):
+    quantile: float | None
+    """None for the mean."""
+
+
+def choose(store: Store, question: ChooseQuestion) -> Choice:
+    return _of_rates(store, question)[0]
+
+
+def choose_amounts(store: Store, question: ChooseQuestion) -> AmountChoice:
+    return _of_amounts(store, question)[0]
+
+
+def probabilities(store: Store, question: ChooseQuestion) -> tuple[dict[str, float], list[str]]:
+    """Every candidate's probability of being picked, on any kind of model; and the warnings."""
+    answer: Drawn
+    try:
+        answer, keys, chances = _of_rates(store, question)
+    except NotForAmounts:
+        answer, keys, chances = _of_amounts(store, question)
+    return dict(zip(keys, chances.tolist(), strict=True)), answer.warnings
+
+
+def _of_rates(store: Store, question: ChooseQuestion) -> tuple[Choice, list[str], Floats]:
+    view = YesOrNo(store, question, question.category)
+    if question.quantile is not None:
+        raise BadRequest(f'"{view.model.name}" is a {view.model.kind} model, and has no quantiles')
+    rows = named_rows(view, question.keys)
+    keys, seed = list(rows), _seed(question)
+    _check(view, question, keys)
+    rates = rates_of(view, rows.values())
+    a, b = rates.seeking(question.lower_is_better)
+    places = thompson.choose(a, b, question.draws, np.random.default_rng(seed), question.pick)
+    chances = propensities(a, b, question.pick)
+    drawn = _drawn(view, question, seed, keys, places, chances)
+    return Choice(category=rates.category, prior=rates.prior, **drawn), keys, chances
+
+
+def _of_amounts(store: Store, question: ChooseQuestion) -> tuple[AmountChoice, list[str], Floats]:
+    view = AmountView(store, question)
+    keys, samples = view.samples(question.named() or None)
+    _check(view, question, keys)
+    seed, size = _seed(question), max(question.draws, min(POOL, MOST_DRAWN // len(keys)))
+    if size < POOL:
+        view.warnings.append(
+            f"among {len(keys):,} keys, the probabilities are shares of only {size:,} draws"
+        )
+    rng = np.random.default_rng(seed)
+    pool = thompson.choose_amounts(
+        samples, question.quantile, question.lower_is_better, size, rng, question.pick
+    )
+    # Any draw of the pool might have come first, so given the pool these are exact.
+    chances = np.bincount(pool.ravel(), minlength=len(keys)) / size
+    drawn = _drawn(view, question, seed, keys, pool[: question.draws], chances)
+    return AmountChoice(quantile=question.quantile, **drawn), keys, chances
+
+
+def _check(view: View, question: ChooseQuestion, keys: Sequence[str]) -> None:
+    if not keys:
+        raise Conflict(f'"{view.model.name}" has no observations: name the keys to choose from')
+    question.check_among(len(keys))
+
+
+def _seed(question: ChooseQuestion) -> int:
+    return secrets.randbits(53) if question.seed is None else question.seed
+
+
+def _drawn(
+    view: View, question: ChooseQuestion, seed: int, keys: list[str], draws: Indices, p: Floats
+) -> dict[str, Any]:
+    """The fields of a Drawn."""
+    places = draws.ravel()
     times = np.bincount(places, minlength=len(keys))
     listed = np.argsort(-times, kind="stable")[: None if question.keys else np.count_nonzero(times)]
-    return Choice(
-        model=view.model.name,
-        category=rates.category,
-        prior=rates.prior,
-        lower_is_better=question.lower_is_better,
-        seed=seed,
-        key=keys[places[0]],
-        choices=[keys[place] for place in places.tolist()],
-        keys=[
-            Chosen(key=keys[place], chosen=n, share=n / question.draws)
-            for place, n in zip(listed.tolist(), times[listed].tolist(), strict=True)
+    each = zip(listed.tolist(), times[listed].tolist(), p[listed].tolist(), strict=True)
+    return {
+        "model": view.model.name,
+        "lower_is_better": question.lower_is_better,
+        "seed": seed,
+        "pick": question.pick,
+        "key": keys[places[0]],
+        "probability": float(p[places[0]]),
+        "choices": [keys[place] for place in places.tolist()],
+        "probabilities": p[places].tolist(),
+        "keys": [
+            Chosen(key=keys[place], chosen=n, share=n / question.draws, probability=chance)
+            for place, n, chance in each
         ],
-        span=view.span,
-        warnings=view.warnings,
-    )
+        "span": view.span,
+        "warnings": view.warnings,
+    }

@@ -1,5 +1,7 @@
+import numpy as np
 import pytest
 
+import streamer
 from streamer import BadRequest, Conflict
 from tests.support.decisions import column, fill
 
@@ -47,3 +49,84 @@ def test_bad_questions(beliefs):
         beliefs.choose("m", list(range(200)), draws=100_000)
     with pytest.raises(BadRequest, match="seed"):
         beliefs.choose("m", ["a"], seed=-1)
+
+
+@pytest.fixture
+def embedded(tmp_path):
+    with streamer.connect(store=tmp_path / "streamer.db") as client:
+        yield client
+
+
+def test_each_choice_has_its_true_probability(embedded):
+    fill(embedded, a=(1, 1), b=(0, 1))
+    answer = embedded.choose("m", draws=50, seed=1)
+    truth = {"a": 5 / 6, "b": 1 / 6}
+    assert answer.probabilities == pytest.approx([truth[key] for key in answer.choices])
+    assert column(answer, "probability") == pytest.approx([5 / 6, 1 / 6])
+    one = embedded.choose("m", lower_is_better=True)
+    assert (one.keys[0].share, one.probability) == (1, pytest.approx(1 - truth[one.key]))
+
+
+def test_several_keys_differ_and_come_as_often_as_their_probabilities(embedded):
+    fill(embedded, a=(10, 100), b=(15, 100), c=(20, 100), d=(1, 10))
+    answer = embedded.choose("m", pick=2, draws=20_000, seed=1)
+    first, second = answer.choices[::2], answer.choices[1::2]
+    assert len(second) == 20_000
+    assert all(map(str.__ne__, first, second))
+    assert column(answer, "share") == pytest.approx(column(answer, "probability"), abs=0.01)
+    assert first == embedded.choose("m", draws=20_000, seed=1).choices
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"keys": ["a", "b"], "pick": 3}, "cannot pick 3 different keys from 2"),
+        ({"keys": list(range(1000)), "pick": 21}, "pick at most 20"),
+        ({"keys": ["a", "b"], "pick": 2, "draws": 50_001}, "at most 50,000 draws of 2"),
+        ({"quantile": 0.5}, "has no quantiles"),
+    ],
+)
+def test_what_cannot_be_picked(embedded, options, message):
+    fill(embedded, a=(1, 1))
+    with pytest.raises(BadRequest, match=message):
+        embedded.choose("m", **options)
+
+
+def add_amounts(beliefs, **amounts):
+    for key, values in amounts.items():
+        beliefs.feed(model="m", key=key, amount=np.asarray(values))
+
+
+def chances(beliefs, keys=(), **options):
+    answer = beliefs.choose("m", keys, seed=0, **options)
+    return {key.key: key.probability for key in answer.keys}
+
+
+def test_amounts_go_by_the_mean_or_by_a_quantile(beliefs):
+    add_amounts(beliefs, steady=[20, 21] * 1000, spiky=([10] * 19 + [100]) * 100)
+    keys = ["steady", "spiky"]
+    assert chances(beliefs, keys)["steady"] > 0.99
+    assert chances(beliefs, keys, lower_is_better=True)["spiky"] > 0.99
+    assert chances(beliefs, keys, lower_is_better=True, quantile=0.99)["steady"] > 0.99
+    answer = beliefs.choose("m", [*keys, "new"], pick=2, draws=5_000, seed=3)
+    assert column(answer, "share") == column(answer, "probability")
+    assert sum(column(answer, "probability")) == pytest.approx(2)
+
+
+@pytest.mark.parametrize("quantile", [None, 0.5, 0.99])
+@pytest.mark.parametrize("lower", [False, True])
+def test_a_key_with_few_amounts_is_explored_even_after_a_bad_start(embedded, quantile, lower):
+    known = np.r_[np.random.default_rng(0).lognormal(4, 0.5, 3_000), 30_000]
+    add_amounts(embedded, known=known, unlucky=[900 if lower else 0] * 2)
+    for other, least in ("new", 0.45), ("unlucky", 0.1):
+        found = chances(embedded, ["known", other], quantile=quantile, lower_is_better=lower)
+        assert found[other] > least
+
+
+def test_equal_amounts_share_the_traffic(embedded):
+    embedded.define("m", kind="amount")
+    even = pytest.approx(dict.fromkeys("abc", 1 / 3), abs=0.04)
+    assert chances(embedded, list("abc")) == even
+    add_amounts(embedded, a=[0] * 500, b=[0] * 500, c=[0] * 500)
+    assert chances(embedded, list("abc")) == even
+    assert chances(embedded, list("abc"), quantile=0.5) == even
