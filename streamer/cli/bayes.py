@@ -68,7 +68,8 @@ def _table(answer: "Table") -> RenderableType:
 
 def _classification(answer: "Classification") -> RenderableType:
     keys = _some(len(answer.keys), answer.total, "key")
-    title = f"{answer.model}: {keys}, given {plural(sum(answer.given.values()), 'outcome')}"
+    given = plural(sum(answer.given.values()), "outcome") if answer.given else "nothing"
+    title = f"{answer.model}: {keys}, given {given}"
     rows = ([c.key, probability(c.key_prior), probability(c.probability)] for c in answer.keys)
     notes = [f"evidence {answer.evidence:.4g} (log {answer.log_evidence:,.4f})"]
     if answer.unseen:

@@ -6,24 +6,28 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 from rich.console import Group, RenderableType
 from typer import Argument, Option
 
-from streamer.cli import options, output
-from streamer.cli.command import client, given
+from streamer.cli import command, options, output
+from streamer.cli.command import client
+from streamer.cli.confusion import confusion_table
 from streamer.cli.mapping_options import FileOptions, with_mapping
 from streamer.cli.output import line, number, plural, probability
 from streamer.cli.plot import check_name, plot_score
 from streamer.cli.question_flags import Asked, FieldsOf
+from streamer.core.labelled import Item
 from streamer.core.mappings import FieldMapping
 from streamer.core.observations import KindName, Observation
-from streamer.errors import BadRequest
+from streamer.errors import BadRequest, Conflict
 from streamer.kinds import KINDS
 from streamer.queries.held_out import HeldOut
 
 if TYPE_CHECKING:
     from streamer.queries.score import Score, Unseen
+
+_ITEMS = "To score a classifier"
 
 
 @with_mapping
@@ -39,32 +43,66 @@ def score(
     plot: Annotated[
         Path | None, Option(metavar="FILE.html", help="Save the ROC and calibration curves.")
     ] = None,
+    classifier: Annotated[
+        bool,
+        Option(
+            "--classifier",
+            help="Each record is an item to classify, and its key is the true label.",
+            rich_help_panel=_ITEMS,
+        ),
+    ] = False,
+    words: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FIELD",
+            help="An item's text, split at spaces. May be repeated. Implies --classifier.",
+            rich_help_panel=_ITEMS,
+        ),
+    ] = None,
+    given: Annotated[
+        list[str] | None,
+        Option(
+            metavar="FIELD",
+            help="One of an item's features. May be repeated. Implies --classifier.",
+            rich_help_panel=_ITEMS,
+        ),
+    ] = None,
     as_json: options.AsJson = False,
     *,
     file_options: FileOptions,
     asked: Annotated[Asked, FieldsOf("score", without=["category"])],
 ) -> None:
-    """Measure how well a model predicts: log loss, perplexity, ROC and calibration."""
-    mapping = file_options.mapping
+    """Measure how well a model predicts: log loss, perplexity, ROC, calibration and confusion."""
+    mapping, classifier = file_options.mapping, bool(classifier or words or given)
+    if classifier and file is None:
+        raise BadRequest("a classifier is scored on a file of labelled items; name one")
     if file is None and outcome is None and mapping and mapping.category is not None:
         # With no file there is no field to name, so it means what it does in other questions.
         outcome, mapping = mapping.category, replace(mapping, category=None)
         file_options = file_options._replace(mapping=None if mapping == FieldMapping() else mapping)
     if file is None and any(file_options):
         raise BadRequest("those flags say how to read a file, and none is named")
-    asked |= given(category=outcome)
+    asked |= command.given(category=outcome)
     with client() as beliefs:
         if plot:
             check_name(plot)
-            if file is None or (outcome is None and not KINDS[beliefs.model(model).kind].yes):
+            is_yes_or_no = classifier or outcome is not None or KINDS[beliefs.model(model).kind].yes
+            if file is None or not is_yes_or_no:
                 raise BadRequest(
                     "--plot needs a file of held-out events, and for a category model --outcome"
                 )
-        events = (
-            None if file is None else _read(file, model, beliefs.model(model).kind, file_options)
-        )
-        answer = beliefs.score(model, events, **asked)
+        if file is not None:
+            kind = beliefs.model(model).kind  # a wrong name is told before the file is read
+            if classifier:
+                asked["items"] = _items(file, file_options, given or [], words or [])
+            else:
+                asked["events"] = _read(file, model, kind, file_options)
+        answer = beliefs.score(model, **asked)
+    if plot and answer.confusion and answer.confusion.positive is None:
+        raise BadRequest("--plot draws one key against the rest: name it with --positive")
     output.show(answer, as_json, _render)
+    if plot and answer.calibration and answer.perplexity is None:
+        raise Conflict("there is no finite perplexity to plot")
     if plot:
         plot_score(answer, plot)
 
@@ -81,22 +119,39 @@ def _read(file: str, model: str, kind: KindName, how: FileOptions) -> Iterator[O
             if fault := held_out.first_fault(chunk):
                 raise fault.error.at(source.describe(fault.place))
             skipped += chunk.skipped
+    _tell_skipped(skipped)
+    return held_out.totals()
+
+
+def _items(file: str, how: FileOptions, given: list[str], words: list[str]) -> list[Item]:
+    from streamer.files.labelled import items_in
+
+    flags = how._asdict() | asdict(how.mapping or FieldMapping()) | {"given": given, "words": words}
+    read = items_in(file, {name: value for name, value in flags.items() if name != "mapping"})
+    _tell_skipped(read.skipped)
+    for warning in read.warnings:
+        output.tell(f"warning: {warning}")
+    return read.items
+
+
+def _tell_skipped(skipped: Counter[str]) -> None:
     for cause, rows in skipped.most_common():
         output.tell(f"Skipped {plural(rows, 'row')}: {cause}")
-    return held_out.totals()
 
 
 def _render(answer: "Score") -> RenderableType:
     how = "each predicted before it was counted" if answer.prequential else "held out"
-    title = f"{answer.model}: {plural(answer.observations, 'observation')}, {how}"
+    scored = plural(answer.observations, "item" if answer.confusion else "observation")
+    title = f"{answer.model}: {scored}, {how}"
     parts: list[RenderableType] = [line(title, "bold"), *output.span_lines(answer.span)]
     parts.append(output.prior_line(answer.prior))
-    if answer.log_loss is None:
-        parts.append(line("nothing to score"))
-    else:
-        area = "" if answer.auc is None else f", AUC {answer.auc:.4f}"
-        loss = f"{answer.log_loss:.4f}" if answer.log_loss >= 0.01 else f"{answer.log_loss:.3g}"
-        parts.append(line(f"log loss {loss}, perplexity {answer.perplexity:,.4f}{area}"))
+    parts.append(line(", ".join(_figures(answer)) or "nothing to score"))
+    if answer.confusion:
+        if answer.unseen and answer.unseen.observations:
+            names, kinds = list(answer.unseen.counts), plural(answer.unseen.categories, "outcome")
+            more = ", …" * (len(names) > 5)
+            parts.append(line(f"{kinds} never seen, so left out: {', '.join(names[:5])}{more}"))
+        return Group(*parts, *(confusion_table(answer.confusion) if answer.observations else ()))
     if answer.unseen:
         parts += map(line, _unseen(answer.unseen))
     if answer.calibration:
@@ -106,6 +161,17 @@ def _render(answer: "Score") -> RenderableType:
         )
         parts.append(output.table(["predicted", "observed", "observations"], rows, left=0))
     return Group(*parts)
+
+
+def _figures(answer: "Score") -> Iterator[str]:
+    if answer.confusion and answer.confusion.accuracy is not None:
+        yield f"accuracy {answer.confusion.accuracy:.4f}"
+    if (loss := answer.log_loss) is not None:
+        yield f"log loss {loss:.4f}" if loss >= 0.01 else f"log loss {loss:.3g}"
+    if answer.perplexity is not None and not answer.confusion:
+        yield f"perplexity {answer.perplexity:,.4f}"
+    if answer.auc is not None:
+        yield f"AUC {answer.auc:.4f}"
 
 
 def _unseen(unseen: "Unseen") -> Iterator[str]:

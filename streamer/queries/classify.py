@@ -11,7 +11,7 @@ from msgspec import Meta
 from streamer.core.priors import Prior
 from streamer.errors import BadRequest, Conflict, quoted
 from streamer.inference.bayes import naive_bayes
-from streamer.queries.grid import grid_of, stated_prior
+from streamer.queries.grid import Grid, grid_of, stated_prior
 from streamer.queries.key_prior import KeyPrior, key_probabilities
 from streamer.queries.question import AboutCounts, Answer, Label, Span
 from streamer.queries.view import View
@@ -19,14 +19,12 @@ from streamer.store.protocol import Store
 
 
 class ClassifyQuestion(AboutCounts, frozen=True, kw_only=True):
-    """The probability of each key, given some outcomes that one of them produced."""
+    """The probability of each key, given some outcomes that one of them produced; or none."""
 
     given: Annotated[
-        list[Label],
-        Meta(
-            min_length=1, max_length=1_000_000, description="Each outcome seen, as often as it was"
-        ),
-    ]
+        tuple[Label, ...],
+        Meta(max_length=1_000_000, description="Each outcome seen, as often as it was"),
+    ] = ()
     key_prior: KeyPrior = None
     limit: Annotated[int, Meta(ge=1, le=10_000, description="How many keys")] = 20
 
@@ -56,10 +54,7 @@ class Classification(Answer, frozen=True, kw_only=True):
 
 def classify(store: Store, question: ClassifyQuestion) -> Classification:
     view = View(store, question)
-    grid = grid_of(view, [(0, view.rows())])
-    if not grid.keys:
-        within = " in that span" if view.span else " yet"
-        raise Conflict(f'"{view.model.name}" has no observations{within}, so no keys to tell apart')
+    grid = classes_of(view)
     known, asked = set(grid.outcomes), Counter(map(str, question.given))
     unseen = {name: n for name, n in asked.items() if name not in known}
     if unseen and view.model.outcomes:
@@ -87,3 +82,11 @@ def classify(store: Store, question: ClassifyQuestion) -> Classification:
         span=view.span,
         warnings=view.warnings,
     )
+
+
+def classes_of(view: View) -> Grid:
+    grid = grid_of(view, [(0, view.rows())])
+    if not grid.keys:
+        within = " in that span" if view.span else " yet"
+        raise Conflict(f'"{view.model.name}" has no observations{within}, so no keys to tell apart')
+    return grid

@@ -2,37 +2,54 @@
 
 import heapq
 import math
+import statistics
 import time
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Annotated
 
 import numpy as np
 from msgspec import Meta, structs
+from scipy import special
 
+from streamer.core.labelled import Item
 from streamer.core.observations import KindName
 from streamer.core.priors import Prior
+from streamer.errors import BadRequest, quoted
 from streamer.inference import scores
 from streamer.inference.evidence import log_evidence
 from streamer.inference.posterior import Floats
 from streamer.inference.sparse import Indices, stacks
+from streamer.queries.classifier_score import Classified, Confusion
 from streamer.queries.grid import Grid, grid_of, stated_prior, whole
 from streamer.queries.held_out import Event, HeldOut
+from streamer.queries.key_prior import KeyPrior
 from streamer.queries.question import AboutCounts, Answer, Categories, Label, Span
 from streamer.queries.view import Counts, View
 from streamer.store.protocol import Store
 
 MOST_UNSEEN = 100
+_LARGEST_LOSS = 700  # past it, the perplexity would overflow
 
 
 class ScoreQuestion(AboutCounts, frozen=True, kw_only=True):
-    """Log loss and perplexity: prequential, or on held-out events, which are not counted."""
+    """Log loss and perplexity: prequential, or on held-out events, which are not counted.
+
+    With labelled `items`, the model is scored as a classifier: also its AUC and confusion.
+    """
 
     events: Annotated[
         list[Event] | None, Meta(description="Held-out observations; their model may be left out")
     ] = None
     category: Annotated[
         Categories | None, Meta(description="Score this category against all others, as a coin")
+    ] = None
+    items: Annotated[
+        list[Item] | None, Meta(description="Things to classify, each with its true key")
+    ] = None
+    key_prior: KeyPrior = None
+    positive: Annotated[
+        Label | None, Meta(description="Of a classifier: the key that the AUC and curves are about")
     ] = None
 
 
@@ -45,7 +62,10 @@ class Unseen(Answer, frozen=True, kw_only=True):
     """Outcomes that the model gives no probability, up to 100. They are not in the log loss."""
     keys: int
     key_observations: int
-    """Keys with no counts, and their scored events. The prior predicted those."""
+    """Keys with no counts, and their scored events. The prior predicted those.
+
+    For a classifier: labels that have no probability, and their items.
+    """
 
 
 class Roc(Answer, frozen=True, kw_only=True):
@@ -65,7 +85,10 @@ class Bin(Answer, frozen=True, kw_only=True):
 
 
 class Score(Answer, frozen=True, kw_only=True):
-    """`log_loss` is in nats an event. It and `perplexity` are None when nothing was scored."""
+    """`log_loss` is in nats an event. It and `perplexity` are None when nothing was scored.
+
+    For a classifier, an event is an item, and what is predicted is its key.
+    """
 
     model: str
     kind: KindName
@@ -79,12 +102,17 @@ class Score(Answer, frozen=True, kw_only=True):
     roc: Roc | None = None
     """`auc` and `roc` need held-out events of a yes or no, with at least one of each."""
     calibration: list[Bin] | None = None
+    confusion: Confusion | None = None
     span: Span | None = None
     warnings: list[str] = []
 
 
 def score(store: Store, question: ScoreQuestion) -> Score:
     view = View(store, question)
+    if question.items is not None:
+        return _on_items(view, question.items, question)
+    if question.key_prior is not None or question.positive is not None:
+        raise BadRequest("a key prior and a positive key are for a classifier: give labelled items")
     rows = view.rows()
     if question.events is not None:
         held_out = HeldOut(view.model.name, view.model.kind, time.time())
@@ -106,7 +134,7 @@ def _score(view: View, prequential: bool, observations: float, loss: float | Non
         prequential=prequential,
         observations=whole(observations),
         log_loss=loss,
-        perplexity=None if loss is None else math.exp(loss),
+        perplexity=None if loss is None or loss > _LARGEST_LOSS else math.exp(loss),
         span=view.span,
         warnings=view.warnings,
     )
@@ -135,19 +163,55 @@ def _on_held_out(
     n = float(tested.n.sum())
     loss = scores.log_loss(_forecasts(grid, tested.key, tested.outcome), tested.n) if n else None
     new_keys = [key for key, row in events.items() if row and key not in learned]
-    unseen = Unseen(
-        observations=unknown.total(),
-        categories=len(unknown),
-        counts=dict(heapq.nsmallest(MOST_UNSEEN, unknown.items(), lambda x: (-x[1], x[0]))),
-        keys=len(new_keys),
-        key_observations=sum(sum(events[key].values()) for key in new_keys),
-    )
+    unseen = _unseen(unknown, len(new_keys), sum(sum(events[key].values()) for key in new_keys))
     answer = structs.replace(_score(view, False, n, loss), unseen=unseen)
     if not n or (view.kind.yes is None and category is None):
         return answer
     keys = np.arange(len(grid.keys))
     yes, no = tested.dense(tested.outcome, tested.key, (2, len(keys)))
     return _with_curves(answer, _forecasts(grid, keys, np.zeros_like(keys)), yes, no)
+
+
+def _on_items(view: View, items: Sequence[Item], question: ScoreQuestion) -> Score:
+    if question.events is not None or question.category is not None:
+        raise BadRequest("items are scored by themselves, with no events and no one outcome")
+    found = Classified(view, items, question.key_prior)
+    strange = np.flatnonzero(~found.is_possible)
+    labels, n = {found.labels[at] for at in strange.tolist()}, int(found.counts[strange].sum())
+    if labels:
+        view.warnings.append(
+            f"the model gives no probability to the label {quoted(min(labels))}"
+            + (f" and {len(labels) - 1:,} more" if len(labels) > 1 else "")
+            + f"; such items ({n:,}) count as mistakes, and are not in the log loss"
+        )
+    if found.shown.unseen and not found.shown.table.count_nonzero():
+        view.warnings.append(
+            f"the model has seen none of the items' outcomes, such as "
+            f"{quoted(next(iter(found.shown.unseen)))}; if that is a text, split it into words"
+        )
+    last_of_two = found.keys[-1] if len(found.keys) == 2 else None
+    positive = last_of_two if question.positive is None else str(question.positive)
+    confusion = found.confusion(positive)
+    answer = structs.replace(
+        _score(view, False, float(found.counts.sum()), found.log_loss()),
+        unseen=_unseen(found.shown.unseen, len(labels), n),
+        confusion=confusion,
+    )
+    if positive is None:
+        areas = [key.auc for key in confusion.keys if key.auc is not None]
+        return structs.replace(answer, auc=statistics.fmean(areas) if areas else None)
+    odds, yes, no = found.against_rest(positive)
+    return _with_curves(answer, odds, yes, no, special.expit) if len(odds) else answer
+
+
+def _unseen(outcomes: Counter[str], keys: int, key_observations: int) -> Unseen:
+    return Unseen(
+        observations=outcomes.total(),
+        categories=len(outcomes),
+        counts=dict(heapq.nsmallest(MOST_UNSEEN, outcomes.items(), lambda x: (-x[1], x[0]))),
+        keys=keys,
+        key_observations=key_observations,
+    )
 
 
 def _forecasts(grid: Grid, key: Indices, outcome: Indices) -> Floats:
@@ -161,15 +225,22 @@ def _forecasts(grid: Grid, key: Indices, outcome: Indices) -> Floats:
     return result
 
 
-def _with_curves(answer: Score, forecast: Floats, yes: Floats, no: Floats) -> Score:
-    bins = zip(*(part.tolist() for part in scores.calibration(forecast, yes, no)), strict=True)
+def _with_curves(
+    answer: Score,
+    forecast: Floats,
+    yes: Floats,
+    no: Floats,
+    probability: Callable[[Floats], Floats] = np.asarray,
+) -> Score:
+    binned = scores.calibration(probability(forecast), yes, no)
+    bins = zip(*(part.tolist() for part in binned), strict=True)
     calibration = [Bin(predicted=p, observed=hits / n, observations=int(n)) for p, hits, n in bins]
     answer = structs.replace(answer, calibration=calibration)
     if not (yes.any() and no.any()):
         return answer
     thresholds, false, true = scores.roc(forecast, yes, no)
     roc = Roc(
-        threshold=[None, *thresholds.tolist()],
+        threshold=[None, *probability(thresholds).tolist()],
         false_positive_rate=[0.0, *false.tolist()],
         true_positive_rate=[0.0, *true.tolist()],
     )
