@@ -1,9 +1,10 @@
 """The Python API."""
 
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
-from datetime import datetime
+from datetime import datetime, timedelta
 from decimal import Decimal
 from os import PathLike
 from time import sleep
@@ -13,7 +14,9 @@ from typing import TYPE_CHECKING, Any, Self, Unpack, cast
 import msgspec
 
 from streamer.client.buffer import Buffer
+from streamer.client.chooser import Chooser
 from streamer.client.keywords import (
+    ChooserKeywords,
     ConnectKeywords,
     DefineKeywords,
     FeedKeywords,
@@ -73,6 +76,7 @@ class Beliefs(Questions):
         self._opening = threading.Lock()
         self._buffer = Buffer(self._send, self.flush)
         self._validator = Validator(self._read_catalog)
+        self._choosers: list[weakref.ref[Chooser]] = []
 
     def __enter__(self) -> Self:
         return self
@@ -268,6 +272,25 @@ class Beliefs(Questions):
         self._buffer.drain()
         return registry.ask(self.store, question, fields)
 
+    def chooser(
+        self,
+        model: str,
+        keys: Sequence[str | int] = (),
+        *,
+        every: float | str | timedelta = 1,
+        **options: Unpack[ChooserKeywords],
+    ) -> Chooser:
+        """`choose` for a service: it draws in this process, and reads the store `every` so often.
+
+        Until the first read, and while the model does not exist, named keys are equally likely.
+        """
+        self.check_can_wait(contact=False)
+        seconds = every.total_seconds() if isinstance(every, timedelta) else every
+        fields = {"model": model, "keys": keys, "every": seconds, **options}
+        chooser = Chooser(open_store(self.settings), fields)
+        self._choosers.append(weakref.ref(chooser, self._choosers.remove))
+        return chooser
+
     def status(self) -> Status:
         """Lag, workers, their rate, the number of dead letters, and what mappings have skipped."""
         return status(self.store, self._writer.cluster)
@@ -297,6 +320,8 @@ class Beliefs(Questions):
 
     def close(self) -> None:
         """Flush, and let go of every connection."""
+        for chooser in filter(None, [each() for each in self._choosers[:]]):
+            chooser.close()
         self._buffer.stop_clock()
         try:
             self.flush()

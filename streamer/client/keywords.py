@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, Literal, SupportsFloat, SupportsIndex, Ty
 if TYPE_CHECKING:
     import numpy as np
 
+    from streamer.core.labelled import Item
     from streamer.core.mappings import Source
     from streamer.core.observations import KindName
 
@@ -79,16 +80,27 @@ class ClassifyKeywords(CountsKeywords, total=False):
     limit: Whole
 
 
+class ScoreKeywords(RatesKeywords, total=False):
+    items: Collection["Item | Mapping[str, object]"] | None
+    key_prior: NamedNumbers | None
+    positive: TextOrWhole | None
+
+
 class CompareKeywords(RatesKeywords, total=False):
     lower_is_better: Switch
     split: str | Collection[Real] | None
     level: Real
 
 
-class ChooseKeywords(RatesKeywords, total=False):
-    draws: Whole
+class ChooserKeywords(RatesKeywords, total=False):
+    pick: Whole
     seed: Whole | None
+    quantile: Real | None
     lower_is_better: Switch
+
+
+class ChooseKeywords(ChooserKeywords, total=False):
+    draws: Whole
 
 
 class TopKeywords(RatesKeywords, total=False):
@@ -141,6 +153,19 @@ class PeekKeywords(ReadingKeywords, total=False):
     count: str | None
     id: str | None
     time: str | None
+
+
+class ItemsKeywords(ReadingKeywords, total=False):
+    key: str | Collection[str]
+    given: str | Collection[str]
+    words: str | Collection[str]
+    success: str | None
+    category: str | None
+    count: str | None
+    id: str | None
+    encoding: str | None
+    separator: str | None
+    sheet: str | None
 
 
 class FeedKeywords(ReadingKeywords, total=False):

@@ -62,10 +62,10 @@ class Questions(ABC):
     def classify(
         self,
         model: str,
-        given: str | Iterable[str | int],
+        given: str | Iterable[str | int] = (),
         **options: Unpack[keywords.ClassifyKeywords],
     ) -> "Classification":
-        """Which key produced one outcome, or several."""
+        """Which key produced one outcome, or several. With none, the keys' prior."""
         outcomes = [given] if isinstance(given, str | int) else list(given)
         return cast("Classification", self.ask("classify", model=model, given=outcomes, **options))
 
@@ -73,9 +73,12 @@ class Questions(ABC):
         self,
         model: str,
         events: Iterable[Observation | Mapping[str, object]] | None = None,
-        **options: Unpack[keywords.RatesKeywords],
+        **options: Unpack[keywords.ScoreKeywords],
     ) -> "Score":
-        """Log loss and perplexity: prequential, or on `events`, which are not counted."""
+        """Log loss and perplexity: prequential, or on `events`, which are not counted.
+
+        With `items`, it scores the model as a classifier of those.
+        """
         held_out = None if events is None else list(events)
         return cast("Score", self.ask("score", model=model, events=held_out, **options))
 

@@ -29,7 +29,9 @@ QUESTIONS = {
 }
 
 # These take the same question, and answer it about an amount model. The others refuse one.
-OF_AMOUNTS: dict[str, str] = {}
+OF_AMOUNTS: dict[str, str] = {
+    "choose": "streamer.queries.choose:choose_amounts",
+}
 
 
 class Asker(NamedTuple):
