@@ -42,6 +42,8 @@ class BeliefKeywords(RatesKeywords, total=False):
     level: Real
     hdi: Switch
     above: Real | None
+    quantile: Real | None
+    buckets: Switch
     next: Whole | None
     next_counts: NamedNumbers | None
     evidence: Switch
@@ -58,6 +60,7 @@ class BusiestKeywords(CountsKeywords, total=False):
 
 class HistoryKeywords(RatesKeywords, total=False):
     rolling: Duration | None
+    quantile: Real | None
     level: Real
     limit: Whole
 
@@ -65,6 +68,7 @@ class HistoryKeywords(RatesKeywords, total=False):
 class DriftKeywords(RatesKeywords, total=False):
     among: Collection[TextOrWhole]
     min_change: Real
+    quantile: Real | None
     level: Real
     limit: Whole
 
@@ -107,6 +111,7 @@ class TopKeywords(RatesKeywords, total=False):
     by: Literal["lower", "upper", "predictive", "count", "key"]
     order: Literal["asc", "desc"] | None
     search: TextOrWhole
+    quantile: Real | None
     limit: Whole
     offset: Whole
     level: Real

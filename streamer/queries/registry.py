@@ -30,7 +30,12 @@ QUESTIONS = {
 
 # These take the same question, and answer it about an amount model. The others refuse one.
 OF_AMOUNTS: dict[str, str] = {
+    "belief": "streamer.queries.amounts.belief:belief",
+    "busiest": "streamer.queries.amounts.belief:busiest",
     "choose": "streamer.queries.choose:choose_amounts",
+    "drift": "streamer.queries.amounts.drift:drift",
+    "history": "streamer.queries.amounts.history:history",
+    "top": "streamer.queries.amounts.top:top",
 }
 
 
