@@ -1,7 +1,7 @@
 """Priors as people give them, and as a model holds them."""
 
 from collections.abc import Mapping, Sequence
-from typing import TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 
 from streamer.core.pairs import named_numbers
 from streamer.errors import BadRequest, quoted, suggestion
@@ -13,6 +13,36 @@ GivenPrior: TypeAlias = float | str | Sequence[float] | Mapping[str, float]
 
 NAMED = {"uniform": 1.0, "laplace": 1.0, "jeffreys": 0.5}
 SMALLEST, LARGEST = 1e-9, 1e12
+FITTED, TOTAL = "fitted", "total:"
+
+
+class Total(NamedTuple):
+    """A prior whose pseudo-counts add up to `weight`, however many outcomes there are."""
+
+    weight: float
+
+    def each(self, outcomes: int) -> float:
+        return max(self.weight / outcomes, SMALLEST)
+
+
+AskedPrior: TypeAlias = Prior | Total | Literal["fitted"]
+
+
+def parse_asked_prior(given: GivenPrior, outcomes: Sequence[str] | None) -> AskedPrior:
+    """A question's prior, which may also be one that depends on what has been counted.
+
+    >>> parse_asked_prior("total:2", None), parse_asked_prior("total=2", None)
+    (Total(weight=2.0), {'total': 2.0})
+    """
+    if not isinstance(given, str) or not _depends_on_counts(name := given.strip().lower()):
+        return parse_prior(given, outcomes)
+    if name == FITTED:
+        return "fitted"
+    try:
+        weight = float(name.removeprefix(TOTAL))
+    except ValueError:
+        raise BadRequest(f"give a prior's total weight like total:2, not {quoted(given)}") from None
+    return Total(_pseudo_count(weight))
 
 
 def parse_prior(given: GivenPrior, outcomes: Sequence[str] | None) -> Prior:
@@ -51,9 +81,18 @@ def pseudo_counts(prior: Prior, outcomes: Sequence[str]) -> list[float]:
     return [prior.get(outcome, smallest) for outcome in outcomes]
 
 
+def _depends_on_counts(name: str) -> bool:
+    return name == FITTED or (name.startswith(TOTAL) and "=" not in name)
+
+
 def _from_text(text: str) -> float | list[float] | dict[str, float]:
     if (name := text.strip().lower()) in NAMED:
         return NAMED[name]
+    if _depends_on_counts(name):
+        raise BadRequest(
+            f"{quoted(text)} is a prior for questions, since it changes with the counts; "
+            "fit-prior --apply gives a model the prior that fits it today"
+        )
     if "=" in text:
         return named_numbers(text, "the prior", "a=2,b=1")
     try:
@@ -61,7 +100,8 @@ def _from_text(text: str) -> float | list[float] | dict[str, float]:
     except ValueError:
         raise BadRequest(
             f"{quoted(text)} is not a prior: give uniform, laplace, jeffreys, one number, "
-            f"or one for each outcome, like 10,90{suggestion(text, NAMED)}"
+            "or one for each outcome, like 10,90; a question also takes fitted and total:2"
+            f"{suggestion(text, [*NAMED, FITTED])}"
         ) from None
 
 

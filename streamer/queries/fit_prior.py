@@ -1,16 +1,18 @@
 """The prior that best explains a model's keys, so that a new key starts like the others."""
 
 import numpy as np
+from msgspec.structs import replace
 
 from streamer.core.priors import LARGEST, SMALLEST, Prior
 from streamer.inference import fitting
 from streamer.inference.fitting import Fit, NoFit
 from streamer.inference.posterior import Floats
-from streamer.queries.grid import grid_of, whole
-from streamer.queries.question import Answer, Span
+from streamer.queries.grid import Grid, grid_of, whole
+from streamer.queries.outcomes import OutcomeView
+from streamer.queries.question import AboutCounts, Answer, Span
 from streamer.queries.rates import AboutRates
 from streamer.queries.view import View
-from streamer.store.protocol import Store
+from streamer.store.protocol import Reader, Store
 
 WHY_NOT: dict[NoFit, str] = {
     "one_key": "No fit: it takes at least two keys with observations.",
@@ -48,31 +50,59 @@ class FittedPrior(Answer, frozen=True, kw_only=True):
 
 
 def fit_prior(store: Store, question: FitPriorQuestion) -> FittedPrior:
-    view = View(store, question)
-    yes = None if question.category is None else view.yes(question.category)
-    grid = grid_of(view, [(0, view.rows())])
-    names, (keys, _, outcomes, counts) = grid.outcomes, grid.cells
-    totals = grid.cells.summed(outcomes, len(names))
-
-    groups = np.array([i if yes is None else name == yes for i, name in enumerate(names)], np.intp)
-    fit = fitting.fit_prior(keys, groups[outcomes], counts)
-    prior = strength = None
-    if isinstance(fit, Fit):
-        values = _shared_out(fit.prior, groups, totals)
-        prior, strength = dict(zip(names, values.tolist(), strict=True)), float(values.sum())
+    view, yes, grid, fit = _fit(store, question)
+    totals = grid.cells.summed(grid.cells.outcome, len(grid.outcomes))
+    prior = grid.named(fit.prior) if isinstance(fit, Fit) else None
     return FittedPrior(
         model=view.model.name,
         prior=prior,
-        strength=strength,
+        strength=float(fit.prior.sum()) if isinstance(fit, Fit) else None,
         reason=None if isinstance(fit, Fit) else fit,
         verdict=_verdict(fit, len(grid.keys), totals) if isinstance(fit, Fit) else WHY_NOT[fit],
         keys=len(grid.keys),
         observations=whole(float(totals.sum())),
-        current_prior=view.prior,
+        current_prior=(view if question.prior is None else View(store, question)).prior,
         category=yes,
         span=view.span,
         warnings=view.warnings,
     )
+
+
+def prior_for(store: Reader, question: AboutCounts) -> tuple[Prior, list[str]]:
+    """What the prior `fitted` stands for in any question, and what to warn of."""
+    view, _, grid, fit = _fit(store, question)
+    if isinstance(fit, Fit):
+        doubt = "the keys differ too little to rule out chance, so the fitted prior is uncertain"
+        return grid.named(fit.prior), [doubt] if fit.gain < CHANCE else []
+    totals = grid.cells.summed(grid.cells.outcome, len(grid.outcomes))
+    if not totals.any():
+        return view.prior, ["there are no observations to fit a prior to, so it is the model's"]
+    # Keys that cannot be told apart would share one rate for good; this lets each still move.
+    weight = max(totals.sum() / len(grid.keys), 1) if fit == "too_close" else 1
+    shares = np.maximum(totals, min(totals.sum(), 1) / 2 / max(np.count_nonzero(totals == 0), 1))
+    prior = (weight * shares / shares.sum()).clip(SMALLEST, LARGEST)
+    return grid.named(prior), [
+        f"no prior fits, since {WHY_NOT[fit].partition(': ')[2][:-1]}; this one has the shares of "
+        f"all keys together, and a weight of {weight:,.0f}"
+    ]
+
+
+def _fit(store: Reader, question: AboutCounts) -> tuple[View, str | None, Grid, Fit | NoFit]:
+    """Of the model's own outcomes, with several categories apart, as a definition takes it."""
+    question, yes, hits = replace(question, prior=None), None, set[str]()
+    if (category := getattr(question, "category", None)) is not None:
+        named = OutcomeView(store, store.read(question.model), question)
+        yes = named.yes(category)
+        question, hits = replace(question, category=None), set(named.several or [yes])
+    view = View(store, question)
+    grid = grid_of(view, [(0, view.rows())])
+    names, (keys, _, outcomes, counts) = grid.outcomes, grid.cells
+    groups = np.array([name in hits if hits else i for i, name in enumerate(names)], np.intp)
+    fit = fitting.fit_prior(keys, groups[outcomes], counts)
+    if isinstance(fit, Fit):
+        totals = grid.cells.summed(outcomes, len(names))
+        fit = Fit(_shared_out(fit.prior, groups, totals), fit.gain)
+    return view, yes, grid, fit
 
 
 def _shared_out(fitted: Floats, groups: fitting.Places, totals: Floats) -> Floats:

@@ -1,22 +1,25 @@
 """A model's outcomes and their prior as one question sees them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 
 import numpy as np
 
-from streamer.core.priors import Prior, parse_prior, pseudo_counts
+from streamer.core.priors import AskedPrior, Prior, Total, parse_asked_prior, pseudo_counts
 from streamer.errors import BadRequest, quoted, suggestion
 from streamer.inference.posterior import Floats
 from streamer.kinds import KINDS
 from streamer.queries.question import AboutCounts, Categories
 from streamer.store.protocol import LISTED, MOST_AS_ONE, Outcomes, Reader, Reading, Row
 
+UNSEEN = "(unseen)"
+
 
 class OutcomeView:
     """The part of a View that needs no key's counts. A segment has all of the model's outcomes.
 
     If the question names several categories, they are one outcome, with the sum of their priors.
+    Under a prior of fixed total weight, an open model has one more outcome: all those yet unseen.
     """
 
     def __init__(self, store: Reader, reading: Reading, question: AboutCounts) -> None:
@@ -25,9 +28,13 @@ class OutcomeView:
         self.kind = KINDS[self.model.kind]
         self.warnings: list[str] = []
         """What the asker should know. Every answer carries them."""
-        self._given = self.model.prior
+        self._question = question
+        self._asked_prior: AskedPrior = self.model.prior
         if question.prior is not None:
-            self._given = parse_prior(question.prior, self.model.outcomes)
+            self._asked_prior = parse_asked_prior(question.prior, self.model.outcomes)
+        self._unseen: list[str] = []
+        if isinstance(self._asked_prior, Total) and self.model.outcomes is None:
+            self._unseen = [self._unused(UNSEEN)]
         self._category: Categories | None = getattr(question, "category", None)
         self.several = self._several(self._category)
         """The categories that are one outcome, or none."""
@@ -40,15 +47,22 @@ class OutcomeView:
         return prior | {self._joined: sum(pseudo_counts(self._given, self.several))}
 
     @property
+    def plain_prior(self) -> float | None:
+        """The model's one pseudo-count for all outcomes, unless it or the question has another."""
+        prior = self.model.prior
+        return None if self._question.prior is not None or isinstance(prior, dict) else prior
+
+    @property
     def outcome_count(self) -> int:
         """How many outcomes the model has, without reading their names."""
         count = len(self.model.outcomes) if self.model.outcomes else self.reading.outcome_count
-        return count - len(self.several[1:])
+        return count + len(self._unseen) - len(self.several[1:])
 
     @cached_property
     def outcomes(self) -> Sequence[str]:
         """Every outcome of the model: as declared, or for an open model sorted."""
-        return list(self.named(dict.fromkeys(self._own, 1))) if self.several else self._own
+        names = list(self.named(dict.fromkeys(self._own, 1))) if self.several else self._own
+        return [*names, *self._unseen] if self._unseen else names
 
     def outcomes_with(self, *rows: Mapping[str, float]) -> Sequence[str]:
         """`outcomes`, and any that a live stream brought between reading them and these rows."""
@@ -86,13 +100,34 @@ class OutcomeView:
                 "say which category counts as a yes, with --category"
             )
         name = self.name_of(category)
-        if self.several and name == self._joined:
+        if name in self._unseen or (self.several and name == self._joined):
             return name
         if name in self.several:
             raise BadRequest(f"{quoted(name)} is a part of the outcome {quoted(self._joined)} here")
         if not self._known([name]):
             raise self._unknown(name)
         return name
+
+    def _fold_unseen(self, rows: Iterable[Row]) -> None:
+        """Make one of the outcomes that the model lacks, if the prior has a place for them."""
+        for unseen in self._unseen:
+            known = set(self._own)
+            for row in rows:
+                if strange := row.keys() - known:
+                    row[unseen] = sum(map(row.pop, strange))
+
+    @cached_property
+    def _given(self) -> Prior:
+        """The prior of the model's own outcomes."""
+        if isinstance(self._asked_prior, Total):
+            return self._asked_prior.each(self.outcome_count + len(self.several[1:]))
+        if not isinstance(self._asked_prior, str):
+            return self._asked_prior
+        from streamer.queries.fit_prior import prior_for  # which reads through a View of its own
+
+        prior, warnings = prior_for(self._whole, self._question)
+        self.warnings += warnings
+        return prior
 
     @cached_property
     def _own(self) -> Sequence[str]:
@@ -134,7 +169,9 @@ class OutcomeView:
 
     @cached_property
     def _joined(self) -> str:
-        name = ",".join(self.several)
-        while self.several[1:] and self._known([name]):
+        return self._unused(",".join(self.several)) if self.several[1:] else self.several[0]
+
+    def _unused(self, name: str) -> str:
+        while self._known([name]):
             name = f"({name})"
         return name

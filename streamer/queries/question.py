@@ -42,7 +42,7 @@ class AboutCounts(Question, frozen=True, kw_only=True):
     ] = None
     prior: Annotated[
         float | str | list[float] | dict[str, float] | None,
-        Meta(description="Use this prior instead of the model's: jeffreys, 0.5 or 10,90"),
+        Meta(description="In place of the model's prior: jeffreys, 0.5, 10,90, fitted or total:2"),
     ] = None
     only: Annotated[
         str | list[str] | dict[str, Label | list[Label]] | None,

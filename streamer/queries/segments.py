@@ -38,7 +38,8 @@ def segmented(
         raise BadRequest("; ".join(warnings))
     warnings += list(groups.misnamed(keys))[:_MOST_MISNAMED]
     if reading.has_ids:
-        sizes = (len(groups.members.get(key, ())) for key in keys or groups.members)
+        asked = {*keys, *",".join(keys).split(",")} if keys else groups.members  # `compare a,b`
+        sizes = (len(groups.members.get(key, ())) for key in asked)
         warnings += [COUNTED_TWICE] if max(sizes, default=0) > 1 else []
     return within, warnings
 

@@ -10,6 +10,7 @@ from streamer.core.observations import KindName
 from streamer.core.priors import Prior
 from streamer.inference.bayes import marginal
 from streamer.inference.posterior import predictive
+from streamer.queries import prior_warnings
 from streamer.queries.grid import grid_of, stated_prior, whole
 from streamer.queries.key_prior import KeyPrior, key_probabilities
 from streamer.queries.question import AboutCounts, Answer, Categories, Span
@@ -56,6 +57,7 @@ class Table(Answer, frozen=True, kw_only=True):
 def table(store: Store, question: TableQuestion) -> Table:
     view = View(store, question)
     grid = grid_of(view, [(0, view.rows())], question.category)
+    view.warnings += prior_warnings.of_grid(view, grid)
     of_key = key_probabilities(grid, question.key_prior)
     grid = grid.only(grid.largest(marginal(of_key, grid.prior, grid.cells), question.columns))
     of_outcome = marginal(of_key, grid.prior, grid.cells)

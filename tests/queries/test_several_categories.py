@@ -19,7 +19,7 @@ QUESTIONS = {
     "compare": {},
     "choose": {"seed": 1, "draws": 20},
     "table": {},
-    "fit-prior": {},
+    "rate": {"key": "a", "at": 3 * HOUR},
     "score": {},
 }
 
@@ -50,6 +50,10 @@ def test_every_question_takes_them_as_one_outcome(beliefs, shape):
         expected = plain(beliefs.ask(name, model="joined", category="500,503", **fields))
         for category in ([500, "503"], "500,503"):
             assert plain(beliefs.ask(name, model="apart", category=category, **fields)) == expected
+
+    apart, joined = (beliefs.fit_prior(model, category="500,503") for model in ("apart", "joined"))
+    assert apart.prior["500"] + apart.prior["503"] == pytest.approx(joined.prior["500,503"])
+    assert "500,503" not in apart.prior  # so that a definition can take it
 
     def held_out(model, *faces):
         events = [{"key": "a", "category": face} for face in (*faces, "200", "never seen")]
