@@ -11,6 +11,7 @@ from streamer.core.observations import DEFAULT_KEY, KindName
 from streamer.inference import posterior
 from streamer.inference.posterior import Floats
 from streamer.inference.summary import summary
+from streamer.queries import prior_warnings
 from streamer.queries.belief_details import (
     Above,
     Arrays,
@@ -136,13 +137,14 @@ def busiest(store: Store, question: BusiestQuestion) -> Busiest:
     view = _ReadsOnce(store, question)
     totals = view.totals()
     keys = heapq.nsmallest(question.limit, totals, key=lambda key: (-totals[key], key))
+    beliefs = [belief_of(view, key, *view.head(key), question.level) for key in keys]
     return Busiest(
         model=view.model.name,
         kind=view.model.kind,
         total=len(totals),
-        keys=[belief_of(view, key, *view.head(key), question.level) for key in keys],
+        keys=beliefs,
         span=view.span,
-        warnings=view.warnings,
+        warnings=max((each.warnings for each in beliefs), key=len, default=view.warnings),
     )
 
 
@@ -211,7 +213,7 @@ def _beliefs(
                 dispersion=wider,
                 rest=rest,
                 span=span,
-                warnings=view.warnings,
+                warnings=view.warnings + prior_warnings.of_key(view, key, row, counts[i].sum()),
             )
         )
     return found

@@ -11,6 +11,7 @@ from msgspec import Meta
 from streamer.core.priors import Prior
 from streamer.errors import BadRequest, Conflict, quoted
 from streamer.inference.bayes import naive_bayes
+from streamer.queries import prior_warnings
 from streamer.queries.grid import Grid, grid_of, stated_prior
 from streamer.queries.key_prior import KeyPrior, key_probabilities
 from streamer.queries.question import AboutCounts, Answer, Label, Span
@@ -89,4 +90,5 @@ def classes_of(view: View) -> Grid:
     if not grid.keys:
         within = " in that span" if view.span else " yet"
         raise Conflict(f'"{view.model.name}" has no observations{within}, so no keys to tell apart')
+    view.warnings += prior_warnings.of_grid(view, grid)
     return grid

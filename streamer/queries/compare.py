@@ -9,6 +9,7 @@ from streamer.inference.best import best_and_loss
 from streamer.inference.lift import lift_intervals
 from streamer.inference.posterior import Floats
 from streamer.inference.two_rates import RateArms
+from streamer.queries import prior_warnings
 from streamer.queries.compare_warnings import warnings_of
 from streamer.queries.comparing import CompareQuestion, Strata, kept_steps
 from streamer.queries.question import Answer, Span
@@ -63,6 +64,7 @@ def compare(store: Store, question: CompareQuestion) -> Comparison:
     rows = named_rows(view, question.named)
     question.check_count(rows)
     keys, rates = list(rows), rates_of(view, rows.values())
+    view.warnings += prior_warnings.of_comparison(view, keys, rates)
     arms, steps = _by_stratum(view, keys, rates)
     contest = Contest(keys, arms.pooled() if question.pooled else arms, question.lower_is_better)
     split = None if question.split is None else split_of(question.split, contest.n)

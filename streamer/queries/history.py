@@ -10,6 +10,7 @@ from streamer.core.observations import DEFAULT_KEY, KindName
 from streamer.core.times import format_duration, parse_duration
 from streamer.inference.posterior import Floats
 from streamer.inference.running import running_counts
+from streamer.queries import prior_warnings
 from streamer.queries.amount_options import refuse_amount_options
 from streamer.queries.grid import estimates, grid_of, whole
 from streamer.queries.question import AboutCounts, Answer, Categories, Label, Level, Quantile, Span
@@ -88,6 +89,7 @@ def history(store: Store, question: HistoryQuestion) -> History:
     refuse_amount_options(view, question)
     timeline, rows = Timeline(view, question), view.history(key)
     grid = grid_of(view, ((step, {key: row}) for step, row in rows.items()), question.category)
+    view.warnings += prior_warnings.of_grid(view, grid)
     totals = grid.cells.summed(grid.cells.outcome, len(grid.prior))
     grid = grid.only(grid.largest(totals, MOST_OUTCOMES))
 

@@ -20,6 +20,7 @@ from streamer.inference import scores
 from streamer.inference.evidence import log_evidence
 from streamer.inference.posterior import Floats
 from streamer.inference.sparse import Indices, stacks
+from streamer.queries import prior_warnings
 from streamer.queries.classifier_score import Classified, Confusion
 from streamer.queries.grid import Grid, grid_of, stated_prior, whole
 from streamer.queries.held_out import Event, HeldOut
@@ -119,6 +120,7 @@ def score(store: Store, question: ScoreQuestion) -> Score:
         held_out.add(question.events)
         return _on_held_out(view, rows, view.as_counted(held_out.rows()), question.category)
     grid = grid_of(view, [(0, rows)], question.category)
+    view.warnings += prior_warnings.of_grid(view, grid)
     parts = stacks(grid.prior, grid.cells, widest=len(grid.prior))
     total = sum(float(log_evidence(part.prior, part.counts[:, 0]).sum()) for part in parts)
     n = float(grid.cells.n.sum())
@@ -159,6 +161,8 @@ def _on_held_out(
             row[a_no] = row.get(a_no, 0) + sum(strange.values())
 
     grid = grid_of(view, [(0, learned), (1, events)], category)
+    counted = grid._replace(cells=grid.cells.take(grid.cells.step == 0))
+    view.warnings += prior_warnings.of_grid(view, counted)
     tested = grid.cells.take(grid.cells.step == 1)
     n = float(tested.n.sum())
     loss = scores.log_loss(_forecasts(grid, tested.key, tested.outcome), tested.n) if n else None

@@ -5,6 +5,7 @@ from typing import Annotated, Literal, TypeAlias
 from msgspec import Meta
 
 from streamer.inference.ranking import bound_scores, first_by
+from streamer.queries import prior_warnings
 from streamer.queries.amount_options import refuse_amount_options
 from streamer.queries.question import Answer, Label, Level, Quantile, Span
 from streamer.queries.rates import AboutRates, KeyRate, Rates, key_rates, rates_of
@@ -13,6 +14,12 @@ from streamer.store.protocol import Store
 
 By: TypeAlias = Literal["lower", "upper", "predictive", "count", "key"]
 Order: TypeAlias = Literal["asc", "desc"]
+
+_SURE_OF = {
+    **dict.fromkeys([("lower", "desc"), ("predictive", "desc")], 1),
+    **dict.fromkeys([("upper", "asc"), ("predictive", "asc")], -1),
+}
+"""The rankings that claim a high rate, or a low one, for their first keys."""
 
 
 class TopQuestion(AboutRates, frozen=True, kw_only=True):
@@ -62,7 +69,10 @@ def top(store: Store, question: TopQuestion) -> Top:
     if wanted := str(question.search).casefold():
         rows = {key: row for key, row in rows.items() if wanted in key.casefold()}
     keys, rates = list(rows), rates_of(view, rows.values())
-    page = _first(keys, rates, question, question.direction == "desc")[question.offset :]
+    first = _first(keys, rates, question, question.direction == "desc")
+    sign = _SURE_OF.get((question.by, question.direction), 0)
+    view.warnings += prior_warnings.of_ranking(view, keys, rates, first, question.offset, sign)
+    page = first[question.offset :]
     ranked = enumerate(key_rates(rates, keys, page, question.level), question.offset + 1)
     return Top(
         model=view.model.name,
