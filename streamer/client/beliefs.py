@@ -280,7 +280,7 @@ class Beliefs(Questions):
             _sit_out(counting)
         return self.model(model)
 
-    def free_units(self, experiment: str) -> None:
+    def free_units(self, experiment: str) -> ModelInfo:
         """Drop the units of an experiment that has ended, once the workers have counted them.
 
         Its results stay, and events that come later are left out.
@@ -290,6 +290,7 @@ class Beliefs(Questions):
         self.flush()
         _sit_out(self._writer.caught_up(experiment, PATIENCE))
         free_units(self.store, experiment)
+        return self.model(experiment)
 
     def ask(self, question: str, /, **fields: object) -> Any:
         """Ask any question by its name, as the query agent would."""

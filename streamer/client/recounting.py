@@ -12,18 +12,19 @@ from streamer.store.protocol import Store
 
 
 def retained(store: Store, cluster: Cluster, name: str, accept_loss: bool) -> dict[Partition, int]:
-    """Where the model's topic ends. Raises Conflict if a recount would lose counts."""
+    """Where the model's topics end. Raises Conflict if a recount would lose counts."""
     reading = store.read(name)
-    if not (source := reading.model.source):
+    if not (topics := reading.model.topics):
         raise Conflict(f'"{name}" has no topic to count again')
-    partitions = cluster.partitions([source.topic]).get(source.topic)
+    partitions = [partition for each in cluster.partitions(topics).values() for partition in each]
+    named = " or ".join(topics)
     if not partitions:
-        raise Conflict(f'the topic of "{name}", {source.topic}, does not exist or is forbidden')
+        raise Conflict(f'the topic of "{name}", {named}, does not exist or is forbidden')
     if reading.observations and not accept_loss:
         positions = Positions(cluster.topics, store.catalog(), store.offsets())
         if gone := _gone(reading.entry, positions, cluster.first_offsets(partitions)):
             raise Conflict(
-                f'{source.topic} no longer has {gone:,} of the records that "{name}" has read, so '
+                f'{named} no longer has {gone:,} of the records that "{name}" has read, so '
                 "a recount would lose their counts. Export the model if you need them, and then "
                 "add --accept-data-loss"
             )
@@ -38,15 +39,15 @@ def caught_up(
     while True:
         positions = Positions(cluster.topics, store.catalog(), store.offsets())
         if positions.catalog.entries.get(entry.name, entry).generation != entry.generation:
-            raise Conflict(f'"{entry.name}" was deleted or emptied again during its recount')
+            raise Conflict(f'"{entry.name}" was deleted or emptied while the workers caught up')
         behind = sum(max(end - _reached(entry, positions, p), 0) for p, end in ends.items())
         if not behind:
             return
         if stall.has_run_out(behind):
             raise NotCounted(
-                f'"{entry.name}" is emptied, but no worker has counted its topic in '
-                f"{patience:g} s; is `streamer worker` running? If so, its log says what it "
-                "waits for, and the recount goes on after that"
+                f'no worker has counted the topic of "{entry.name}" in {patience:g} s; is '
+                "`streamer worker` running? If so, its log says what it waits for, and the "
+                "counting goes on after that"
             )
         yield 0.05
 

@@ -9,8 +9,12 @@ from itertools import islice
 import numpy as np
 
 from streamer.core.priors import pseudo_counts
+from streamer.errors import BadRequest
 from streamer.files.export_writer import chosen
 from streamer.inference.summary import beta_summary
+from streamer.queries.amounts.estimates import USUAL_QUANTILES, estimate_fields
+from streamer.queries.amounts.view import AmountView
+from streamer.queries.question import AboutCounts
 from streamer.store.protocol import Store
 
 LEVEL = 0.95
@@ -22,13 +26,21 @@ _ROWS = 10_000
 
 
 def beliefs_csv(store: Store, model: str | None = None) -> Iterator[bytes]:
-    """A row for each key and outcome; in an open model, for those that the key has seen."""
-    names = chosen(store, model)
+    """A row for each key and outcome; in an open model, for those that the key has seen.
+
+    An amount model has a row for each key's mean and usual quantiles. An experiment has none.
+    """
+    models = [store.read(name).model for name in chosen(store, model)]
+    if model is not None and models[0].experiment:
+        raise BadRequest(f'"{model}" is an experiment; see: streamer experiment {model} --json')
     yield f"{HEADINGS}\r\n".encode("utf-8-sig")  # without the mark, Excel does not take it as UTF-8
-    for name in names:
-        cells = _cells(store, name)
-        while some := list(islice(cells, _ROWS)):
-            yield _encoded(name, some)
+    for each in models:
+        if each.kind == "amount":
+            yield _of_amounts(store, each.name)
+        elif not each.experiment:
+            cells = _cells(store, each.name)
+            while some := list(islice(cells, _ROWS)):
+                yield _encoded(each.name, some)
 
 
 def inert(text: str) -> str:
@@ -53,12 +65,37 @@ def _cells(store: Store, name: str) -> Iterator[tuple[str, str, int, int, float,
             yield key, outcome, row.get(outcome, 0), total, prior[outcome], strength
 
 
+def _of_amounts(store: Store, name: str) -> bytes:
+    keys, samples = AmountView(store, AboutCounts(model=name)).samples()
+    named = {"mean": None} | {f"p{q * 100:g}": q for q in USUAL_QUANTILES}
+    estimates = [estimate_fields(samples, quantile, LEVEL) for quantile in named.values()]
+    return _csv(
+        [
+            name,
+            inert(key),
+            what,
+            "",
+            e["observations"],
+            "",
+            "",
+            e["value"],
+            *(e["interval"] or ["", ""]),
+        ]
+        for key, *own in zip(keys, *estimates, strict=True)
+        for what, e in zip(named, own, strict=True)
+    )
+
+
 def _encoded(model: str, cells: Iterable[tuple[str, str, int, int, float, float]]) -> bytes:
     keys, outcomes, *numbers = zip(*cells, strict=True)
     count, total, prior, strength = np.array(numbers, dtype=np.float64)
     a, b = prior + count, (strength - prior) + (total - count)
     beliefs = np.array([prior, a, *beta_summary(a, b, LEVEL)]).tolist()
-    text = io.StringIO()
     columns = [model] * len(keys), map(inert, keys), map(inert, outcomes), *numbers[:2], *beliefs
-    csv.writer(text).writerows(zip(*columns, strict=True))
+    return _csv(zip(*columns, strict=True))
+
+
+def _csv(rows: Iterable[Iterable[object]]) -> bytes:
+    text = io.StringIO()
+    csv.writer(text).writerows(rows)
     return text.getvalue().encode()

@@ -104,6 +104,7 @@ class Api:
             yield from self._operations_of(name)
         yield write("PUT", MODEL, self.define, ModelInfo, body=Definition)
         yield write("DELETE", MODEL, self.delete, Deleted)
+        yield write("DELETE", f"{MODEL}/units", self.free_units, ModelInfo)
         yield operation("GET", f"{MODEL}/export", self.export, JSON_LINES)
         yield operation("GET", "/v1/export", self.export, JSON_LINES)._replace(name="export-all")
         yield operation("GET", "/v1/status", self.status, Status)
@@ -134,6 +135,12 @@ class Api:
         """Delete a model, with everything that has been observed for it."""
         await self._definitions.run(lambda: self._beliefs.delete(fields["model"]))
         return json_response(Deleted(fields["model"]))
+
+    async def free_units(self, request: Request, fields: Fields) -> Response:
+        """Drop the units of an experiment that has ended. Its results stay."""
+        return json_response(
+            await self._waits.run(lambda: self._beliefs.free_units(fields["model"]))
+        )
 
     async def export(self, request: Request, fields: Fields) -> Response:
         """Definitions and counts, as `streamer export` writes them for `streamer feed`."""
