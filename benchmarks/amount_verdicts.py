@@ -57,7 +57,7 @@ def of_means(traffic: Traffic, runs: int) -> tuple[np.ndarray, float]:
         arms, amounts = traffic.drawn(rng)
         cells = np.arange(SIZE) * LOOKS // SIZE * 2 + arms
         n, sums, squares = (
-            by_step(np.bincount(cells, powers, 2 * LOOKS).reshape(LOOKS, 2) * 1.0, STEPS)
+            by_step(np.bincount(cells, powers, 2 * LOOKS).reshape(LOOKS, 2).astype(float), STEPS)
             for powers in (None, amounts, amounts**2)
         )
         variances = (squares / n.clip(1) - (sums / n.clip(1)) ** 2).clip(0)

@@ -8,6 +8,7 @@ from scripts.cache import cached
 
 RIVER = "river==0.27.0"
 BAYESIAN_TESTING = "bayesian-testing==0.10.0"
+GBSTATS = "gbstats==0.8.0"
 
 
 def environment(*pins: str) -> Path:

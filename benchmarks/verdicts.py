@@ -97,7 +97,7 @@ def winners(traffic: Traffic, runs: int) -> list[np.ndarray]:
     ]
 
 
-def coverage(traffic: Traffic, runs: int) -> tuple[int, float, float, float, float]:
+def coverage(traffic: Traffic, runs: int) -> tuple[int, float, list[float]]:
     """The wins, their median lift, and how often each interval held the truth."""
     lifts, usual, at_win, always = [], [], [], []
     for run in simulated(traffic, runs):
@@ -109,12 +109,13 @@ def coverage(traffic: Traffic, runs: int) -> tuple[int, float, float, float, flo
         always.append(holds.all())
         if standings.is_won.any():
             look = standings.is_won.argmax()
-            [ends] = lift_intervals(*(each[look].sum(axis=-1) + 1 for each in arms), 0.95)
+            a, b = (counts[look].sum(axis=-1) + 1 for counts in arms)
+            [ends] = lift_intervals(a, b, 0.95)
             usual.append(ends is not None and ends[0] <= traffic.lift <= ends[1])
             lifts.append(contrast.lift[look, 1])
             at_win.append(holds[look])
-    held = (float(np.mean(each)) for each in (usual, at_win, always))
-    return len(lifts), float(np.median(lifts)), next(held), next(held), next(held)
+    held = [float(np.mean(each)) for each in (usual, at_win, always)]
+    return len(lifts), float(np.median(lifts)), held
 
 
 def falsely_beaten(arms: int, runs: int) -> float:
@@ -136,7 +137,7 @@ def report(runs: int) -> None:
 
     def covered(traffic: Traffic) -> Callable[[], list[str]]:
         def cells() -> list[str]:
-            wins, lift, *held = coverage(traffic, runs // 2)
+            wins, lift, held = coverage(traffic, runs // 2)
             return [str(wins), f"{lift:+.1%}", *(f"{share:.1%}" for share in held)]
 
         return cells

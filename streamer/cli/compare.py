@@ -12,8 +12,8 @@ from streamer.cli.output import interval_heading, line
 from streamer.cli.question_flags import Asked, FieldsOf
 
 if TYPE_CHECKING:
-    from streamer.queries.amounts.compare import AmountComparison
-    from streamer.queries.compare import Comparison
+    from streamer.queries.amounts.compare import AmountComparison, ComparedAmounts
+    from streamer.queries.compare import Compared, Comparison
 
 
 def compare(asked: Annotated[Asked, FieldsOf("compare")], as_json: options.AsJson = False) -> None:
@@ -67,10 +67,11 @@ def _of_amounts(answer: "AmountComparison") -> RenderableType:
 
 def _contest(answer: "Comparison | AmountComparison", losses: list[str]) -> list[RenderableType]:
     """A table of its own, because one for everything is too wide for a terminal."""
+    keys: Sequence[Compared | ComparedAmounts] = answer.keys
     rows = [
         [key.key, output.chance(key.p_best), loss, *lift_cells(key.lift, key.anytime_lift_interval)]
         + ["beaten"] * key.beaten
-        for key, loss in zip(answer.keys, losses, strict=True)
+        for key, loss in zip(keys, losses, strict=True)
     ]
     headings = ["key", "P(best)", "loss", "lift", _anytime(answer.level)]
     headings += [""] * any(key.beaten for key in answer.keys)

@@ -70,6 +70,9 @@ class Metric(Part, frozen=True, kw_only=True):
     ] = None
     cap: Annotated[float | None, Meta(description="The most that one unit counts for")] = None
     lower_is_better: bool = False
+    primary: Annotated[
+        bool, Meta(description="If any metric is, only such metrics can earn a variant its ship")
+    ] = False
     guardrail: Annotated[
         str | float | None, Meta(description="It may be at most this much worse: 5%")
     ] = None
@@ -107,6 +110,12 @@ class Experiment(
     @property
     def parts(self) -> dict[str, Exposure | Metric]:
         return {EXPOSURE: self.exposure, **self.metrics}
+
+    @property
+    def goals(self) -> list[str]:
+        """The metrics that should improve: the primary ones, or else all but the guardrails."""
+        primary = [name for name, metric in self.metrics.items() if metric.primary]
+        return primary or [name for name, m in self.metrics.items() if m.guardrail is None]
 
     @property
     def period(self) -> tuple[float, float]:

@@ -85,7 +85,7 @@ class TwoMeans(Contrast):
     def lift_interval(self, alpha: float) -> tuple[Floats, Floats]:
         """Fieller's, for each of the two variances. It has no bounds if the baseline may be 0."""
         with np.errstate(all="ignore"):
-            # (1 + lift)² · g + h is how far, squared and relative, a ratio may be from the estimate.
+            # A ratio r is not rejected if (r − ratio)² ≤ g·r² + h.
             g, h = self._squared_reach(alpha) * self._errors.swapaxes(0, 1) / self.baseline**2
             ratio = self.value / self.baseline
             reach = np.sqrt(g * ratio**2 + h * (1 - g))

@@ -1,8 +1,8 @@
 """Two quantiles against each other, from ranks alone, so that it holds for any distribution.
 
-If an arm's quantile q is t, its count below t is Binomial(n, q), which gives each t a deviance. That
-of "the quantiles are equal" is the least sum of the two arms' deviances at one t. A bucket counts as
-one t, so two quantiles in the same bucket are never told apart.
+If an arm's quantile q is t, its count below t is Binomial(n, q), which gives each t a deviance.
+That of "the quantiles are equal" is the least sum of the two arms' deviances at one t. A bucket
+counts as one t, so two quantiles in the same bucket are never told apart.
 """
 
 from functools import cached_property
@@ -43,7 +43,7 @@ class QuantileArms(NamedTuple):
         first = u1 @ sparse.csr_array(cells, shape=(strata, width))
         weighted = self.counts * u2[self.arms, self.strata]
         second = np.bincount(self.arms * width + self.buckets, weighted, count * width)
-        return TwoQuantiles(self.q, self.edges, first, second.reshape(count, width))
+        return TwoQuantiles(self.q, self.edges, first, second.reshape(count, width).astype(float))
 
 
 class TwoQuantiles(Contrast):

@@ -85,7 +85,7 @@ class TwoRates(Contrast):
 
 
 def divergence(observed: Floats, expected: Floats) -> Floats:
-    """o·log(o/e) − (o − e): one cell's half of G, in a form that keeps its digits at huge counts."""
+    """o·log(o/e) − (o − e): one cell's half of G, in a form that keeps its digits."""
     with np.errstate(all="ignore"):
         expected = np.maximum(expected, _TINY)  # a faded count's share can underflow
         surplus = observed - expected

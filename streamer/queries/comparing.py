@@ -2,18 +2,18 @@
 
 import time
 from collections.abc import Sized
-from typing import Annotated, NamedTuple
+from typing import Annotated, Any, NamedTuple
 
 import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
 from streamer.errors import BadRequest
-from streamer.inference.posterior import Floats
 from streamer.inference.strata import strata_of
 from streamer.queries.question import Label, Level, Quantile
 from streamer.queries.rates import AboutRates, LowerIsBetter
 from streamer.queries.view import View
+from streamer.store.protocol import Reading
 
 MOST_KEYS = 100
 
@@ -60,10 +60,10 @@ class Strata(NamedTuple):
     """From the first step that has counts to the last."""
 
     @classmethod
-    def of(cls, steps: NDArray[np.int64], n: Floats, keys: int) -> "Strata":
+    def of(cls, steps: NDArray[np.int64], n: NDArray[Any], keys: int) -> "Strata":
         """For rows that each have `n` observations of one key in one step."""
         busy, which = np.unique(steps, return_inverse=True)
-        strata = strata_of(np.bincount(which, n), keys) + 1
+        strata = strata_of(np.bincount(which, n).astype(np.float64), keys) + 1
         size = int(strata.max(initial=0)) + 1
         return cls(strata[which], size, int(np.ptp(busy)) if len(busy) else 0)
 
@@ -72,5 +72,9 @@ def kept_steps(view: View) -> range:
     """The steps that hold the view's counts, as far as the model's history has them."""
     if view.steps is not None:
         return view.steps
-    first, last = view.reading.horizon(time.time()), view.reading.newest
+    return steps_held(view.reading)
+
+
+def steps_held(reading: Reading) -> range:
+    first, last = reading.horizon(time.time()), reading.newest
     return range(0) if first is None or last is None else range(first, last + 1)

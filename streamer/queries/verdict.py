@@ -1,5 +1,6 @@
 """The verdict of `compare`, for rates and amounts alike."""
 
+import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
@@ -86,12 +87,12 @@ class Contest:
         if is_level.sum() > 1:  # the leader is level with itself
             return f"{listed(self._named(is_level))} are level"
         if p_best.max() > p_best[self.leader] + 0.01:
-            favourite, chance = quoted(self.keys[p_best.argmax()]), _percent(p_best.max())
+            favourite, chance = quoted(self.keys[int(p_best.argmax())]), _percent(p_best.max())
             return f"{leader} leads in the data, but {favourite} may be best ({chance} likely)"
         return f"{leader} leads"
 
     def _named(self, is_named: np.ndarray) -> list[str]:
-        return [self.keys[place] for place in np.flatnonzero(is_named)]
+        return [self.keys[place] for place in np.flatnonzero(is_named).tolist()]
 
 
 def lift_intervals_of(contrast: Contrast, alpha: float) -> list[tuple[float, float] | None]:
@@ -100,8 +101,8 @@ def lift_intervals_of(contrast: Contrast, alpha: float) -> list[tuple[float, flo
 
 
 def bounded(low: Floats, high: Floats) -> list[tuple[float, float] | None]:
-    ends = zip(low.tolist(), high.tolist(), np.isfinite([low, high]).all(axis=0), strict=True)
-    return [(low, high) if is_finite else None for low, high, is_finite in ends]
+    pairs = zip(low.tolist(), high.tolist(), strict=True)
+    return [ends if all(map(math.isfinite, ends)) else None for ends in pairs]
 
 
 def listed(keys: Sequence[str], most: int = 4) -> str:

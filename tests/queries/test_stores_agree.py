@@ -45,7 +45,9 @@ def stores(tmp_path_factory, redis_server):
 
 
 @pytest.mark.parametrize("model", ["coin", "die"])
-@pytest.mark.parametrize("name", sorted(QUESTIONS.keys() - {"model", "models", "dead-letters"}))
+@pytest.mark.parametrize(
+    "name", sorted(QUESTIONS.keys() - {"model", "models", "dead-letters", "experiment"})
+)
 def test_the_same_json(stores, name, model):
     category = {"category": "success"} if name in YES_OR_NO else {}
     for times in TIMES[name in ("history", "drift") :]:

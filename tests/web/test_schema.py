@@ -28,6 +28,7 @@ CHECKS = [
 ]
 EXAMPLES = int(os.environ.get("TEST_EXAMPLES", 10))
 MODELS = ["coin", "die", "open", "empty"]
+ASKED_OF = {"experiment": "trial"}
 NEEDED = {"classify": {"given": ["success"]}}
 
 
@@ -36,11 +37,14 @@ def schema(api, embedded):
     embedded.define("coin", kind="coin", step="1h", keep="2d")
     embedded.define("die", categories=["a", "b", "success"], step="1h", keep="2d")
     embedded.define("empty", kind="category")
+    embedded.define("trial", experiment={"control": "0", "metrics": {"paid": {"amount": "x"}}})
     for i in range(60):
         key, when = f"k{i % 6}", time.time() - i * 1800
         embedded.observe("coin", key, successes=i, trials=100, time=when)
         embedded.observe("die", key, counts={"a": i, "b": 3}, time=when)
         embedded.observe("open", key, category=i % 4)
+        embedded.observe("trial", i, variant=str(i % 2), time=when)
+        embedded.observe("trial", i, metric="paid", amount=i, time=when)
     embedded.flush()
     loaded = schemathesis.openapi.from_dict(api.get("/openapi.json").json())
     loaded.config.update(base_url=str(api.base_url))
@@ -60,7 +64,7 @@ def test_the_document_is_valid_and_has_every_option_of_every_question(schema):
 @pytest.mark.parametrize("name", QUESTIONS)
 def test_a_real_answer_to_each_question_matches_its_schema(schema, name):
     operation = schema.find_operation_by_id(name)
-    in_path = {"model": "coin"} if "{model}" in operation.path else None
+    in_path = {"model": ASKED_OF.get(name, "coin")} if "{model}" in operation.path else None
     case = operation.Case(path_parameters=in_path, query=NEEDED.get(name))
     assert case.call_and_validate(checks=CHECKS).status_code == 200
 

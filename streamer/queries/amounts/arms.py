@@ -57,7 +57,7 @@ class StratifiedView(AmountView):
     def by_stratum(self, keys: Sequence[str]) -> StratifiedAmounts:
         """`keys` must be distinct."""
         dated, places = self.by_step(keys, kept_steps(self)), np.arange(len(keys))
-        strata = Strata.of(dated.step, dated.histograms.observations * 1.0, len(keys))
+        strata = Strata.of(dated.step, dated.histograms.observations, len(keys))
         if self.steps is not None:
             return StratifiedAmounts(len(keys), dated.key, strata, dated.weights, dated.histograms)
         # The totals are read last, so that on a live stream they hold all that the steps do.

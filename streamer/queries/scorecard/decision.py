@@ -1,0 +1,111 @@
+"""An experiment's decision, and the sentence that says it."""
+
+import math
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from streamer.errors import quoted
+from streamer.queries.scorecard.card import Card
+from streamer.queries.verdict import MOST_GROWTH, listed, roughly
+
+Action: TypeAlias = Literal["ship", "roll_back", "keep_running"]
+
+
+class Decision(NamedTuple):
+    action: Action
+    sentence: str
+    ship: str | None = None
+    more_units: int | None = None
+
+
+def decide(card: Card, is_mismatched: bool, has_ended: bool, pace: float | None) -> Decision:
+    """`pace` is how many units have come a day."""
+    control, shipping = quoted(card.variants[0]), card.shipping
+    if not card.n.any():
+        return Decision("keep_running", "Keep running: no unit has been exposed yet.")
+    if not card.n[0] or not card.n[card.judged].any():
+        who = "no variant but the control has" if card.n[0] else f"the control {control} has no"
+        return Decision("keep_running", f"Check the exposures: {who} units.")
+    if is_mismatched:
+        return Decision(
+            "keep_running",
+            "Do not act on these results: units are not split as planned, so assignment or "
+            "logging is at fault.",
+        )
+    if ready := [at for at in card.judged if shipping.is_ready[at]]:
+        first = next(iter((shipping.goals or shipping.guardrails).values()))
+        return _ship(card, max(ready, key=lambda at: first.gain[at]), ready)
+    if not (left := [at for at in card.judged if not shipping.is_rejected[at]]):
+        harms = [_harm(card, at) for at in card.judged[:2]]
+        harms += ["the other variants do harm too"] * (len(card.judged) > 2)
+        return Decision("roll_back", f"Roll back to {control}: {'; '.join(harms)}.")
+    growths = shipping.growth_needed()
+    nearest = min(left, key=lambda at: (growths[at], not card.n[at]))
+    state = _state(card, nearest)
+    if has_ended:
+        return Decision("roll_back", f"Keep {control}: the experiment has ended, and {state}.")
+    if growths[nearest] > MOST_GROWTH:
+        return Decision("keep_running", f"Keep running: {state}, and no verdict is in sight.")
+    more = roughly((growths[nearest] - 1) * card.n.sum())
+    days = math.ceil(more / pace) if pace else 0
+    wait = f" ({roughly(days):,} day{'s' * (days > 1)} at the pace so far)" if days else ""
+    needs = f"if the numbers hold, a verdict needs about {more:,} more units{wait}"
+    return Decision("keep_running", f"Keep running: {state}; {needs}.", more_units=more)
+
+
+def _ship(card: Card, at: int, ready: list[int]) -> Decision:
+    reasons = [f"it {gains}"] if (gains := _effects(card, at, "better")) else []
+    reasons += ["every guardrail holds"] * bool(card.shipping.guardrails)
+    sentence = f"Ship {quoted(card.variants[at])}: {', and '.join(reasons)}"
+    if others := [card.variants[other] for other in ready if other != at]:
+        sentence += f"; {listed(others)} would do too, and may be as good"
+    return Decision("ship", f"{sentence}.", card.variants[at])
+
+
+def _harm(card: Card, at: int) -> str:
+    harms = [_effects(card, at, "worse")] + [
+        f"makes {name} more than {card.experiment.metrics[name].guardrail} worse"
+        for name in _guardrails(card, at, "broken")
+    ]
+    text = f"{quoted(card.variants[at])} {_joined(harms)}"
+    return f"{text}, although it {gains}" if (gains := _effects(card, at, "better")) else text
+
+
+def _state(card: Card, at: int) -> str:
+    """What keeps a variant from being shipped."""
+    variant, goals = quoted(card.variants[at]), card.shipping.goals
+    gains = _effects(card, at, "better")
+    if doubts := [card.names[place] for place, test in goals.items() if test.looks_worse[at]]:
+        lack = f"may be worse on {_joined(doubts)}"
+    elif goals and not gains:
+        lack = f"is not shown to be better on {_joined([card.names[at] for at in goals], 'or')}"
+    else:
+        margins = [
+            f"{name} within {card.experiment.metrics[name].guardrail}"
+            for name in _guardrails(card, at, "unsure")
+        ]
+        lack = f"is not shown to keep {_joined(margins)}"
+    return f"{variant} {gains}, but {lack}" if gains else f"{variant} {lack}"
+
+
+def _effects(card: Card, at: int, finding: str) -> str:
+    """Of the goals with this finding. A lift is given by its interval, which is not inflated."""
+    effects = []
+    for name in card.experiment.goals:
+        result = card.metrics[name][card.variants[at]]
+        if result.finding == finding:
+            is_up = (finding == "better") != card.experiment.metrics[name].lower_is_better
+            effects.append(f"{'raises' if is_up else 'lowers'} {name}")
+            if result.lift_interval:
+                least, most = np.sort(np.abs(result.lift_interval))
+                effects[-1] += f" by {least:,.1%} to {most:,.1%}"
+    return _joined(effects)
+
+
+def _guardrails(card: Card, at: int, state: str) -> list[str]:
+    return [name for name in card.names if card.metrics[name][card.variants[at]].guardrail == state]
+
+
+def _joined(phrases: list[str], word: str = "and") -> str:
+    return f" {word} ".join(filter(None, phrases))
