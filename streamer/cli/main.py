@@ -21,7 +21,13 @@ from streamer.queries.registry import QUESTIONS
 COMMANDS = {
     "Write": ["observe:observe", "feed:feed", "models:define", "models:recount", "models:delete"],
     "Ask": ["query:query", "history:history", "drift:drift", "models:models", "export:export"],
-    "Decide": ["compare:compare", "choose:choose", "top:top", "fit_prior:fit_prior"],
+    "Decide": [
+        "compare:compare",
+        "experiment:experiment",
+        "choose:choose",
+        "top:top",
+        "fit_prior:fit_prior",
+    ],
     "Predict": ["bayes:table", "bayes:classify", "score:score"],
     "Show": ["plot:plot", "peek:peek"],
     "Run": ["serve:serve", "worker:worker", "operations:status", "operations:dead_letters"],

@@ -94,6 +94,11 @@ class CompareKeywords(RatesKeywords, total=False):
     cap: Real | str | None
 
 
+class ExperimentKeywords(TypedDict, total=False):
+    only: str | Collection[str] | Mapping[str, TextOrWhole | Collection[TextOrWhole]] | None
+    group_by: str | Collection[str] | None
+
+
 class ChooseKeywords(RatesKeywords, total=False):
     draws: Whole
     seed: Whole | None

@@ -21,6 +21,7 @@ if TYPE_CHECKING:  # these import SciPy, which a producer never needs
     from streamer.queries.classify import Classification
     from streamer.queries.compare import Comparison
     from streamer.queries.drift import Drift
+    from streamer.queries.experiment import Scorecard
     from streamer.queries.history import History
     from streamer.queries.score import Score
     from streamer.queries.table import Table
@@ -180,6 +181,10 @@ class Questions(ABC):
     ) -> Any:
         """Which key has the best rate; the first is the baseline. With no keys, all of them."""
         return self._of_kind(kind, "compare", model=model, keys=keys, **options)
+
+    def experiment(self, model: str, **options: Unpack[keywords.ExperimentKeywords]) -> "Scorecard":
+        """Each metric's lift over the control, and whether to ship, roll back or keep running."""
+        return cast("Scorecard", self.ask("experiment", model=model, **options))
 
     def choose(
         self, model: str, keys: Sequence[str | int] = (), **options: Unpack[keywords.ChooseKeywords]

@@ -19,6 +19,7 @@ QUESTIONS = {
     "compare": "streamer.queries.compare:compare",
     "dead-letters": "streamer.queries.operations:dead_letters",
     "drift": "streamer.queries.drift:drift",
+    "experiment": "streamer.queries.experiment:experiment",
     "fit-prior": "streamer.queries.fit_prior:fit_prior",
     "history": "streamer.queries.history:history",
     "model": "streamer.queries.models:model",
