@@ -110,6 +110,11 @@ class CompareKeywords(RatesKeywords, total=False):
     cap: Real | str | None
 
 
+class ExperimentKeywords(TypedDict, total=False):
+    only: str | Collection[str] | Mapping[str, TextOrWhole | Collection[TextOrWhole]] | None
+    group_by: str | Collection[str] | None
+
+
 class ChooserKeywords(RatesKeywords, total=False):
     pick: Whole
     seed: Whole | None
