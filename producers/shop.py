@@ -7,7 +7,7 @@ The new checkout makes 15% more visitors buy, and changes nothing else. The logs
 real ones: visitors come back, some see both variants, some orders are sent twice, and many come
 from people who are not in the experiment.
 
-With Kafka set, the records go to the topics shop.exposures, shop.orders and shop.crashes, for
+With Kafka set, the records go to the topics streamer-shop.exposures, .orders and .crashes, for
 workers to join. With --files, they are only saved, as CSV.
 """
 
@@ -29,31 +29,29 @@ import streamer
 from producers.running import connected, paced, parser_for
 
 Record = tuple[str, dict[str, Any]]
-"""A topic and a value."""
+"""The name of a log, and a value."""
 
 DAY = 86_400
+START = datetime(2025, 3, 3, tzinfo=UTC).timestamp()
 VISITORS = 60_000
 BUYING = {"old": 0.10, "new": 0.115}
-EXPOSURES, ORDERS, CRASHES = TOPICS = "shop.exposures", "shop.orders", "shop.crashes"
+EXPOSURES, ORDERS, CRASHES = LOGS = "exposures", "orders", "crashes"
 
-_WHO = {"unit": "user_id", "time": "at"}
-_ORDER = {"topic": ORDERS, "id": "order_id", **_WHO}
-EXPERIMENT = {
-    "control": "old",
-    "split": {"old": 50, "new": 50},
-    "exposure": {
-        "topic": EXPOSURES,
-        "where": "experiment == checkout",
-        "variant": "variant",
-        "segments": ["country"],
-        **_WHO,
-    },
-    "metrics": {
-        "bought": {**_ORDER, "within": "7d"},
-        "revenue": {**_ORDER, "amount": "total"},
-        "crashed": {"topic": CRASHES, "lower_is_better": True, "guardrail": "20%", **_WHO},
-    },
-}
+
+def experiment(prefix: str) -> dict[str, object]:
+    """A topic's name is `prefix` and that of its log."""
+    seen, order, crash = ({"topic": prefix + log, "unit": "user_id", "time": "at"} for log in LOGS)
+    return {
+        "control": "old",
+        "split": {"old": 50, "new": 50},
+        "exposure": seen
+        | {"where": "experiment == checkout", "variant": "variant", "segments": ["country"]},
+        "metrics": {
+            "bought": order | {"within": "7d"},
+            "revenue": order | {"amount": "total", "id": "order_id"},
+            "crashed": crash | {"lower_is_better": True, "guardrail": "20%"},
+        },
+    }
 
 
 def records(visitors: int, seed: int | None, start: float) -> Iterator[Record]:
@@ -88,30 +86,30 @@ def records(visitors: int, seed: int | None, start: float) -> Iterator[Record]:
 
 def save(logs: Iterable[Record], folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    for topic, values in _by_topic(logs).items():
-        with (folder / f"{topic.partition('.')[2]}.csv").open("w", newline="") as file:
+    for log, values in _by_log(logs).items():
+        with (folder / f"{log}.csv").open("w", newline="") as file:
             writer = csv.DictWriter(file, values[0])
             writer.writeheader()
             writer.writerows(values)
 
 
-def send(logs: Iterable[Record], beliefs: streamer.Beliefs, batch: int) -> None:
+def send(logs: Iterable[Record], beliefs: streamer.Beliefs, prefix: str, batch: int) -> None:
     if not beliefs.settings.kafka:
         logs = iter(logs)
         while some := list(itertools.islice(logs, batch)):
-            for topic, values in _by_topic(some).items():
-                beliefs.feed(values, as_topic=topic)
+            for log, values in _by_log(some).items():
+                beliefs.feed(values, as_topic=prefix + log)
         return
     with closing(KafkaProducer(bootstrap_servers=beliefs.settings.kafka, linger_ms=20)) as producer:
-        for topic, value in logs:
-            producer.send(topic, json.dumps(value).encode())
+        for log, value in logs:
+            producer.send(prefix + log, json.dumps(value).encode())
         producer.flush()
 
 
-def _by_topic(logs: Iterable[Record]) -> dict[str, list[dict[str, Any]]]:
+def _by_log(logs: Iterable[Record]) -> dict[str, list[dict[str, Any]]]:
     values: dict[str, list[dict[str, Any]]] = {}
-    for topic, value in logs:
-        values.setdefault(topic, []).append(value)
+    for log, value in logs:
+        values.setdefault(log, []).append(value)
     return values
 
 
@@ -122,16 +120,17 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("--files", type=Path, metavar="FOLDER", help="save the records there")
     options = parser.parse_args(arguments)
 
-    logs = list(records(options.visitors, options.seed, (time.time() // DAY - 22) * DAY))
+    logs = list(records(options.visitors, options.seed, START))
     if options.shuffle:
         random.Random(options.seed).shuffle(logs)
     if options.files:
         save(logs[: options.count], options.files)
         return
     with connected(options) as beliefs:
-        beliefs.define("checkout", experiment=EXPERIMENT)
+        prefix = f"{beliefs.settings.namespace}-shop."
+        beliefs.define("checkout", experiment=experiment(prefix))
         batch = max(int(options.rate / 2), 1) if options.rate else 20_000
-        send(paced(logs, options.rate, options.count), beliefs, batch)
+        send(paced(logs, options.rate, options.count), beliefs, prefix, batch)
         while options.wait and beliefs.status().lag:
             time.sleep(0.1)
     print(f"Records sent: {len(logs[: options.count]):,}", file=sys.stderr)

@@ -78,9 +78,9 @@ class Rig:
 
     # Processes
 
-    def run(self, *arguments: object, **env: object) -> Process:
+    def run(self, *arguments: object, module: str = "streamer", **env: object) -> Process:
         variables = {f"STREAMER_{name.upper()}": value for name, value in self.settings.items()}
-        return self._stack.enter_context(Process(*arguments, env=variables | env))
+        return self._stack.enter_context(Process(*arguments, module=module, env=variables | env))
 
     def start_worker(self, *arguments: object, **env: object) -> Process:
         self.workers.append(self.run("worker", *arguments, **env))
