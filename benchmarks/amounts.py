@@ -117,6 +117,7 @@ def errors() -> None:
 def drift() -> None:
     rng, rows, shape = np.random.default_rng(3), [], (STREAMS, STEPS, 100)
     latency = Case(stats.lognorm(1))
+    steady: dict[str, Callable[[], Floats]]
     steady = {name: partial(case.draw, shape, rng) for name, case in CASES.items()}
     steady["Log-normal, σ = 2; 2 a step"] = partial(
         Case(stats.lognorm(2)).draw, (*shape[:2], 2), rng
@@ -157,7 +158,7 @@ def reads() -> None:
     ):
         file, memory = Path(folder, "amounts.db"), partial(admin.info, "memory")
         columns = [
-            dict(_reads(server.url, lambda: memory()["used_memory"])),  # type: ignore[index]
+            dict(_reads(server.url, lambda: memory()["used_memory"])),
             dict(_reads(str(file), lambda: file.stat().st_size)),
         ]
     rows = [[name, *(column[name] for column in columns)] for name in columns[0]]

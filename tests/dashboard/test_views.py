@@ -211,9 +211,8 @@ def test_an_amount_model_is_a_plain_table(visit, site, beliefs):
     page = visit(site)
     expect(page.get_by_role("row").filter(has_text="took")).not_to_contain_text("Dirichlet")
     page.get_by_role("link", name="took").click()
-    expect(card(page, "Amounts by key").locator("td")).to_have_text(
-        [MARKUP, "137.5", re.compile("22.48.* to 252.5"), "140", "182.5", "182.5", "3"]
-        + ["one", "-1", "–", "-1", "-1", "-1", "1"]
-    )
+    three = [MARKUP, "137.5", re.compile("22.48.* to 252.5"), "140", "182.5", "182.5", "3"]
+    one = ["one", "-1", "–", "-1", "-1", "-1", "1"]
+    expect(card(page, "Amounts by key").locator("td")).to_have_text(three + one)
     page = visit(f"{site}#model=took&key=nobody&window=1d")
     expect(card(page, "Amounts by key").locator("td")).to_have_text(["nobody", *"–––––0"])

@@ -33,6 +33,7 @@ def test_a_plain_producer_counts_on_either_topic(
 def test_the_query_agent(spawn, stack_env, piped, namespace, plain_producer, read_topic):
     spawn("worker", env=stack_env).wait_for_log("counting from", 60)
     piped.observe("signup", "b", success=True)
+    piped.observe("took", "b", amount=2.5)
     piped.flush(wait=True)
     asked = {"ask": "belief", "model": "signup", "key": "b"}
     queries, answers = f"{namespace}.queries", f"{namespace}.answers"
@@ -42,6 +43,7 @@ def test_the_query_agent(spawn, stack_env, piped, namespace, plain_producer, rea
     )
     for question in [
         {**asked, "id": "good"},
+        {**asked, "id": "amounts", "model": "took", "quantile": 0.75},
         {**asked, "id": "elsewhere", "reply_to": f"{answers}.mine"},
         {**asked, "id": "astray", "reply_to": f"{namespace}.coins"},
         {**asked, "id": "unknown", "model": "signpu"},
@@ -50,7 +52,8 @@ def test_the_query_agent(spawn, stack_env, piped, namespace, plain_producer, rea
         ["not an object"],
     ]:
         plain_producer.send(queries, json.dumps(question).encode(), partition=0)
-    replies = {reply["id"]: reply for reply in read_topic(answers, 6)}
+    replies = {reply["id"]: reply for reply in read_topic(answers, 7)}
+    assert replies.pop("amounts")["answer"]["quantiles"]["0.75"]["value"] == 2.5
     assert replies.pop("good")["answer"]["alpha"] == 2
     assert {id_: reply["error"]["code"] for id_, reply in replies.items()} == {
         "unknown": "unknown_model",

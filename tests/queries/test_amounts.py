@@ -290,3 +290,20 @@ def test_a_history_too_large_to_compute_is_refused(local):
     with pytest.raises(BadRequest, match="limit must be at most 5,000"):
         local.history("m", at=9_999)
     assert local.history("m", at=9_999, limit=1).steps[0].mean == 1_999.5
+
+
+@pytest.mark.parametrize("level", [1e-300, 1 - 1e-16])
+@pytest.mark.parametrize("quantile", [None, 5e-324, 1 - 1e-16])
+def test_extreme_counts_levels_and_quantiles(local, level, quantile):
+    at = fill(local, {"k": [[1, 2], [3e11]], "few": [[1], [2, 5]]})
+    local.write(
+        [[streamer.Observation("m", "k", amount=-7.5, occurrences=10**12, time=at)] * 2_000]
+    )
+    for half_life in None, "1h":
+        options = {"level": level, "quantile": quantile, "at": at, "half_life": half_life}
+        assert plain(local.top("m", **options))["total"] == 2
+        for key in "k", "few":
+            found = local.belief("m", key, above=-1e308, draws=2, **options)
+            assert plain(found) and found.interval[0] <= found.mean <= found.interval[1]
+            assert plain(local.history("m", key, **options))["steps"]
+            assert plain(local.drift("m", key, **options))["keys"][0]["change"]

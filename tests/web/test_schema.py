@@ -18,7 +18,7 @@ from schemathesis.specs.openapi.checks import (
     status_code_conformance,
 )
 
-from streamer.queries.registry import QUESTIONS, asker
+from streamer.queries.registry import OF_AMOUNTS, QUESTIONS, asker
 
 CHECKS = [
     not_a_server_error,
@@ -27,7 +27,7 @@ CHECKS = [
     response_schema_conformance,
 ]
 EXAMPLES = int(os.environ.get("TEST_EXAMPLES", 10))
-MODELS = ["coin", "die", "open", "empty"]
+MODELS = ["coin", "die", "open", "empty", "took"]
 NEEDED = {"classify": {"given": ["success"]}}
 
 
@@ -36,10 +36,12 @@ def schema(api, embedded):
     embedded.define("coin", kind="coin", step="1h", keep="2d")
     embedded.define("die", categories=["a", "b", "success"], step="1h", keep="2d")
     embedded.define("empty", kind="category")
+    embedded.define("took", kind="amount", step="1h", keep="2d")
     for i in range(60):
         key, when = f"k{i % 6}", time.time() - i * 1800
         embedded.observe("coin", key, successes=i, trials=100, time=when)
         embedded.observe("die", key, counts={"a": i, "b": 3}, time=when)
+        embedded.observe("took", key, amount=i * i - 9.5, time=when)
         embedded.observe("open", key, category=i % 4)
     embedded.flush()
     loaded = schemathesis.openapi.from_dict(api.get("/openapi.json").json())
@@ -57,10 +59,12 @@ def test_the_document_is_valid_and_has_every_option_of_every_question(schema):
         assert fields - {"events"} == in_query - {"model"}
 
 
-@pytest.mark.parametrize("name", QUESTIONS)
-def test_a_real_answer_to_each_question_matches_its_schema(schema, name):
+@pytest.mark.parametrize(
+    ("name", "model"), [*((n, "coin") for n in QUESTIONS), *((n, "took") for n in OF_AMOUNTS)]
+)
+def test_a_real_answer_to_each_question_matches_its_schema(schema, name, model):
     operation = schema.find_operation_by_id(name)
-    in_path = {"model": "coin"} if "{model}" in operation.path else None
+    in_path = {"model": model} if "{model}" in operation.path else None
     case = operation.Case(path_parameters=in_path, query=NEEDED.get(name))
     assert case.call_and_validate(checks=CHECKS).status_code == 200
 
