@@ -1,6 +1,6 @@
 """`streamer choose`."""
 
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from rich.console import Group, RenderableType
 
@@ -9,7 +9,9 @@ from streamer.cli.command import client
 from streamer.cli.decisions import SHOWN, more_line, title
 from streamer.cli.output import line, number, plural
 from streamer.cli.question_flags import Asked, FieldsOf
-from streamer.queries.choose import AmountChoice, Choice
+
+if TYPE_CHECKING:
+    from streamer.queries.choose import AmountChoice, Choice
 
 
 def choose(asked: Annotated[Asked, FieldsOf("choose")], as_json: options.AsJson = False) -> None:
@@ -19,11 +21,11 @@ def choose(asked: Annotated[Asked, FieldsOf("choose")], as_json: options.AsJson 
     output.show(answer, as_json, _choice)
 
 
-def _choice(answer: Choice | AmountChoice) -> RenderableType:
+def _choice(answer: "Choice | AmountChoice") -> RenderableType:
     if len(answer.choices) == answer.pick:
         return Group(*map(line, answer.choices))  # bare, for a script: variant=$(streamer choose …)
     rows = [
-        [key.key, number(key.chosen), f"{key.share:.4f}", output.chance(key.probability)]
+        [key.key, number(key.chosen), f"{key.share:.4f}", f"{key.probability:.4f}"]
         for key in answer.keys
     ]
     return Group(
@@ -33,7 +35,9 @@ def _choice(answer: Choice | AmountChoice) -> RenderableType:
     )
 
 
-def _title(answer: Choice | AmountChoice) -> list[RenderableType]:
+def _title(answer: "Choice | AmountChoice") -> list[RenderableType]:
+    from streamer.queries.choose import Choice
+
     draws = plural(len(answer.choices) // answer.pick, "draw")
     draws += f" of {answer.pick} keys" if answer.pick > 1 else ""
     aim = "lower" if answer.lower_is_better else "higher"

@@ -20,7 +20,7 @@ class ChooseQuestion(AboutCounts, frozen=True, kw_only=True):
 
     category: Annotated[
         Categories | None,
-        Meta(description="The outcome that counts as a success; a coin needs none"),
+        Meta(description="The outcome that counts as a success, or several; a coin needs none"),
     ] = None
     keys: Annotated[
         tuple[Label, ...],

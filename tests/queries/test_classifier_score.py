@@ -1,6 +1,8 @@
 import json
 from collections import Counter
+from pathlib import Path
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +13,7 @@ from typer.testing import CliRunner
 import streamer
 from streamer import BadObservation, BadRequest, Item
 from streamer.cli.main import app
-from streamer.queries import registry
+from tests.support.serving import client_of
 
 
 @pytest.fixture
@@ -151,7 +153,9 @@ def test_a_frame_a_long_text_a_count_and_a_bad_row(mail):
     assert coins == [Item("spam", ["failure"]), Item("ham", ["success"])]
 
 
-def test_items_go_in_json_as_http_sends_them(mail):
+def test_over_http(mail, spawn):
     items = [{"key": item.key, "given": item.given} for item in ITEMS]
-    asked = registry.ask(mail.store, "score", {"model": "mail", "items": items})
-    assert asked == mail.score("mail", items=ITEMS)
+    with client_of(spawn("serve", "--port", 0, "--store", Path.cwd() / "streamer.db")) as api:
+        answer = api.post("/v1/models/mail/score", json={"items": items}).json()
+        assert api.get("/v1/models/mail/classify").json()["keys"][0]["key"] == "spam"
+    assert answer == msgspec.to_builtins(mail.score("mail", items=ITEMS))
