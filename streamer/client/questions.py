@@ -16,7 +16,7 @@ if TYPE_CHECKING:  # these import SciPy, which a producer never needs
     from streamer.queries.amounts.history import AmountHistory
     from streamer.queries.amounts.top import AmountTop
     from streamer.queries.belief import Belief, Busiest
-    from streamer.queries.choose import Choice
+    from streamer.queries.choose import AmountChoice, Choice
     from streamer.queries.classify import Classification
     from streamer.queries.compare import Comparison
     from streamer.queries.drift import Drift
@@ -165,11 +165,29 @@ class Questions(ABC):
         """Which key has the best rate; the first is the baseline. With no keys, all of them."""
         return cast("Comparison", self.ask("compare", model=model, keys=keys, **options))
 
+    @overload
     def choose(
         self, model: str, keys: Sequence[str | int] = (), **options: Unpack[keywords.ChooseKeywords]
-    ) -> "Choice":
+    ) -> "Choice": ...
+    @overload
+    def choose(
+        self,
+        model: str,
+        keys: Sequence[str | int] = (),
+        *,
+        kind: Amount,
+        **options: Unpack[keywords.ChooseKeywords],
+    ) -> "AmountChoice": ...
+    def choose(
+        self,
+        model: str,
+        keys: Sequence[str | int] = (),
+        *,
+        kind: Amount | None = None,
+        **options: Unpack[keywords.ChooseKeywords],
+    ) -> Any:
         """The key to try next, by Thompson sampling. With no keys, from all that were seen."""
-        return cast("Choice", self.ask("choose", model=model, keys=keys, **options))
+        return self._of_kind(kind, "choose", model=model, keys=keys, **options)
 
     @overload
     def top(self, model: str, **options: Unpack[keywords.TopKeywords]) -> "Top": ...
