@@ -32,10 +32,12 @@ class CountsKeywords(TypedDict, total=False):
     half_life: Duration | None
     at: str | Real | date | None
     prior: AnyPrior | None
+    only: str | Collection[str] | Mapping[str, TextOrWhole | Collection[TextOrWhole]] | None
+    group_by: str | Collection[str] | None
 
 
 class RatesKeywords(CountsKeywords, total=False):
-    category: TextOrWhole | None
+    category: TextOrWhole | Collection[TextOrWhole] | None
 
 
 class BeliefKeywords(RatesKeywords, total=False):
@@ -73,6 +75,15 @@ class DriftKeywords(RatesKeywords, total=False):
     limit: Whole
 
 
+class RateKeywords(RatesKeywords, total=False):
+    per: Duration | None
+    level: Real
+
+
+class BusiestRatesKeywords(RateKeywords, total=False):
+    limit: Whole
+
+
 class TableKeywords(RatesKeywords, total=False):
     key_prior: NamedNumbers | None
     limit: Whole
@@ -94,6 +105,9 @@ class CompareKeywords(RatesKeywords, total=False):
     lower_is_better: Switch
     split: str | Collection[Real] | None
     level: Real
+    pooled: Switch
+    quantile: Real | None
+    cap: Real | str | None
 
 
 class ChooserKeywords(RatesKeywords, total=False):
@@ -135,6 +149,7 @@ class DefineKeywords(TypedDict, total=False):
     dimensions: Collection[str] | None
     resolution: Real
     digits: Whole
+    experiment: Mapping[str, object]
 
 
 class ReadingKeywords(TypedDict, total=False):

@@ -12,6 +12,7 @@ from streamer.queries.operations import DeadLetters
 
 if TYPE_CHECKING:  # these import SciPy, which a producer never needs
     from streamer.queries.amounts.belief import AmountBelief, AmountBusiest
+    from streamer.queries.amounts.compare import AmountComparison
     from streamer.queries.amounts.drift import AmountDrift
     from streamer.queries.amounts.history import AmountHistory
     from streamer.queries.amounts.top import AmountTop
@@ -21,6 +22,7 @@ if TYPE_CHECKING:  # these import SciPy, which a producer never needs
     from streamer.queries.compare import Comparison
     from streamer.queries.drift import Drift
     from streamer.queries.history import History
+    from streamer.queries.rate import BusiestRates, Rate
     from streamer.queries.score import Score
     from streamer.queries.table import Table
     from streamer.queries.top import Top
@@ -125,6 +127,18 @@ class Questions(ABC):
         """Whether a key has changed, or which have."""
         return self._of_kind(kind, "drift", model=model, key=key, **options)
 
+    def rate(
+        self, model: str, key: str | int = DEFAULT_KEY, **options: Unpack[keywords.RateKeywords]
+    ) -> "Rate":
+        """One key's events per unit of time, and how many its next step will have."""
+        return cast("Rate", self.ask("rate", model=model, key=key, **options))
+
+    def busiest_rates(
+        self, model: str, **options: Unpack[keywords.BusiestRatesKeywords]
+    ) -> "BusiestRates":
+        """The same for the `limit` keys with the most events."""
+        return cast("BusiestRates", self.ask("busiest-rates", model=model, **options))
+
     def table(self, model: str, **options: Unpack[keywords.TableKeywords]) -> "Table":
         """Joint, marginal and conditional probabilities."""
         return cast("Table", self.ask("table", model=model, **options))
@@ -156,14 +170,32 @@ class Questions(ABC):
         """The newest records that workers could not count."""
         return cast("DeadLetters", self.ask("dead-letters", **options))
 
+    @overload
     def compare(
         self,
         model: str,
         keys: Sequence[str | int] = (),
         **options: Unpack[keywords.CompareKeywords],
-    ) -> "Comparison":
+    ) -> "Comparison": ...
+    @overload
+    def compare(
+        self,
+        model: str,
+        keys: Sequence[str | int] = (),
+        *,
+        kind: Amount,
+        **options: Unpack[keywords.CompareKeywords],
+    ) -> "AmountComparison": ...
+    def compare(
+        self,
+        model: str,
+        keys: Sequence[str | int] = (),
+        *,
+        kind: Amount | None = None,
+        **options: Unpack[keywords.CompareKeywords],
+    ) -> Any:
         """Which key has the best rate; the first is the baseline. With no keys, all of them."""
-        return cast("Comparison", self.ask("compare", model=model, keys=keys, **options))
+        return self._of_kind(kind, "compare", model=model, keys=keys, **options)
 
     @overload
     def choose(

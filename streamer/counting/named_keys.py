@@ -3,17 +3,16 @@
 import numpy as np
 from msgspec.structs import replace
 
-from streamer.core.keys import ordered_key
 from streamer.core.models import Model
 from streamer.counting.coded import coded
 from streamer.counting.events import Events, objects
 from streamer.errors import BadObservation
 
 
-def first_dimensions(events: Events) -> tuple[str, ...]:
-    """Those of the first key that names any."""
-    keys = events.keys.tolist() if events.has_named_keys else ()
-    return tuple(dict(next((key for key in keys if not isinstance(key, str)), ())))
+def named_by_first(model: Model, events: Events) -> Model:
+    """A new model has the dimensions of the key that creates it."""
+    first = events.keys[0]
+    return model if isinstance(first, str) else replace(model, dimensions=tuple(dict(first)))
 
 
 def in_order(model: Model, events: Events) -> tuple[Events, dict[int, BadObservation]]:
@@ -21,7 +20,7 @@ def in_order(model: Model, events: Events) -> tuple[Events, dict[int, BadObserva
     keys, texts, errors = coded(events.keys.tolist(), len(events)), [], {}
     for code, key in enumerate(keys.values):
         try:
-            texts.append(ordered_key(model.name, model.key_parts, key))
+            texts.append(model.filed_key(key))
         except BadObservation as error:
             texts.append("")
             errors[code] = error.with_traceback(None)

@@ -117,7 +117,7 @@ def score(store: Store, question: ScoreQuestion) -> Score:
     if question.events is not None:
         held_out = HeldOut(view.model.name, view.model.kind, time.time())
         held_out.add(question.events)
-        return _on_held_out(view, rows, held_out.rows(), question.category)
+        return _on_held_out(view, rows, view.as_counted(held_out.rows()), question.category)
     grid = grid_of(view, [(0, rows)], question.category)
     parts = stacks(grid.prior, grid.cells, widest=len(grid.prior))
     total = sum(float(log_evidence(part.prior, part.counts[:, 0]).sum()) for part in parts)
@@ -144,7 +144,7 @@ def _on_held_out(
     view: View,
     rows: Mapping[str, Counts],
     events: dict[str, dict[str, int]],
-    category: Label | None,
+    category: Categories | None,
 ) -> Score:
     learned = {key: rows[key] for key in events if rows.get(key)}
     known = set(view.outcomes_with(*learned.values()))
