@@ -6,8 +6,10 @@ from itertools import chain, repeat
 from typing import NamedTuple
 
 import numpy as np
+from msgspec import structs
 from scipy import sparse
 
+from streamer.core.groups import Groups
 from streamer.core.labelled import Item
 from streamer.errors import BadRequest, quoted, suggestion
 from streamer.inference import scores
@@ -52,6 +54,7 @@ class Classified:
 
     def __init__(self, view: View, items: Sequence[Item], key_prior: KeyPrior) -> None:
         grid, items = classes_of(view), [item for item in items if item.count]
+        items = _in_segment(view, items, grid.keys)
         if len(items) > (most := max(MOST_PAIRS // len(grid.keys), 1)):
             raise BadRequest(f"with {len(grid.keys):,} keys, score at most {most:,} items")
         self.keys, self.labels = grid.keys, [str(item.key) for item in items]
@@ -110,6 +113,16 @@ class Classified:
     def _auc(self, place: int) -> float | None:
         odds, yes, no = self._against_rest(place)
         return scores.auc(*scores.roc(odds, yes, no)[1:]) if yes.any() and no.any() else None
+
+
+def _in_segment(view: View, items: list[Item], groups: Sequence[str]) -> list[Item]:
+    """Those that the segment holds, each labelled with its group. A label may be a group's name."""
+    if not view.segment:
+        return items
+    found = Groups(view.model, view.segment, {str(item.key) for item in items}.difference(groups))
+    view.warnings += [f"of the items, {text}" for text in found.left_out()]
+    names = dict(zip(groups, groups, strict=True)) | found.of_key
+    return [structs.replace(i, key=names[str(i.key)]) for i in items if str(i.key) in names]
 
 
 class _Shown(NamedTuple):

@@ -69,6 +69,15 @@ def test_it_takes_the_options_of_choose_and_amounts(embedded):
     assert logged(chooser) == {"quick": 1}
 
 
+def test_it_chooses_within_a_segment(embedded):
+    embedded.define("m", kind="coin", dimensions=["arm", "country"])
+    fill(embedded, **{"a/fr": (1, 1), "b/fr": (0, 1), "b/de": (90, 90)})
+    embedded.flush()
+    chooser = embedded.chooser("m", ["a", "b"], only="country=fr", group_by="arm", seed=0)
+    chooser.refresh()
+    assert logged(chooser) == pytest.approx({"a": 5 / 6, "b": 1 / 6})
+
+
 def test_with_no_keys_named_it_needs_a_read(embedded):
     chooser = embedded.chooser("m", every=0.01)
     wait_for(lambda: chooser.error)

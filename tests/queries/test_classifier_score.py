@@ -85,6 +85,15 @@ def test_slips_in_labels_and_words_are_told(mail):
             mail.score("mail", **options)
 
 
+def test_labels_follow_the_segment(mail):
+    mail.define("m", kind="category", dimensions=["kind", "language"])
+    for key, word in ("spam/en", "win"), ("ham/en", "lunch"), ("ham/de", "win"):
+        mail.observe("m", key, category=word)
+    items = [Item("spam/en", ["win"]), Item("ham", ["lunch"]), Item("ham/de", ["win"])]
+    answer = mail.score("m", items=items, only="language=en", group_by="kind")
+    assert [key.classified_as for key in answer.confusion.keys] == [{"ham": 1}, {"spam": 1}]
+
+
 ITEMS = [Item("spam", ["free", "free"]), Item("spam", ["win", "a"]), Item("ham", ["a", "lunch"])]
 RECORDS = [{"y": item.key, "x": item.given} for item in ITEMS]
 
