@@ -1,6 +1,8 @@
 import json
 from collections import Counter
+from pathlib import Path
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pytest
@@ -11,7 +13,7 @@ from typer.testing import CliRunner
 import streamer
 from streamer import BadObservation, BadRequest, Item
 from streamer.cli.main import app
-from streamer.queries import registry
+from tests.support.serving import client_of
 
 
 @pytest.fixture
@@ -83,6 +85,15 @@ def test_slips_in_labels_and_words_are_told(mail):
             mail.score("mail", **options)
 
 
+def test_labels_follow_the_segment(mail):
+    mail.define("m", kind="category", dimensions=["kind", "language"])
+    for key, word in ("spam/en", "win"), ("ham/en", "lunch"), ("ham/de", "win"):
+        mail.observe("m", key, category=word)
+    items = [Item("spam/en", ["win"]), Item("ham", ["lunch"]), Item("ham/de", ["win"])]
+    answer = mail.score("m", items=items, only="language=en", group_by="kind")
+    assert [key.classified_as for key in answer.confusion.keys] == [{"ham": 1}, {"spam": 1}]
+
+
 ITEMS = [Item("spam", ["free", "free"]), Item("spam", ["win", "a"]), Item("ham", ["a", "lunch"])]
 RECORDS = [{"y": item.key, "x": item.given} for item in ITEMS]
 
@@ -151,7 +162,9 @@ def test_a_frame_a_long_text_a_count_and_a_bad_row(mail):
     assert coins == [Item("spam", ["failure"]), Item("ham", ["success"])]
 
 
-def test_items_go_in_json_as_http_sends_them(mail):
+def test_over_http(mail, spawn):
     items = [{"key": item.key, "given": item.given} for item in ITEMS]
-    asked = registry.ask(mail.store, "score", {"model": "mail", "items": items})
-    assert asked == mail.score("mail", items=ITEMS)
+    with client_of(spawn("serve", "--port", 0, "--store", Path.cwd() / "streamer.db")) as api:
+        answer = api.post("/v1/models/mail/score", json={"items": items}).json()
+        assert api.get("/v1/models/mail/classify").json()["keys"][0]["key"] == "spam"
+    assert answer == msgspec.to_builtins(mail.score("mail", items=ITEMS))
