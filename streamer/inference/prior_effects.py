@@ -9,7 +9,7 @@ from streamer.inference.posterior import Floats
 
 FEWEST = 5
 """Events of one outcome. Among many outcomes, some get fewer than this by luck."""
-LEAST_SHIFT, ERRORS = 0.1, 3
+LEAST_SHIFT, ERRORS = 0.2, 3
 LEAST_FACTOR, MORE_TRIALS = 3, 10
 _MOST_TRIED = 20
 

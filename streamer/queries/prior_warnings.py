@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from streamer.errors import quoted
-from streamer.inference.prior_effects import FEWEST, is_swamped, misplaced
+from streamer.inference.prior_effects import FEWEST, LEAST_SHIFT, is_swamped, misplaced
 from streamer.queries.grid import Grid
 from streamer.queries.rates import Rates
 from streamer.queries.view import Counts, View
@@ -33,7 +33,8 @@ def of_grid(view: View, grid: Grid) -> list[str]:
         return []
     cells, width, weight = grid.cells, len(grid.prior), float(grid.prior.sum())
     totals = cells.summed(cells.key)
-    some = cells.take((cells.outcome < len(grid.outcomes)) & (totals[cells.key] < 9 * weight))
+    can_move = totals < weight / LEAST_SHIFT
+    some = cells.take((cells.outcome < len(grid.outcomes)) & can_move[cells.key])
     pairs, which = np.unique(some.key * width + some.outcome, return_inverse=True)
     (key, outcome), hits = np.divmod(pairs, width), some.summed(which)
     found = np.flatnonzero(is_swamped(hits, totals[key], grid.prior[outcome], weight))
@@ -79,7 +80,7 @@ def _swamped(key: str, outcome: str, hits: Any, n: Any, own: Any, weight: Any) -
     return (
         f"the prior weighs as much as {weight:,.0f} observations, so {quoted(key)} gives "
         f"{quoted(outcome)} only {(hits + own) / (n + weight):.2g} after {_of(hits, n)}; "
-        "try --prior fitted, or --prior total:1"
+        "try --prior total:1, or --prior fitted"
     )
 
 
