@@ -31,7 +31,9 @@ def console(stderr: bool = False) -> Console:
 
 
 def show(answer: A, as_json: bool, render: Callable[[A], RenderableType]) -> None:
-    """The warnings of an answer about counts follow it, on standard error."""
+    """An answer about counts comes after its segment, and before its warnings on standard error."""
+    if not as_json and (segment := getattr(answer, "segment", None)):
+        write([_drawn(line(f"segment: {segment}", "dim"))])
     write([msgspec.json.encode(answer) + b"\n" if as_json else _drawn(render(answer))])
     for warning in getattr(answer, "warnings", ()) if hasattr(answer, "span") else ():
         tell(f"warning: {warning}")

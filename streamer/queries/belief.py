@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Meta, structs
 
 from streamer.core.observations import DEFAULT_KEY, KindName
+from streamer.core.segments import Segment
 from streamer.inference import posterior
 from streamer.inference.posterior import Floats
 from streamer.inference.summary import summary
@@ -66,6 +67,7 @@ class Belief(Answer, frozen=True, kw_only=True):
     """For each outcome whose share varies from step to step more than chance allows."""
     rest: Rest | None = None
     span: Span | None = None
+    segment: Segment | None = None
     warnings: list[str] = []
     hdi: dict[str, tuple[float, float] | None] | None = None
     """This and the fields below are there only when the question asks for them."""
@@ -95,6 +97,7 @@ class Busiest(Answer, frozen=True, kw_only=True):
     """How many keys have observations."""
     keys: list[Belief]
     span: Span | None = None
+    segment: Segment | None = None
     warnings: list[str] = []
 
 
@@ -144,6 +147,7 @@ def busiest(store: Store, question: BusiestQuestion) -> Busiest:
         total=len(totals),
         keys=beliefs,
         span=view.span,
+        segment=view.segment,
         warnings=max((each.warnings for each in beliefs), key=len, default=view.warnings),
     )
 
@@ -213,6 +217,7 @@ def _beliefs(
                 dispersion=wider,
                 rest=rest,
                 span=span,
+                segment=view.segment,
                 warnings=view.warnings + prior_warnings.of_key(view, key, row, counts[i].sum()),
             )
         )

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from streamer.core.segments import Segment
 from streamer.errors import BadRequest, Conflict
 from streamer.inference import thompson
 from streamer.inference.posterior import Floats
@@ -49,6 +50,7 @@ class Drawn(Answer, frozen=True, kw_only=True):
     keys: list[Chosen]
     """The named keys; with none named, those that were chosen. The most chosen is first."""
     span: Span | None = None
+    segment: Segment | None = None
     warnings: list[str] = []
 
 
@@ -146,5 +148,6 @@ def _drawn(
             for place, n, chance in each
         ],
         "span": view.span,
+        "segment": view.segment,
         "warnings": view.warnings,
     }

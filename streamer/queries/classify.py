@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 from streamer.core.priors import Prior
+from streamer.core.segments import Segment
 from streamer.errors import BadRequest, Conflict, quoted
 from streamer.inference.bayes import naive_bayes
 from streamer.queries import prior_warnings
@@ -50,6 +51,7 @@ class Classification(Answer, frozen=True, kw_only=True):
     total: int
     keys: list[Candidate]
     span: Span | None = None
+    segment: Segment | None = None
     warnings: list[str] = []
 
 
@@ -81,6 +83,7 @@ def classify(store: Store, question: ClassifyQuestion) -> Classification:
             for negated, key, key_prior in heapq.nsmallest(question.limit, order)
         ],
         span=view.span,
+        segment=view.segment,
         warnings=view.warnings,
     )
 

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from streamer.core.segments import Segment
 from streamer.errors import BadRequest
 from streamer.inference.best import best_and_loss
 from streamer.inference.lift import lift_intervals
@@ -54,6 +55,7 @@ class Comparison(Answer, frozen=True, kw_only=True):
     warnings: list[str]
     split: Split | None = None
     span: Span | None = None
+    segment: Segment | None = None
 
 
 def compare(store: Store, question: CompareQuestion) -> Comparison:
@@ -100,6 +102,7 @@ def compare(store: Store, question: CompareQuestion) -> Comparison:
         warnings=warnings_of(view, question, contest, split, steps),
         split=split,
         span=view.span,
+        segment=view.segment,
     )
 
 

@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from streamer.core.observations import KindName
 from streamer.core.priors import Prior
+from streamer.core.segments import Segment
 from streamer.errors import BadRequest
 from streamer.inference.changepoint import THRESHOLD, change_points
 from streamer.inference.posterior import predictive
@@ -87,6 +88,7 @@ class Drift(Answer, frozen=True, kw_only=True):
     """Of `total` keys with counts in the span, `changed` have drifted."""
     keys: list[KeyDrift]
     span: Span | None
+    segment: Segment | None = None
     warnings: list[str] = []
 
 
@@ -145,6 +147,7 @@ def drift(store: Store, question: DriftQuestion) -> Drift:
         total=len(grid.keys),
         keys=keys,
         span=view.span,
+        segment=view.segment,
         warnings=view.warnings,
     )
 

@@ -1,9 +1,12 @@
 """The prior that best explains a model's keys, so that a new key starts like the others."""
 
+from typing import NamedTuple
+
 import numpy as np
 from msgspec.structs import replace
 
 from streamer.core.priors import LARGEST, SMALLEST, Prior
+from streamer.core.segments import Segment
 from streamer.inference import fitting
 from streamer.inference.fitting import Fit, NoFit
 from streamer.inference.posterior import Floats
@@ -46,11 +49,21 @@ class FittedPrior(Answer, frozen=True, kw_only=True):
     """The prior that the fit would replace. It has no bearing on the fit."""
     category: str | None = None
     span: Span | None = None
+    segment: Segment | None = None
     warnings: list[str] = []
 
 
+class _Fitting(NamedTuple):
+    view: View
+    category: str | None
+    grid: Grid
+    groups: fitting.Places
+    """For each outcome, which of the fitted pseudo-counts it has a part of."""
+    fit: Fit | NoFit
+
+
 def fit_prior(store: Store, question: FitPriorQuestion) -> FittedPrior:
-    view, yes, grid, fit = _fit(store, question)
+    view, yes, grid, _, fit = _fit(store, question)
     totals = grid.cells.summed(grid.cells.outcome, len(grid.outcomes))
     prior = grid.named(fit.prior) if isinstance(fit, Fit) else None
     return FittedPrior(
@@ -64,30 +77,34 @@ def fit_prior(store: Store, question: FitPriorQuestion) -> FittedPrior:
         current_prior=(view if question.prior is None else View(store, question)).prior,
         category=yes,
         span=view.span,
+        segment=view.segment,
         warnings=view.warnings,
     )
 
 
 def prior_for(store: Reader, question: AboutCounts) -> tuple[Prior, list[str]]:
     """What the prior `fitted` stands for in any question, and what to warn of."""
-    view, _, grid, fit = _fit(store, question)
+    view, _, grid, groups, fit = _fit(store, question)
     if isinstance(fit, Fit):
         doubt = "the keys differ too little to rule out chance, so the fitted prior is uncertain"
         return grid.named(fit.prior), [doubt] if fit.gain < CHANCE else []
     totals = grid.cells.summed(grid.cells.outcome, len(grid.outcomes))
     if not totals.any():
         return view.prior, ["there are no observations to fit a prior to, so it is the model's"]
-    # Keys that cannot be told apart would share one rate for good; this lets each still move.
-    weight = max(totals.sum() / len(grid.keys), 1) if fit == "too_close" else 1
-    shares = np.maximum(totals, min(totals.sum(), 1) / 2 / max(np.count_nonzero(totals == 0), 1))
-    prior = (weight * shares / shares.sum()).clip(SMALLEST, LARGEST)
+    unseen = int(np.count_nonzero(totals == 0))  # which share half an observation
+    shares = np.where(totals > 0, totals, min(float(totals.sum()), 1) / 2 / (unseen or 1))
+    shares /= shares.sum()
+    # A Beta with far less than a half on one side is all but sure that the rate is 0 or 1.
+    sides = np.bincount(groups, shares)
+    weight = 0.5 / sides.min() if len(sides) == 2 and sides.all() else 1
+    prior = (weight * shares).clip(SMALLEST, LARGEST)
     return grid.named(prior), [
         f"no prior fits, since {WHY_NOT[fit].partition(': ')[2][:-1]}; this one has the shares of "
         f"all keys together, and a weight of {weight:,.0f}"
     ]
 
 
-def _fit(store: Reader, question: AboutCounts) -> tuple[View, str | None, Grid, Fit | NoFit]:
+def _fit(store: Reader, question: AboutCounts) -> _Fitting:
     """Of the model's own outcomes, with several categories apart, as a definition takes it."""
     question, yes, hits = replace(question, prior=None), None, set[str]()
     if (category := getattr(question, "category", None)) is not None:
@@ -102,7 +119,7 @@ def _fit(store: Reader, question: AboutCounts) -> tuple[View, str | None, Grid, 
     if isinstance(fit, Fit):
         totals = grid.cells.summed(outcomes, len(names))
         fit = Fit(_shared_out(fit.prior, groups, totals), fit.gain)
-    return view, yes, grid, fit
+    return _Fitting(view, yes, grid, groups, fit)
 
 
 def _shared_out(fitted: Floats, groups: fitting.Places, totals: Floats) -> Floats:

@@ -7,6 +7,7 @@ from msgspec import Meta
 
 from streamer.core.models import MAX_STEPS
 from streamer.core.observations import DEFAULT_KEY, KindName
+from streamer.core.segments import Segment
 from streamer.core.times import format_duration, parse_duration
 from streamer.inference.posterior import Floats
 from streamer.inference.running import running_counts
@@ -59,6 +60,7 @@ class History(Answer, frozen=True, kw_only=True):
     rolling: str | None
     steps: list[Step]
     span: Span | None
+    segment: Segment | None = None
     warnings: list[str] = []
 
 
@@ -119,5 +121,6 @@ def history(store: Store, question: HistoryQuestion) -> History:
         rolling=timeline.rolling,
         steps=steps,
         span=view.span,
+        segment=view.segment,
         warnings=view.warnings,
     )

@@ -9,6 +9,7 @@ from msgspec import Meta, structs
 
 from streamer.core.models import MAX_STEPS
 from streamer.core.observations import DEFAULT_KEY
+from streamer.core.segments import Segment
 from streamer.core.times import format_duration, parse_duration
 from streamer.errors import BadRequest
 from streamer.inference import event_rates
@@ -82,6 +83,7 @@ class Rate(Answer, frozen=True, kw_only=True):
     dispersion: Dispersion | None = None
     """There if they surely do."""
     span: Span | None
+    segment: Segment | None = None
     warnings: list[str] = []
 
 
@@ -91,6 +93,7 @@ class BusiestRates(Answer, frozen=True, kw_only=True):
     """How many keys have observations in the span."""
     keys: list[Rate]
     span: Span | None
+    segment: Segment | None = None
     warnings: list[str] = []
 
 
@@ -113,6 +116,7 @@ def busiest_rates(store: Store, question: BusiestRatesQuestion) -> BusiestRates:
         total=len(events),
         keys=[_rate(view, watched, question, key) for key in keys],
         span=view.span,
+        segment=view.segment,
         warnings=view.warnings,
     )
 
@@ -154,6 +158,7 @@ def _rate(view: View, watched: Watched | None, question: AboutEvents, key: str) 
         inflation=1,
         next=None,
         span=view.span,
+        segment=view.segment,
         warnings=view.warnings,
     )
     if watched is None:

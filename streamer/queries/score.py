@@ -15,6 +15,7 @@ from scipy import special
 from streamer.core.labelled import Item
 from streamer.core.observations import KindName
 from streamer.core.priors import Prior
+from streamer.core.segments import Segment
 from streamer.errors import BadRequest, quoted
 from streamer.inference import scores
 from streamer.inference.evidence import log_evidence
@@ -105,6 +106,7 @@ class Score(Answer, frozen=True, kw_only=True):
     calibration: list[Bin] | None = None
     confusion: Confusion | None = None
     span: Span | None = None
+    segment: Segment | None = None
     warnings: list[str] = []
 
 
@@ -138,6 +140,7 @@ def _score(view: View, prequential: bool, observations: float, loss: float | Non
         log_loss=loss,
         perplexity=None if loss is None or loss > _LARGEST_LOSS else math.exp(loss),
         span=view.span,
+        segment=view.segment,
         warnings=view.warnings,
     )
 
@@ -179,6 +182,9 @@ def _on_held_out(
 def _on_items(view: View, items: Sequence[Item], question: ScoreQuestion) -> Score:
     if question.events is not None or question.category is not None:
         raise BadRequest("items are scored by themselves, with no events and no one outcome")
+    if groups := view.groups_of({str(item.key) for item in items}):
+        labels_of = ((item, groups.of_key.get(str(item.key))) for item in items)
+        items = [structs.replace(item, key=key) for item, key in labels_of if key is not None]
     found = Classified(view, items, question.key_prior)
     strange = np.flatnonzero(~found.is_possible)
     labels, n = {found.labels[at] for at in strange.tolist()}, int(found.counts[strange].sum())

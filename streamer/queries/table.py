@@ -8,6 +8,7 @@ from msgspec import Meta
 
 from streamer.core.observations import KindName
 from streamer.core.priors import Prior
+from streamer.core.segments import Segment
 from streamer.inference.bayes import marginal
 from streamer.inference.posterior import predictive
 from streamer.queries import prior_warnings
@@ -51,6 +52,7 @@ class Table(Answer, frozen=True, kw_only=True):
     """The marginal probability of each listed outcome."""
     keys: list[TableRow]
     span: Span | None = None
+    segment: Segment | None = None
     warnings: list[str] = []
 
 
@@ -92,5 +94,6 @@ def table(store: Store, question: TableQuestion) -> Table:
             for row, i in enumerate(shown)
         ],
         span=view.span,
+        segment=view.segment,
         warnings=view.warnings,
     )

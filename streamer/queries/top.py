@@ -4,6 +4,7 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta
 
+from streamer.core.segments import Segment
 from streamer.inference.ranking import bound_scores, first_by
 from streamer.queries import prior_warnings
 from streamer.queries.amount_options import refuse_amount_options
@@ -59,6 +60,7 @@ class Top(Answer, frozen=True, kw_only=True):
     offset: int
     keys: list[Ranked]
     span: Span | None = None
+    segment: Segment | None = None
     warnings: list[str] = []
 
 
@@ -85,6 +87,7 @@ def top(store: Store, question: TopQuestion) -> Top:
         offset=question.offset,
         keys=[Ranked(rank=rank, **fields) for rank, fields in ranked],
         span=view.span,
+        segment=view.segment,
         warnings=view.warnings,
     )
 

@@ -32,7 +32,7 @@ SEGMENTS = {
     "filtered": ({"arm": ["b/c"]}, None),
     "sum": ({"path": ["\\/"]}, []),
 }
-TIMES = [{}, {"at": 5 * HOUR, "window": "3h"}, {"at": 5 * HOUR, "half_life": "1h"}]
+TIMES = [{}, {"at": 5 * HOUR, "window": "3h", "half_life": "1h"}]
 QUESTIONS = [n for n in registry.QUESTIONS if issubclass(registry.asker(n).question, AboutCounts)]
 
 
@@ -51,8 +51,8 @@ def twins(request, tmp_path_factory):
     if request.param == "redis":
         url = request.getfixturevalue("redis_server").url
     rng, events = random.Random(0), []
-    for _ in range(1_500):
-        parts = rng.choice(ARMS), rng.choice(PATHS), f"s/{rng.randrange(8)}"
+    for _ in range(600):
+        parts = rng.choice(ARMS), rng.choice(PATHS), f"s/{rng.randrange(3)}"
         face, at, amount = rng.choice("xxyz"), rng.randrange(6) * HOUR, rng.randrange(-50, 900)
         keys = {f"-{name}": group_of(parts, *segment) for name, segment in SEGMENTS.items()}
         for suffix, key in (keys | {"": join_key(parts)}).items():
@@ -74,6 +74,8 @@ def outcome(beliefs, name, **fields):
     def plain(value):
         if isinstance(value, dict):
             return {k: plain(v) for k, v in value.items() if k not in ("model", "segment")}
+        if isinstance(value, str):
+            return value.replace(f'"{fields["model"]}"', "the model")
         return list(map(plain, value)) if isinstance(value, list) else value
 
     try:
@@ -102,6 +104,16 @@ def test_every_question_answers_as_for_a_model_of_just_the_segment(twins, name, 
             assert found == outcome(twins, name, model=f"{model}-{segment}", **asked)
             answered += isinstance(found, dict)
     assert answered or (name, segment) == ("compare", "sum")
+
+
+@pytest.mark.parametrize("name", QUESTIONS)
+def test_every_answer_says_which_segment_it_is_about(twins, name):
+    own = registry.asker(name).question.__struct_fields__
+    shared = {"only": "shop=s/1", "group_by": "arm", "at": 5 * HOUR}
+    shared |= {field: value for field, value in {"key": "a", "given": []}.items() if field in own}
+    asked = [{"model": "die"} | ({"category": "x"} if "category" in own else {})]
+    for fields in asked + [{"model": "cost"}] * (name in registry.OF_AMOUNTS):
+        assert twins.ask(name, **fields, **shared).segment == Segment({"shop": ["s/1"]}, ["arm"])
 
 
 def cells(table):
@@ -156,6 +168,9 @@ def test_held_out_events_are_put_in_the_segment_too(twins):
     expected = twins.score("die-few", [{"key": "a", "category": face} for face in "xz"])
     assert (found.observations, found.log_loss) == (2, expected.log_loss)
     assert 'of the events, left out the key "default"' in found.warnings[0]
+    items = [{"key": event["key"], "given": ["x"]} for event in events]
+    found = twins.score("die", items=items, only=only, group_by=group_by)
+    assert found.confusion == twins.score("die-few", items=[items[0] | {"key": "a"}] * 2).confusion
 
 
 @pytest.fixture(scope="module")

@@ -8,6 +8,7 @@ from typing import Literal
 import numpy as np
 from msgspec import structs
 
+from streamer.core.segments import Segment
 from streamer.errors import BadRequest
 from streamer.inference.buckets import amounts_of
 from streamer.inference.dispersion import FEWEST_STEPS
@@ -83,6 +84,7 @@ class AmountBelief(Answer, frozen=True, kw_only=True):
     quantiles: dict[str, QuantileEstimate]
     range: UniformRange | None
     span: Span | None = None
+    segment: Segment | None = None
     warnings: list[str] = []
     above: AboveAmount | None = None
     """This and the fields below are there only when the question asks for them."""
@@ -101,6 +103,7 @@ class AmountBusiest(Answer, frozen=True, kw_only=True):
     """How many keys have observations."""
     keys: list[AmountBelief]
     span: Span | None = None
+    segment: Segment | None = None
     warnings: list[str] = []
 
 
@@ -135,6 +138,7 @@ def busiest(store: Store, question: BusiestQuestion) -> AmountBusiest:
         total=len(totals),
         keys=_beliefs(view, keys, None, question.level)[0],
         span=view.span,
+        segment=view.segment,
         warnings=view.warnings,
     )
 
@@ -174,6 +178,7 @@ def _beliefs(
                 quantiles=tables[i],
                 range=_range(lowest[i], highest[i], n, is_weighted=bool(view.half_life)),
                 span=span,
+                segment=view.segment,
                 warnings=view.warnings,
             )
         )

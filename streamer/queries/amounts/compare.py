@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 
 from streamer.core.parsing import number
+from streamer.core.segments import Segment
 from streamer.errors import BadRequest, quoted
 from streamer.inference.buckets import Floats
 from streamer.inference.capping import cap_at, capped
@@ -64,6 +65,7 @@ class AmountComparison(Answer, frozen=True, kw_only=True):
     warnings: list[str]
     split: Split | None = None
     span: Span | None = None
+    segment: Segment | None = None
 
 
 def compare(store: Store, question: CompareQuestion) -> AmountComparison:
@@ -117,6 +119,7 @@ def compare(store: Store, question: CompareQuestion) -> AmountComparison:
         warnings=warnings + _in_one_bucket(contest),
         split=split,
         span=view.span,
+        segment=view.segment,
     )
 
 

@@ -6,6 +6,7 @@ from typing import Literal
 
 import numpy as np
 
+from streamer.core.segments import Segment
 from streamer.errors import BadRequest
 from streamer.inference.changepoint import THRESHOLD
 from streamer.inference.order_statistics import quantile_values
@@ -56,6 +57,7 @@ class AmountDrift(Answer, frozen=True, kw_only=True):
     """Of `total` keys with amounts in the span, `changed` have drifted."""
     keys: list[AmountKeyDrift]
     span: Span | None
+    segment: Segment | None = None
     warnings: list[str] = []
 
 
@@ -117,5 +119,6 @@ def drift(store: Store, question: DriftQuestion) -> AmountDrift:
         total=len(busy),
         keys=keys,
         span=view.span,
+        segment=view.segment,
         warnings=view.warnings,
     )

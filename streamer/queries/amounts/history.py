@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from streamer.core.segments import Segment
 from streamer.errors import BadRequest
 from streamer.inference.means import mean_interval
 from streamer.inference.running_samples import running_samples
@@ -48,6 +49,7 @@ class AmountHistory(Answer, frozen=True, kw_only=True):
     rolling: str | None
     steps: list[AmountStep]
     span: Span | None
+    segment: Segment | None = None
     warnings: list[str] = []
 
 
@@ -63,6 +65,7 @@ def history(store: Store, question: HistoryQuestion) -> AmountHistory:
         rolling=timeline.rolling,
         steps=list(_steps(view, question, timeline, rows)) if len(rows.step) else [],
         span=view.span,
+        segment=view.segment,
         warnings=view.warnings,
     )
 

@@ -5,6 +5,7 @@ from typing import Literal
 
 import numpy as np
 
+from streamer.core.segments import Segment
 from streamer.inference.ranking import first_by
 from streamer.inference.samples import Samples
 from streamer.inference.statistic import estimate
@@ -33,6 +34,7 @@ class AmountTop(Answer, frozen=True, kw_only=True):
     offset: int
     keys: list[AmountRanked]
     span: Span | None = None
+    segment: Segment | None = None
     warnings: list[str] = []
 
 
@@ -58,6 +60,7 @@ def top(store: Store, question: TopQuestion) -> AmountTop:
         offset=question.offset,
         keys=[AmountRanked(key=keys[i], rank=rank, **fields) for rank, (i, fields) in ranked],
         span=view.span,
+        segment=view.segment,
         warnings=view.warnings,
     )
 
