@@ -3,7 +3,9 @@
 Each fact is worded so that it stays true when something is added beside it.
 """
 
+import ast
 import inspect
+import re
 
 import msgspec
 import typer.main
@@ -11,6 +13,25 @@ from prometheus_client.parser import text_string_to_metric_families
 
 import streamer
 from tests.release.calls import application
+
+_NEEDS = re.compile(r"(.* (?:needs|arguments and|with at least)) (\[.*\])")
+
+
+def lost(old, new):
+    """The old facts that are true no more. What needed some fields may come to need fewer."""
+    new = set(new)
+    needs = [_needs(fact) for fact in new if _NEEDS.fullmatch(fact)]
+
+    def needs_fewer(fact):
+        what, fields = _needs(fact)
+        return any(what == other and now <= fields for other, now in needs)
+
+    return sorted(f for f in set(old) - new if not (_NEEDS.fullmatch(f) and needs_fewer(f)))
+
+
+def _needs(fact):
+    what, fields = _NEEDS.fullmatch(fact).groups()
+    return what, set(ast.literal_eval(fields))
 
 
 def commands():
