@@ -32,8 +32,6 @@ def experiment(
             beliefs.free_units(asked["model"])
         answer = beliefs.experiment(**asked)
     output.show(answer, as_json, _scorecard)
-    for warning in answer.warnings:
-        output.tell(f"warning: {warning}")
 
 
 def _scorecard(answer: "Scorecard") -> RenderableType:

@@ -31,6 +31,9 @@ def define(
     dimensions: Annotated[
         str | None, Option(help="Name the parts of its joined keys: carrier,origin.")
     ] = None,
+    labels: Annotated[
+        str | None, Option(help="Name a coin's success and failure: failed,passed.")
+    ] = None,
     prior: Annotated[
         str | None,
         Option(
@@ -59,8 +62,8 @@ def define(
     if has_categories:
         declared = categories and _split("--categories", categories)
         fields |= {"kind": "category", "categories": declared}
-    if dimensions is not None:
-        fields["dimensions"] = _split("--dimensions", dimensions)
+    for name, names in given(dimensions=dimensions, labels=labels).items():
+        fields[name] = _split(f"--{name}", names)
     if (model is None) == (file is None) or (file and fields):
         raise BadRequest("give either a model's name and its options, or just --file")
     with client() as beliefs:

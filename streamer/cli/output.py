@@ -35,7 +35,7 @@ def show(answer: A, as_json: bool, render: Callable[[A], RenderableType]) -> Non
     if not as_json and (segment := getattr(answer, "segment", None)):
         write([_drawn(line(f"segment: {segment}", "dim"))])
     write([msgspec.json.encode(answer) + b"\n" if as_json else _drawn(render(answer))])
-    for warning in getattr(answer, "warnings", ()) if hasattr(answer, "span") else ():
+    for warning in getattr(answer, "warnings", ()) if hasattr(answer, "behind") else ():
         tell(f"warning: {warning}")
 
 

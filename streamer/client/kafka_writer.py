@@ -20,7 +20,9 @@ from streamer.kafka.packing import pack
 from streamer.kafka.positions import Positions
 from streamer.kafka.publisher import InFlight, Publisher
 from streamer.settings import Settings
+from streamer.store.changes import Mark
 from streamer.store.protocol import Store
+from streamer.store.redis import RedisStore
 
 if TYPE_CHECKING:
     from streamer.counting.tally import Tally
@@ -75,7 +77,9 @@ class KafkaWriter:
         store = self._store()
         self._catalog.reconcile(store)
         defining.define(store, definitions, self.cluster.topics.names)
-        self._catalog.reconcile(store, required=definitions)
+        catalog = self._catalog.reconcile(store, required=definitions)
+        if isinstance(store, RedisStore):  # from now on, its answers depend on workers
+            store.note_counted(catalog.stamp, [(None, Mark(0))])
 
     def delete(self, name: str) -> None:
         store = self._store()

@@ -152,6 +152,7 @@ class DefineKeywords(TypedDict, total=False):
     remember: Duration
     source: "Source | Mapping[str, object] | None"
     dimensions: Collection[str] | None
+    labels: Collection[str] | None
     resolution: Real
     digits: Whole
     experiment: Mapping[str, object]

@@ -17,6 +17,7 @@ from streamer.core.times import format_duration, format_time, parse_duration
 from streamer.errors import BadObservation, BadRequest, Conflict, one, quoted
 from streamer.kinds import KINDS
 from streamer.kinds.amount import NO_PRIOR
+from streamer.kinds.coin import FAILURE, SUCCESS
 
 DEFAULT_STEPS = 1_000
 _DAY, _CENTURY = 86_400, 36_600 * 86_400
@@ -51,6 +52,9 @@ class Definition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         int | UnsetType, Meta(description="Significant digits of an amount's bucket, 1 to 4: 2")
     ] = UNSET
     experiment: Experiment | UnsetType = UNSET
+    labels: Annotated[
+        list[str] | UnsetType | None, Meta(description="Names for a coin's success and failure")
+    ] = UNSET
 
 
 def revise(name: str, current: Model | None, given: Mapping[str, object]) -> Model:
@@ -116,7 +120,9 @@ def _revise(name: str, current: Model | None, given: Definition) -> Model:
     changes: dict[str, Any] = {"kind": kind, **_history(model, given, kind == "experiment")}
     if kind != model.kind:
         changes |= {"prior": 1.0, "categories": None, "resolution": UNSET, "digits": UNSET}
-        changes["experiment"] = UNSET
+        changes |= {"experiment": UNSET, "labels": UNSET}
+    if given.labels is not UNSET:
+        changes["labels"] = _labels(kind, given.labels) if given.labels else UNSET
     if given.experiment:
         changes["experiment"] = checked(given.experiment)
     if given.dimensions is not UNSET:
@@ -155,7 +161,7 @@ def _implied_kind(given: Definition) -> KindName | None:
         return given.source.kind
     if given.resolution is not UNSET or given.digits is not UNSET:
         return "amount"
-    return None if given.mean is UNSET else "coin"
+    return "coin" if given.mean is not UNSET or given.labels else None
 
 
 def _dimensions(model: Model, names: list[str] | None) -> tuple[str, ...] | UnsetType:
@@ -167,6 +173,16 @@ def _dimensions(model: Model, names: list[str] | None) -> tuple[str, ...] | Unse
         raise BadRequest("a dimension's name cannot be empty")
     if len(set(names)) < len(names):
         raise BadRequest("a dimension is named twice")
+    return tuple(names)
+
+
+def _labels(kind: KindName, names: list[str]) -> tuple[str, ...]:
+    if kind != "coin":
+        raise BadRequest(f"labels are for a coin, not {one(kind)} model")
+    if len(names) != 2 or names[0] == names[1] or not all(text("label", n).strip() for n in names):
+        raise BadRequest("give two labels that differ, for success and then failure: failed,passed")
+    if names[0] == FAILURE or names[1] == SUCCESS:
+        raise BadRequest("a label cannot be the other outcome's name; write failed or passed")
     return tuple(names)
 
 

@@ -40,6 +40,8 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     resolution: float | UnsetType = UNSET
     digits: int | UnsetType = UNSET
     experiment: Experiment | UnsetType = UNSET
+    labels: tuple[str, ...] | UnsetType = UNSET
+    """What people call a coin's success and its failure."""
 
     @property
     def sources(self) -> list[Source]:

@@ -29,8 +29,8 @@ class Defined(msgspec.Struct, omit_defaults=True):
     streamer: Literal["model"]
     name: str
     definition: dict[str, Any]
-    dimensions: list[str] | None = None
-    """Beside the definition, where a reader of format 1 passes over them."""
+    names: dict[str, Any] = {}
+    """The part of the definition that only names things. A reader of format 1 passes over it."""
 
 
 class Closing(msgspec.Struct):
@@ -78,9 +78,7 @@ def _survey(copy: IO[str], name: str) -> tuple[dict[str, dict[str, object]], int
         if not lines:
             first = number
         elif lines == len(definitions) + 1 and (defined := _decoded(line, Defined)):
-            definitions[defined.name], first = defined.definition, number
-            if defined.dimensions:
-                defined.definition["dimensions"] = defined.dimensions
+            definitions[defined.name], first = defined.definition | defined.names, number
         lines, last, final = lines + 1, number, line
     closing = _decoded(final, Closing)
     if closing is None:

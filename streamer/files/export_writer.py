@@ -99,7 +99,10 @@ def _defined(model: Model) -> Defined:
     definition = msgspec.to_builtins(model)
     if not model.source:
         del definition["source"]
-    return Defined("model", definition.pop("name"), definition, definition.pop("dimensions", None))
+    names = {
+        field: definition.pop(field) for field in ("dimensions", "labels") if field in definition
+    }
+    return Defined("model", definition.pop("name"), definition, names)
 
 
 def _observations(store: Store, reading: Reading, now: float) -> Iterator[Observation]:

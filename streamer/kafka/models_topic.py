@@ -139,7 +139,8 @@ def _outranks(entry: Entry, other: Entry | None) -> bool:
 
 def _extras(entry: Entry) -> tuple[bool, bool]:
     """What an older version leaves out when it copies an entry."""
-    return bool(entry.past or entry.tables), bool(entry.model and entry.model.dimensions)
+    model = entry.model
+    return bool(entry.past or entry.tables), bool(model and (model.dimensions or model.labels))
 
 
 def _check(entry: Entry) -> None:

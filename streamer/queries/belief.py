@@ -25,7 +25,7 @@ from streamer.queries.belief_details import (
 from streamer.queries.dispersion import Dispersion, of_outcomes, outcomes_that_vary
 from streamer.queries.grid import whole
 from streamer.queries.notebook import belief_table
-from streamer.queries.question import AboutCounts, Answer, Label, Level, Span
+from streamer.queries.question import AboutCounts, Answer, Behind, Label, Level, Span
 from streamer.queries.view import Counts, View
 from streamer.store.protocol import LISTED, Row, Store
 
@@ -69,6 +69,7 @@ class Belief(Answer, frozen=True, kw_only=True):
     span: Span | None = None
     segment: Segment | None = None
     warnings: list[str] = []
+    behind: Behind | None = None
     hdi: dict[str, tuple[float, float] | None] | None = None
     """This and the fields below are there only when the question asks for them."""
     above: Above | None = None
@@ -99,6 +100,7 @@ class Busiest(Answer, frozen=True, kw_only=True):
     span: Span | None = None
     segment: Segment | None = None
     warnings: list[str] = []
+    behind: Behind | None = None
 
 
 class _ReadsOnce(View):

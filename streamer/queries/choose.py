@@ -14,7 +14,7 @@ from streamer.inference.propensities import propensities
 from streamer.inference.sparse import Indices
 from streamer.queries.amounts.view import AmountView
 from streamer.queries.choose_question import MOST_DRAWN, ChooseQuestion
-from streamer.queries.question import Answer, NotForAmounts, Span
+from streamer.queries.question import Answer, Behind, NotForAmounts, Span
 from streamer.queries.rates import named_rows, rates_of
 from streamer.queries.view import View
 from streamer.queries.yes_or_no import YesOrNo
@@ -52,6 +52,7 @@ class Drawn(Answer, frozen=True, kw_only=True):
     span: Span | None = None
     segment: Segment | None = None
     warnings: list[str] = []
+    behind: Behind | None = None
 
 
 class Choice(Drawn, frozen=True, kw_only=True):

@@ -15,7 +15,7 @@ from streamer.inference.bayes import naive_bayes
 from streamer.queries import prior_warnings
 from streamer.queries.grid import Grid, grid_of, stated_prior
 from streamer.queries.key_prior import KeyPrior, key_probabilities
-from streamer.queries.question import AboutCounts, Answer, Label, Span
+from streamer.queries.question import AboutCounts, Answer, Behind, Label, Span
 from streamer.queries.view import View
 from streamer.store.protocol import Store
 
@@ -53,6 +53,7 @@ class Classification(Answer, frozen=True, kw_only=True):
     span: Span | None = None
     segment: Segment | None = None
     warnings: list[str] = []
+    behind: Behind | None = None
 
 
 def classify(store: Store, question: ClassifyQuestion) -> Classification:

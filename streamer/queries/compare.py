@@ -13,7 +13,7 @@ from streamer.inference.two_rates import RateArms
 from streamer.queries import prior_warnings
 from streamer.queries.compare_warnings import warnings_of
 from streamer.queries.comparing import CompareQuestion, Strata, kept_steps
-from streamer.queries.question import Answer, Span
+from streamer.queries.question import Answer, Behind, Span
 from streamer.queries.rates import KeyRate, Rates, key_rates, named_rows, rates_of
 from streamer.queries.traffic_split import Split, split_of
 from streamer.queries.verdict import Contest, lift_intervals_of
@@ -53,6 +53,7 @@ class Comparison(Answer, frozen=True, kw_only=True):
     """About how many more trials, of all keys together, a winner needs if its lead holds."""
     verdict: str
     warnings: list[str]
+    behind: Behind | None = None
     split: Split | None = None
     span: Span | None = None
     segment: Segment | None = None

@@ -15,7 +15,16 @@ from streamer.inference.posterior import predictive
 from streamer.inference.sparse import stacks
 from streamer.queries.amount_options import refuse_amount_options
 from streamer.queries.grid import Estimate, Grid, estimates, grid_of, stated_prior
-from streamer.queries.question import AboutCounts, Answer, Categories, Label, Level, Quantile, Span
+from streamer.queries.question import (
+    AboutCounts,
+    Answer,
+    Behind,
+    Categories,
+    Label,
+    Level,
+    Quantile,
+    Span,
+)
 from streamer.queries.view import View
 from streamer.queries.yes_or_no import view_of_steps
 from streamer.store.protocol import Store
@@ -90,6 +99,7 @@ class Drift(Answer, frozen=True, kw_only=True):
     span: Span | None
     segment: Segment | None = None
     warnings: list[str] = []
+    behind: Behind | None = None
 
 
 def drift(store: Store, question: DriftQuestion) -> Drift:

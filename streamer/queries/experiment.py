@@ -12,7 +12,7 @@ from streamer.core.keys import split_key
 from streamer.core.models import Model
 from streamer.core.segments import Segment, parse_segment
 from streamer.errors import BadRequest, one
-from streamer.queries.question import Answer, Label, Question
+from streamer.queries.question import Answer, Behind, Label, Question
 from streamer.queries.scorecard import warnings
 from streamer.queries.scorecard.card import Card, Result
 from streamer.queries.scorecard.decision import Action, decide
@@ -71,6 +71,7 @@ class Scorecard(Answer, frozen=True, kw_only=True):
     """About how many more, in all variants together, a ship needs if the numbers hold."""
     ended: bool
     warnings: list[str]
+    behind: Behind | None = None
     metrics: dict[str, dict[str, Result]]
     rules: dict[str, MetricRule]
     split: Split | None

@@ -12,7 +12,7 @@ from streamer.inference.fitting import Fit, NoFit
 from streamer.inference.posterior import Floats
 from streamer.queries.grid import Grid, grid_of, whole
 from streamer.queries.outcomes import OutcomeView
-from streamer.queries.question import AboutCounts, Answer, Span
+from streamer.queries.question import AboutCounts, Answer, Behind, Span
 from streamer.queries.rates import AboutRates
 from streamer.queries.view import View
 from streamer.store.protocol import Reader, Store
@@ -51,6 +51,7 @@ class FittedPrior(Answer, frozen=True, kw_only=True):
     span: Span | None = None
     segment: Segment | None = None
     warnings: list[str] = []
+    behind: Behind | None = None
 
 
 class _Fitting(NamedTuple):

@@ -14,7 +14,16 @@ from streamer.inference.running import running_counts
 from streamer.queries import prior_warnings
 from streamer.queries.amount_options import refuse_amount_options
 from streamer.queries.grid import estimates, grid_of, whole
-from streamer.queries.question import AboutCounts, Answer, Categories, Label, Level, Quantile, Span
+from streamer.queries.question import (
+    AboutCounts,
+    Answer,
+    Behind,
+    Categories,
+    Label,
+    Level,
+    Quantile,
+    Span,
+)
 from streamer.queries.view import View
 from streamer.queries.yes_or_no import view_of_steps
 from streamer.store.protocol import Store
@@ -62,6 +71,7 @@ class History(Answer, frozen=True, kw_only=True):
     span: Span | None
     segment: Segment | None = None
     warnings: list[str] = []
+    behind: Behind | None = None
 
 
 class Timeline:

@@ -45,6 +45,8 @@ class ModelInfo(Answer, frozen=True, kw_only=True):
     """What looks like a slip in the mapping."""
     dimensions: list[str] | None = None
     """The names of the parts of its keys."""
+    labels: list[str] | None = None
+    """What people call a coin's success and its failure."""
     resolution: float | None = None
     digits: int | None = None
     experiment: Experiment | None = None
@@ -79,6 +81,7 @@ def model(store: Store, question: ModelQuestion) -> ModelInfo:
         warnings=skips.standing,
         experiment=m.experiment or None,
         dimensions=None if m.experiment else list(m.key_parts) or None,
+        labels=list(m.labels) if m.labels else None,
         resolution=m.scale.resolution if is_amount else None,
         digits=m.scale.digits if is_amount else None,
     )

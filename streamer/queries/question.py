@@ -57,11 +57,19 @@ class AboutCounts(Question, frozen=True, kw_only=True):
 
 
 class NotForAmounts(BadRequest):
-    """A question about outcomes met an amount model. The registry may have a form for that."""
+    """A question about outcomes met an amount model. Some questions have a form for that."""
 
 
 class Answer(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
     """The base of all answers. A field that has its default is left out of the JSON."""
+
+
+class Behind(Answer, frozen=True, kw_only=True):
+    """The workers are behind Kafka, or have stopped. Both are None if they have never caught up."""
+
+    seconds: float | None
+    counted_to: str | None
+    """All that Kafka had at this time is counted."""
 
 
 class Span(Answer, frozen=True, kw_only=True):

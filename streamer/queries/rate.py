@@ -20,6 +20,7 @@ from streamer.queries.grid import whole
 from streamer.queries.question import (
     AboutCounts,
     Answer,
+    Behind,
     Categories,
     Label,
     Level,
@@ -85,6 +86,7 @@ class Rate(Answer, frozen=True, kw_only=True):
     span: Span | None
     segment: Segment | None = None
     warnings: list[str] = []
+    behind: Behind | None = None
 
 
 class BusiestRates(Answer, frozen=True, kw_only=True):
@@ -95,6 +97,7 @@ class BusiestRates(Answer, frozen=True, kw_only=True):
     span: Span | None
     segment: Segment | None = None
     warnings: list[str] = []
+    behind: Behind | None = None
 
 
 class _EveryEvent(View):

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple, get_type_hints
 
 from streamer.core.parsing import parse
 from streamer.errors import BadRequest, quoted, suggestion
-from streamer.queries.question import Answer, NotForAmounts, Question
+from streamer.queries.freshness import behind, dated
+from streamer.queries.question import Answer, Question
 from streamer.store.protocol import Store
 
 # Imported when first asked, so that a command pays only for its own question.
@@ -65,12 +66,12 @@ def askers(name: str) -> list[Asker]:
 def ask(store: Store, name: str, fields: Mapping[str, object], strict: bool = True) -> Answer:
     """Answer the question `name`. Unless `strict`, text may stand for numbers and booleans."""
     question = parse(fields, asker(name).question, strict)
-    try:
+    if "behind" not in asker(name).answer.__struct_fields__:
         return asker(name).function(store, question)
-    except NotForAmounts:  # found out by reading the model, which saves the others a round trip
-        if name not in OF_AMOUNTS:
-            raise
-    return _imported(OF_AMOUNTS[name]).function(store, question)
+    reading = store.read(str(fields["model"]))  # first, so that the counts are at least as new
+    late, is_amount = behind(store, reading), reading.model.kind == "amount"
+    function = askers(name)[-1].function if is_amount else asker(name).function
+    return dated(function(store, question), reading.model.name, late)
 
 
 @cache

@@ -26,7 +26,7 @@ from streamer.queries.classifier_score import Classified, Confusion
 from streamer.queries.grid import Grid, grid_of, stated_prior, whole
 from streamer.queries.held_out import Event, HeldOut
 from streamer.queries.key_prior import KeyPrior
-from streamer.queries.question import AboutCounts, Answer, Categories, Label, Span
+from streamer.queries.question import AboutCounts, Answer, Behind, Categories, Label, Span
 from streamer.queries.view import Counts, View
 from streamer.store.protocol import Store
 
@@ -108,6 +108,7 @@ class Score(Answer, frozen=True, kw_only=True):
     span: Span | None = None
     segment: Segment | None = None
     warnings: list[str] = []
+    behind: Behind | None = None
 
 
 def score(store: Store, question: ScoreQuestion) -> Score:

@@ -14,7 +14,7 @@ from streamer.inference.posterior import predictive
 from streamer.queries import prior_warnings
 from streamer.queries.grid import grid_of, stated_prior, whole
 from streamer.queries.key_prior import KeyPrior, key_probabilities
-from streamer.queries.question import AboutCounts, Answer, Categories, Span
+from streamer.queries.question import AboutCounts, Answer, Behind, Categories, Span
 from streamer.queries.view import View
 from streamer.store.protocol import Store
 
@@ -54,6 +54,7 @@ class Table(Answer, frozen=True, kw_only=True):
     span: Span | None = None
     segment: Segment | None = None
     warnings: list[str] = []
+    behind: Behind | None = None
 
 
 def table(store: Store, question: TableQuestion) -> Table:

@@ -8,7 +8,7 @@ from streamer.core.segments import Segment
 from streamer.inference.ranking import bound_scores, first_by
 from streamer.queries import prior_warnings
 from streamer.queries.amount_options import refuse_amount_options
-from streamer.queries.question import Answer, Label, Level, Quantile, Span
+from streamer.queries.question import Answer, Behind, Label, Level, Quantile, Span
 from streamer.queries.rates import AboutRates, KeyRate, Rates, key_rates, rates_of
 from streamer.queries.yes_or_no import YesOrNo
 from streamer.store.protocol import Store
@@ -62,6 +62,7 @@ class Top(Answer, frozen=True, kw_only=True):
     span: Span | None = None
     segment: Segment | None = None
     warnings: list[str] = []
+    behind: Behind | None = None
 
 
 def top(store: Store, question: TopQuestion) -> Top:

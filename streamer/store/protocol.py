@@ -59,6 +59,11 @@ class Reading(msgspec.Struct, frozen=True):
     """The categories and the observations that a brief reading left out of `row`."""
     has_ids: bool = False
     """Whether observations with ids have come. It may turn false once they are all forgotten."""
+    counted_to: float | None = None
+    """By the store's clock, all that Kafka had for the model by then is counted. It is 0 if the
+    workers have never caught up, and None if the store has never had any."""
+    has_workers: bool = False
+    """Whether any has left a report, as it does until it is stopped."""
 
     def horizon(self, now: float) -> int | None:
         """The first step that still counts, or None if there are no steps."""

@@ -162,13 +162,12 @@ class RedisStore:
         while True:
             stamp, entry = self._entries.get(name) or self._look_up(name)
             asked = () if key is None else (key, int(brief))
-            reply = self._server.run(
-                "read", [self._meta], stamp, *self._place(entry), LISTED, *asked
-            )
+            hashes = [self._meta, self._root + "offsets", self._root + "workers"]
+            reply = self._server.run("read", hashes, stamp, *self._place(entry), LISTED, *asked)
             if reply is not None:
                 break
             self._entries.pop(name, None)
-        state, keys, outcome_count, outcomes, row, whole = reply
+        state, keys, outcome_count, outcomes, row, whole, (own, mapped, has_workers) = reply
         observations, oldest, newest, ids_since = (n and int(n) for n in state)
         model = _model(entry)
         sizes = observations or 0, keys, outcome_count
@@ -181,8 +180,11 @@ class RedisStore:
         unlisted = (
             (whole[0] - len(counts), int(whole[1]) - sum(counts.values())) if whole else (0, 0)
         )
-        has_ids = ids_since is not None
-        return Reading(entry, model, *sizes, outcomes, oldest, newest, counts, unlisted, has_ids)
+        counted_to = own and float(own)
+        if own and (model.source or (model.experiment and model.topics)):
+            counted_to = min(counted_to, float(mapped or 0))
+        more: list[Any] = [unlisted, ids_since is not None, counted_to, bool(has_workers)]
+        return Reading(entry, model, *sizes, outcomes, oldest, newest, counts, *more)
 
     def outcomes(self, entry: Entry, among: Sequence[str] | None = None) -> dict[str, int]:
         if among is None:
@@ -271,6 +273,15 @@ class RedisStore:
 
     def reports(self) -> dict[str, str]:
         return paged.texts(self._server, self._root + "workers")
+
+    def note_counted(self, stamp: str, marks: Sequence[tuple[Entry | None, Mark]]) -> None:
+        """For the topics that a model maps, or with None for our own. See `Reading.counted_to`."""
+        readers = [
+            (self._prefix(entry) + "state" if entry else self._meta, str(m.time), [*m.ends.items()])
+            for entry, m in marks
+        ]
+        arguments = msgspec.msgpack.encode({"stamp": stamp, "readers": readers})
+        self._server.run("counted_to", [self._meta, self._root + "offsets"], arguments)
 
     def report(self, worker: str, text: str | None) -> None:
         """Replace a worker's report, or with None remove it."""

@@ -11,7 +11,8 @@ import msgspec
 from streamer.errors import Unavailable
 from streamer.queries.amounts import belief as amounts
 from streamer.queries.belief import BeliefQuestion, plain_beliefs
-from streamer.queries.question import Answer, NotForAmounts
+from streamer.queries.freshness import behind, dated
+from streamer.queries.question import Answer
 from streamer.store.protocol import Store
 from streamer.web.pool import Pool
 
@@ -65,9 +66,8 @@ class Lookups:
             del self._queues[model, level]
 
     def _answers(self, model: str, keys: Sequence[str], level: float) -> list[bytes]:
-        found: Sequence[Answer]
-        try:
-            found = plain_beliefs(self._store, model, keys, level)
-        except NotForAmounts:
-            found = amounts.plain_beliefs(self._store, model, keys, level)
-        return list(map(msgspec.json.encode, found))
+        reading = self._store.read(model)
+        late = behind(self._store, reading)
+        of_kind = amounts.plain_beliefs if reading.model.kind == "amount" else plain_beliefs
+        found: Sequence[Answer] = of_kind(self._store, model, keys, level)
+        return [msgspec.json.encode(dated(answer, model, late)) for answer in found]

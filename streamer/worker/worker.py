@@ -27,6 +27,7 @@ from streamer.worker.answering import answer_all
 from streamer.worker.applying import apply_models_file
 from streamer.worker.drafts import Drafts
 from streamer.worker.driver import Driver, Threads
+from streamer.worker.freshness import Freshness
 from streamer.worker.group import Group
 from streamer.worker.health import WorkerHealth
 from streamer.worker.ledger import Ledger
@@ -123,6 +124,9 @@ class Worker:
                 deliver = agents.deliver_questions
                 tasks.create_task(pump_questions(self._cluster, questions, group, deliver))
                 tasks.create_task(reporter.run())
+                tasks.create_task(
+                    Freshness(self._store, Cluster(self._settings), self.ledger).run()
+                )
         except ExceptionGroup as failures:
             raise failures.exceptions[0] from None
 

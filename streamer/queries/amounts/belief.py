@@ -29,7 +29,7 @@ from streamer.queries.amounts.view import AmountView
 from streamer.queries.belief import BeliefQuestion, BusiestQuestion
 from streamer.queries.dispersion import Dispersion, steps_to_judge
 from streamer.queries.notebook import amounts_table
-from streamer.queries.question import AboutCounts, Answer, Span
+from streamer.queries.question import AboutCounts, Answer, Behind, Span
 from streamer.store.protocol import Store
 
 
@@ -86,6 +86,7 @@ class AmountBelief(Answer, frozen=True, kw_only=True):
     span: Span | None = None
     segment: Segment | None = None
     warnings: list[str] = []
+    behind: Behind | None = None
     above: AboveAmount | None = None
     """This and the fields below are there only when the question asks for them."""
     buckets: list[Bucket] | None = None
@@ -105,6 +106,7 @@ class AmountBusiest(Answer, frozen=True, kw_only=True):
     span: Span | None = None
     segment: Segment | None = None
     warnings: list[str] = []
+    behind: Behind | None = None
 
 
 def belief(store: Store, question: BeliefQuestion) -> AmountBelief:

@@ -19,7 +19,7 @@ from streamer.queries.amounts.arms import StratifiedAmounts, StratifiedView
 from streamer.queries.amounts.estimates import AmountEstimate, estimate_fields
 from streamer.queries.compare_warnings import warnings_of
 from streamer.queries.comparing import CompareQuestion
-from streamer.queries.question import Answer, Span
+from streamer.queries.question import Answer, Behind, Span
 from streamer.queries.traffic_split import Split, split_of
 from streamer.queries.verdict import Contest, bounded, lift_intervals_of, listed
 from streamer.store.protocol import Store
@@ -63,6 +63,7 @@ class AmountComparison(Answer, frozen=True, kw_only=True):
     """About how many more observations, of all keys together, a winner needs if its lead holds."""
     verdict: str
     warnings: list[str]
+    behind: Behind | None = None
     split: Split | None = None
     span: Span | None = None
     segment: Segment | None = None

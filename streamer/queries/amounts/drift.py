@@ -15,7 +15,7 @@ from streamer.inference.shifts import shifts
 from streamer.queries.amounts.estimates import AmountEstimate, estimate_fields, number
 from streamer.queries.amounts.view import AmountView
 from streamer.queries.drift import DriftQuestion
-from streamer.queries.question import Answer, Span
+from streamer.queries.question import Answer, Behind, Span
 from streamer.store.protocol import Store
 
 
@@ -59,6 +59,7 @@ class AmountDrift(Answer, frozen=True, kw_only=True):
     span: Span | None
     segment: Segment | None = None
     warnings: list[str] = []
+    behind: Behind | None = None
 
 
 def drift(store: Store, question: DriftQuestion) -> AmountDrift:

@@ -20,7 +20,7 @@ from streamer.queries.amounts.estimates import (
 )
 from streamer.queries.amounts.view import AmountView, Steps
 from streamer.queries.history import HistoryQuestion, Timeline
-from streamer.queries.question import Answer, Span
+from streamer.queries.question import Answer, Behind, Span
 from streamer.store.protocol import Store
 
 MOST_CELLS = 20_000_000
@@ -51,6 +51,7 @@ class AmountHistory(Answer, frozen=True, kw_only=True):
     span: Span | None
     segment: Segment | None = None
     warnings: list[str] = []
+    behind: Behind | None = None
 
 
 def history(store: Store, question: HistoryQuestion) -> AmountHistory:

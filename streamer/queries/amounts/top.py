@@ -11,7 +11,7 @@ from streamer.inference.samples import Samples
 from streamer.inference.statistic import estimate
 from streamer.queries.amounts.estimates import AmountEstimate, estimate_fields
 from streamer.queries.amounts.view import AmountView
-from streamer.queries.question import Answer, Span
+from streamer.queries.question import Answer, Behind, Span
 from streamer.queries.top import By, Order, TopQuestion
 from streamer.store.protocol import Store
 
@@ -36,6 +36,7 @@ class AmountTop(Answer, frozen=True, kw_only=True):
     span: Span | None = None
     segment: Segment | None = None
     warnings: list[str] = []
+    behind: Behind | None = None
 
 
 def top(store: Store, question: TopQuestion) -> AmountTop:

@@ -1,13 +1,16 @@
 #!lua flags=no-writes
 -- A model's size and one key's lifetime counts, unless the catalog has changed.
 
-local meta = KEYS[1]
+local meta, offsets, workers = unpack(KEYS)
 local stamp, prefix, layout, listed, key, brief = unpack(ARGV)
 local call = redis.call
 
-if call('HGET', meta, 'stamp') ~= stamp then return false end
+local found, counted_to = unpack(call('HMGET', meta, 'stamp', 'counted_to'))
+if found ~= stamp then return false end
+if not counted_to and call('EXISTS', offsets) == 1 then counted_to = '0' end
 
 local state = call('HMGET', prefix .. 'state', 'observations', 'oldest', 'newest', 'ids_since')
+local freshness = {counted_to, call('HGET', prefix .. 'state', 'counted_to'), call('EXISTS', workers)}
 local outcome_count = call('HLEN', prefix .. 'outcomes')
 local outcomes = layout == 'open' and outcome_count <= tonumber(listed)
   and call('HKEYS', prefix .. 'outcomes')
@@ -25,4 +28,4 @@ elseif key then
   row = call('HLEN', prefix .. 'row:' .. key) <= tonumber(listed)
     and call('HGETALL', prefix .. 'row:' .. key)
 end
-return {state, call('HLEN', prefix .. 'keys'), outcome_count, outcomes, row, whole}
+return {state, call('HLEN', prefix .. 'keys'), outcome_count, outcomes, row, whole, freshness}
