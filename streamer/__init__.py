@@ -14,6 +14,7 @@ from streamer.errors import (
     StreamerError,
     Unavailable,
     UnknownModel,
+    UnknownRule,
 )
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "StreamerError",
     "Unavailable",
     "UnknownModel",
+    "UnknownRule",
     "connect",
     "read_items",
 ]

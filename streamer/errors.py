@@ -62,6 +62,12 @@ class UnknownModel(StreamerError, LookupError):
     code = "unknown_model"
 
 
+class UnknownRule(StreamerError, LookupError):
+    """No alert rule has this name."""
+
+    code = "unknown_rule"
+
+
 class Conflict(StreamerError):
     """A well-formed request that the model or the store, as it stands, cannot satisfy."""
 

@@ -13,6 +13,8 @@ from streamer.core.models import MAX_CATEGORIES, MAX_DEFINITION_BYTES, MAX_STEPS
 from streamer.core.observations import MAX_DIMENSIONS, KindName, check_model_name, text
 from streamer.core.parsing import parse
 from streamer.core.priors import parse_prior
+from streamer.core.rule_checks import checked_rules
+from streamer.core.rules import Rule
 from streamer.core.times import format_duration, format_time, parse_duration
 from streamer.errors import BadObservation, BadRequest, Conflict, one, quoted
 from streamer.kinds import KINDS
@@ -54,6 +56,10 @@ class Definition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
     experiment: Experiment | UnsetType = UNSET
     labels: Annotated[
         list[str] | UnsetType | None, Meta(description="Names for a coin's success and failure")
+    ] = UNSET
+    alerts: Annotated[
+        dict[str, Rule | None] | UnsetType | None,
+        Meta(description="Rules by name. Those left out stay, and null deletes one"),
     ] = UNSET
 
 
@@ -114,6 +120,10 @@ def check_end(old: Model, new: Model, newest: int, now: float) -> None:
 
 def _revise(name: str, current: Model | None, given: Definition) -> Model:
     kind = given.kind or _implied_kind(given) or (current and current.kind)
+    if not kind and given == Definition(alerts=given.alerts) and given.alerts:
+        raise BadRequest(
+            f"the rule {quoted(min(given.alerts))} watches it, and there is no such model"
+        )
     if not kind:
         raise BadRequest(f"say which kind of model it is: {', '.join(KINDS)}")
     model = current or Model(name, kind)
@@ -149,7 +159,14 @@ def _revise(name: str, current: Model | None, given: Definition) -> Model:
                 f"it has {len(model.dimensions)} dimensions, and its mapping "
                 f"{len(model.source.key)} key fields; give one dimension for each"
             )
-    return _with_prior(model, given)
+    return _with_rules(_with_prior(model, given), given)
+
+
+def _with_rules(model: Model, given: Definition) -> Model:
+    """All of them are checked again, because the model may have changed under them."""
+    rules = {} if given.alerts is None else {**(model.alerts or {}), **(given.alerts or {})}
+    kept = checked_rules(model, {name: rule for name, rule in rules.items() if rule})
+    return msgspec.structs.replace(model, alerts=kept or UNSET)
 
 
 def _implied_kind(given: Definition) -> KindName | None:

@@ -12,7 +12,8 @@ from streamer.core.keys import Key, ordered_key
 from streamer.core.mappings import Source
 from streamer.core.observations import KindName
 from streamer.core.priors import Prior
-from streamer.errors import BadObservation, UnknownModel, one, quoted, suggestion
+from streamer.core.rules import ModelRule, Rule
+from streamer.errors import BadObservation, UnknownModel, UnknownRule, one, quoted, suggestion
 from streamer.kinds import KINDS
 from streamer.kinds.experiment import happening
 
@@ -42,6 +43,8 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     experiment: Experiment | UnsetType = UNSET
     labels: tuple[str, ...] | UnsetType = UNSET
     """What people call a coin's success and its failure."""
+    alerts: dict[str, Rule] | UnsetType = UNSET
+    """Its rules, by names that no other model's rules have."""
 
     @property
     def sources(self) -> list[Source]:
@@ -75,7 +78,8 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     @property
     def format(self) -> int:
         """The oldest format of the store that can hold it."""
-        return max(KINDS[self.kind].format, self.source.format if self.source else 1)
+        mapped = self.source.format if self.source else 1
+        return max(KINDS[self.kind].format, mapped, 2 if self.alerts else 1)
 
     @cached_property
     def _allowed(self) -> frozenset[str] | None:
@@ -140,6 +144,22 @@ class Catalog(msgspec.Struct, frozen=True):
     @property
     def models(self) -> dict[str, Model]:
         return {name: entry.model for name, entry in self.entries.items() if entry.model}
+
+    @property
+    def rules(self) -> dict[str, ModelRule]:
+        """In order of name."""
+        found = {
+            name: ModelRule.of(model.name, rule)
+            for model in self.models.values()
+            for name, rule in (model.alerts or {}).items()
+        }
+        return dict(sorted(found.items()))
+
+    def rule(self, name: str) -> ModelRule:
+        if name not in (rules := self.rules):
+            hint = suggestion(str(name), rules) if rules else "; there are no rules yet"
+            raise UnknownRule(f"no rule {quoted(name)}{hint}")
+        return rules[name]
 
     def unknown(self, name: str) -> UnknownModel:
         hint = suggestion(str(name), self.models) if self.models else "; there are no models yet"

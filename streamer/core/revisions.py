@@ -19,7 +19,7 @@ MAX_NOTES = 50
 
 _FIELDS = (
     *("kind", "prior", "categories", "step", "keep", "remember", "source"),
-    *("dimensions", "scale", "experiment", "labels"),
+    *("dimensions", "scale", "experiment", "labels", "alerts"),
 )
 _NOTED_AS = {"mean": "prior", "strength": "prior", "resolution": "scale", "digits": "scale"}
 _DIGITS = 10
@@ -96,6 +96,7 @@ def _settings(model: Model) -> dict[str, object]:
     del fields["name"]
     fields |= {f: format_duration(fields[f]) for f in ("step", "keep", "remember") if fields[f]}
     fields |= msgspec.to_builtins(model.source) or {}
+    fields |= {f"alerts.{name}": rule for name, rule in fields.pop("alerts", {}).items()}
     return {field: value for field, value in fields.items() if value is not None}
 
 

@@ -9,6 +9,7 @@ import msgspec
 from streamer.core.definitions import check_end, check_strands_nothing, revise
 from streamer.core.models import MAX_MODELS, Catalog, Entry, Model
 from streamer.core.revisions import log_changes, note_of, with_note
+from streamer.core.rules import Rule
 from streamer.counting.expiry import free_expired
 from streamer.errors import BadRequest, Conflict, UnknownModel
 from streamer.store import lanes
@@ -85,7 +86,29 @@ def plan(
                 check_end(old.model, model, reading.newest, time.time())
             unchanged.append(reading)
         entries.append(_successor(old, model))
-    return entries, unchanged
+    return _with_rules_moved(catalog, entries), unchanged
+
+
+def _with_rules_moved(catalog: Catalog, entries: list[Entry]) -> list[Entry]:
+    """A name stands for one rule. So a rule that is given to a model leaves the one it watched."""
+    moved: dict[str, str] = {}
+    for entry in entries:
+        had = _rules_of(catalog.entries.get(entry.name))
+        for rule in _rules_of(entry).keys() - had.keys():
+            if moved.setdefault(rule, entry.name) != entry.name:
+                raise BadRequest(
+                    f'"{moved[rule]}" and "{entry.name}" both have a rule "{rule}"; rename one'
+                )
+    planned = {entry.name: entry for entry in entries}
+    for name, entry in (catalog.entries | planned).items() if moved else ():
+        if gone := [rule for rule in _rules_of(entry) if moved.get(rule, name) != name]:
+            model = revise(name, entry.model, {"alerts": dict.fromkeys(gone)})
+            planned[name] = _successor(catalog.entries[name], model)
+    return list(planned.values())
+
+
+def _rules_of(entry: Entry | None) -> Mapping[str, Rule]:
+    return (entry.model.alerts or {}) if entry and entry.model else {}
 
 
 def put(

@@ -89,6 +89,16 @@ class Histograms:
             *summed_cells(labels[self.owners], self.buckets, self.counts),
         )
 
+    def of_ranges(self, firsts: Places, sizes: Places) -> "Histograms":
+        """For each of `firsts`, the sum of so many from there on. The ranges may overlap."""
+        labels, places = _spread(firsts, sizes)
+        starts = self.owners.searchsorted(places)
+        owners, cells = _spread(starts, self.owners.searchsorted(places + 1) - starts)
+        columns = self.sums, self.squares, self.lowest, self.highest, self.grains
+        taken: list[Any] = [column[places] for column in columns]
+        taken += owners, self.buckets[cells], self.counts[cells]
+        return Histograms(self.scale, *taken).merged(labels, len(firsts))
+
     def negated(self) -> "Histograms":
         """What takes these amounts away again. Extremes and grains stay, as bounds."""
         return replace(self, sums=-self.sums, squares=-self.squares, counts=-self.counts)
@@ -111,6 +121,12 @@ def _reduced(how: np.ufunc, values: NDArray[Any], labels: Places, size: int, not
     result, firsts = np.full(size, nothing, values.dtype), _firsts(labels)
     result[labels[firsts]] = how.reduceat(values, firsts)
     return result
+
+
+def _spread(firsts: Places, sizes: Places) -> tuple[Places, Places]:
+    """For each place in each of these ranges: which range it is in, and the place."""
+    which = np.repeat(np.arange(len(firsts)), sizes)
+    return which, np.arange(len(which)) + (firsts - sizes.cumsum() + sizes)[which]
 
 
 def _firsts(ordered: NDArray[Any]) -> Places:

@@ -6,6 +6,7 @@ from streamer.core.experiments import Experiment
 from streamer.core.mappings import Source
 from streamer.core.observations import KindName
 from streamer.core.priors import Prior, pseudo_counts
+from streamer.core.rules import Rule
 from streamer.core.times import format_duration, format_time
 from streamer.errors import UnknownModel
 from streamer.kinds import KINDS
@@ -47,6 +48,7 @@ class ModelInfo(Answer, frozen=True, kw_only=True):
     """The names of the parts of its keys."""
     labels: list[str] | None = None
     """What people call a coin's success and its failure."""
+    alerts: dict[str, Rule] | None = None
     resolution: float | None = None
     digits: int | None = None
     experiment: Experiment | None = None
@@ -82,6 +84,7 @@ def model(store: Store, question: ModelQuestion) -> ModelInfo:
         experiment=m.experiment or None,
         dimensions=None if m.experiment else list(m.key_parts) or None,
         labels=list(m.labels) if m.labels else None,
+        alerts=m.alerts or None,
         resolution=m.scale.resolution if is_amount else None,
         digits=m.scale.digits if is_amount else None,
     )

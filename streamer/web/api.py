@@ -16,8 +16,10 @@ from streamer.client.status import Status
 from streamer.core.definitions import Definition
 from streamer.core.observations import Observation
 from streamer.core.parsing import parse
+from streamer.core.rules import ModelRule
 from streamer.errors import BadRequest, StreamerError, Unavailable
 from streamer.queries import registry
+from streamer.queries.alerts.rules import RuleInfo
 from streamer.queries.belief import BeliefQuestion
 from streamer.queries.models import ModelInfo
 from streamer.web.access import Right
@@ -34,9 +36,11 @@ Fields = dict[str, Any]
 """What the path and the query string say."""
 
 MODEL = "/v1/models/{model}"
+RULE = "/v1/rules/{rule}"
 
 # Passed over in a PUT, so that what GET gave can be edited and sent back.
 _READ_ONLY = set(ModelInfo.__struct_fields__) - set(Definition.__struct_fields__)
+_OF_A_LISTED_RULE = set(RuleInfo.__struct_fields__) - set(ModelRule.__struct_fields__)
 
 
 class NoParameters(msgspec.Struct, frozen=True):
@@ -105,6 +109,8 @@ class Api:
         yield write("PUT", MODEL, self.define, ModelInfo, body=Definition)
         yield write("DELETE", MODEL, self.delete, Deleted)
         yield write("DELETE", f"{MODEL}/units", self.free_units, ModelInfo)
+        yield write("PUT", RULE, self.define_rule, RuleInfo, body=ModelRule)
+        yield write("DELETE", RULE, self.delete_rule, Deleted)
         yield operation("GET", f"{MODEL}/export", self.export, JSON_LINES)
         yield operation("GET", "/v1/export", self.export, JSON_LINES)._replace(name="export-all")
         yield operation("GET", "/v1/status", self.status, Status)
@@ -141,6 +147,21 @@ class Api:
         return json_response(
             await self._waits.run(lambda: self._beliefs.free_units(fields["model"]))
         )
+
+    async def define_rule(self, request: Request, fields: Fields) -> Response:
+        """Set an alert rule. The body is the whole rule."""
+
+        def define(body: Body) -> Response:
+            given = {k: value for k, value in body.fields().items() if k not in _OF_A_LISTED_RULE}
+            settings = msgspec.structs.asdict(parse(given, ModelRule))
+            return json_response(self._beliefs.define_rule(fields["rule"], **settings))
+
+        return await self._with_body(request, self._definitions, define)
+
+    async def delete_rule(self, request: Request, fields: Fields) -> Response:
+        """Delete an alert rule. Its model stays."""
+        await self._definitions.run(lambda: self._beliefs.delete_rule(fields["rule"]))
+        return json_response(Deleted(fields["rule"]))
 
     async def export(self, request: Request, fields: Fields) -> Response:
         """Definitions and counts, as `streamer export` writes them for `streamer feed`."""

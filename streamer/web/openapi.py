@@ -26,7 +26,7 @@ _FAILURES = {
     400: "Not valid HTTP, or the URL and headers are too long",
     401: "The token is missing or wrong",
     403: "The token may not write, or the request's Host or Origin is refused",
-    404: "There is no such model",
+    404: "There is no such model or rule",
     408: "The body stopped coming",
     409: "The model, as it stands, cannot satisfy this",
     413: f"The body is over {MAX_BYTES >> 20} MiB, or has too many objects and arrays",
@@ -59,12 +59,12 @@ def document(operations: Sequence[Operation], has_tokens: bool) -> Json:
             "tags": [_tag(operation)],
             "summary": operation.description.partition("\n")[0],
             "description": operation.description,
-            "parameters": [*([_MODEL] if "{model}" in operation.path else []), *query],
+            "parameters": [*_in_path(operation), *query],
             **_request(operation, schema_of),
             "responses": _responses(operation, schema_of),
             "security": [{"token": []}] if has_tokens and operation.needs else [],
         }
-        if operation.body and "model" in getattr(operation.body, "__struct_fields__", ()):
+        if operation.body and "{model}" in operation.path and "model" in _fields(operation):
             body = component(operation.body)
             body["required"].remove("model")
             body["properties"]["model"]["description"] = "If given, the same as in the path"
@@ -82,6 +82,16 @@ def document(operations: Sequence[Operation], has_tokens: bool) -> Json:
             "securitySchemes": {"token": {"type": "http", "scheme": "bearer"}},
         },
     }
+
+
+def _in_path(operation: Operation) -> list[Json]:
+    return [
+        _MODEL | {"name": name} for name in ("model", "rule") if f"{{{name}}}" in operation.path
+    ]
+
+
+def _fields(operation: Operation) -> tuple[str, ...]:
+    return getattr(operation.body or operation.query, "__struct_fields__", ())
 
 
 def _answers(operation: Operation) -> tuple[Any, ...]:
@@ -146,7 +156,7 @@ def _responses(operation: Operation, schema_of: dict[Any, Json]) -> Json:
         answer = {"application/json": {"schema": {"anyOf": forms} if forms[1:] else forms[0]}}
     possible = {
         401: operation.needs,
-        404: "{model}" in operation.path,
+        404: "{" in operation.path or "rule" in _fields(operation),
         409: operation.path.startswith("/v1/"),
         503: operation.name != "healthz",
         504: operation.body == _OBSERVATIONS,

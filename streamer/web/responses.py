@@ -15,6 +15,7 @@ _STATUSES = {
     errors.BadObservation.code: 422,
     errors.BadRequest.code: 422,
     errors.UnknownModel.code: 404,
+    errors.UnknownRule.code: 404,
     errors.Conflict.code: 409,
     errors.Unavailable.code: 503,
     errors.DataLoss.code: 503,
