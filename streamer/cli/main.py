@@ -28,6 +28,7 @@ COMMANDS = {
         "top:top",
         "fit_prior:fit_prior",
     ],
+    "Alert": ["alerts:alerts", "rules:rule", "rules:rules"],
     "Predict": ["bayes:table", "bayes:classify", "score:score"],
     "Show": ["plot:plot", "peek:peek"],
     "Run": ["serve:serve", "worker:worker", "operations:status", "operations:dead_letters"],

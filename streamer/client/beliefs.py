@@ -24,6 +24,7 @@ from streamer.client.keywords import (
     RatesKeywords,
 )
 from streamer.client.questions import Questions
+from streamer.client.rules import RuleSetting
 from streamer.client.spool import Spool
 from streamer.client.status import Status, status
 from streamer.client.validation import Validator
@@ -65,7 +66,7 @@ def connect(**settings: Unpack[ConnectKeywords]) -> "Beliefs":
     return Beliefs(load_settings(**settings))
 
 
-class Beliefs(Questions):
+class Beliefs(Questions, RuleSetting):
     """Observe, define and ask. Safe to share between threads; close it when done."""
 
     def __init__(self, settings: Settings) -> None:

@@ -156,6 +156,34 @@ class DefineKeywords(TypedDict, total=False):
     resolution: Real
     digits: Whole
     experiment: Mapping[str, object]
+    alerts: Mapping[str, Mapping[str, object] | None] | None
+
+
+class AlertsKeywords(TypedDict, total=False):
+    at: str | Real | date | None
+
+
+class BacktestKeywords(AlertsKeywords, total=False):
+    settings: Mapping[str, object]
+    start: str | Real | date | None
+    limit: Whole
+
+
+class RuleKeywords(TypedDict, total=False):
+    model: str
+    above: Real | None
+    below: Real | None
+    drift: Literal["up", "down", "any"] | None
+    silent: Duration | None
+    category: TextOrWhole | Collection[TextOrWhole] | None
+    quantile: Real | None
+    window: Duration | None
+    for_: Duration | None
+    probability: Real | None
+    min_observations: Whole | None
+    min_change: Real | None
+    only: str | Collection[str] | Mapping[str, TextOrWhole | Collection[TextOrWhole]] | None
+    group_by: str | Collection[str] | None
 
 
 class ReadingKeywords(TypedDict, total=False):

@@ -7,10 +7,13 @@ from typing import TYPE_CHECKING, Any, Literal, TypeAlias, Unpack, cast, overloa
 from streamer.client import keywords
 from streamer.core.observations import DEFAULT_KEY, Observation
 from streamer.errors import BadRequest
+from streamer.queries.alerts.rules import RuleInfo
 from streamer.queries.models import ModelInfo
 from streamer.queries.operations import DeadLetters
 
 if TYPE_CHECKING:  # these import SciPy, which a producer never needs
+    from streamer.queries.alerts.backtest import Backtest
+    from streamer.queries.alerts.firing import Alerts
     from streamer.queries.amounts.belief import AmountBelief, AmountBusiest
     from streamer.queries.amounts.compare import AmountComparison
     from streamer.queries.amounts.drift import AmountDrift
@@ -197,6 +200,21 @@ class Questions(ABC):
     ) -> Any:
         """Which key has the best rate; the first is the baseline. With no keys, all of them."""
         return self._of_kind(kind, "compare", model=model, keys=keys, **options)
+
+    def alerts(
+        self, rule: str | None = None, **options: Unpack[keywords.AlertsKeywords]
+    ) -> "Alerts":
+        """The keys for which a rule fires. If it is `stale`, more may fire than it can tell."""
+        return cast("Alerts", self.ask("alerts", rule=rule, **options))
+
+    def backtest(
+        self, rule: str | None = None, **options: Unpack[keywords.BacktestKeywords]
+    ) -> "Backtest":
+        """When a rule would have fired. `settings` change the stored rule, or are a whole one."""
+        return cast("Backtest", self.ask("backtest", rule=rule, **options))
+
+    def rules(self) -> list[RuleInfo]:
+        return cast("list[RuleInfo]", self.ask("rules").rules)
 
     def experiment(self, model: str, **options: Unpack[keywords.ExperimentKeywords]) -> "Scorecard":
         """Each metric's lift over the control, and whether to ship, roll back or keep running."""

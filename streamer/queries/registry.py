@@ -13,6 +13,8 @@ from streamer.store.protocol import Store
 
 # Imported when first asked, so that a command pays only for its own question.
 QUESTIONS = {
+    "alerts": "streamer.queries.alerts.firing:alerts",
+    "backtest": "streamer.queries.alerts.backtest:backtest",
     "belief": "streamer.queries.belief:belief",
     "busiest": "streamer.queries.belief:busiest",
     "busiest-rates": "streamer.queries.rate:busiest_rates",
@@ -27,6 +29,7 @@ QUESTIONS = {
     "model": "streamer.queries.models:model",
     "models": "streamer.queries.models:models",
     "rate": "streamer.queries.rate:rate",
+    "rules": "streamer.queries.alerts.rules:rules",
     "score": "streamer.queries.score:score",
     "table": "streamer.queries.table:table",
     "top": "streamer.queries.top:top",
