@@ -38,6 +38,8 @@ class Shop(NamedTuple):
     spending: float = 1
     crashing: float = 1
     waiting: float = 1
+    ripe_only: bool = False
+    revenue: Rule = RULES[REVENUE]
 
 
 def simulated(shop: Shop, looks: int, rng: np.random.Generator) -> Iterator[RateArms | MeanArms]:
@@ -47,11 +49,13 @@ def simulated(shop: Shop, looks: int, rng: np.random.Generator) -> Iterator[Rate
     is_new = rng.random(shop.units) < np.where(is_late, *shop.shares[::-1])
     cells = is_new * rng.integers(1, shop.arms, shop.units) * DAYS + exposed.astype(int)
     rate = 0.05 * (1 + is_late * (shop.shares[0] != shop.shares[1]) / 5)
+    is_ripe = np.arange(DAYS) + 1 + WITHIN <= np.arange(1, looks + 1)[:, None, None] * DAYS / looks
 
     def by_look(who: np.ndarray, times: Floats, values: Floats | None = None) -> Floats:
         places = (times * looks / DAYS).astype(int).clip(0, looks) * shop.arms * DAYS + cells[who]
         table = np.bincount(places, values, (looks + 1) * shop.arms * DAYS)
-        return table.reshape(-1, shop.arms, DAYS)[:looks].cumsum(axis=0, dtype=np.float64)
+        totals = table.reshape(-1, shop.arms, DAYS)[:looks].cumsum(axis=0, dtype=np.float64)
+        return np.where(is_ripe, totals, 0) if shop.ripe_only else totals
 
     def events(factor: float) -> tuple[np.ndarray, Floats]:
         who = np.flatnonzero(rng.random(shop.units) < rate * factor**is_new)
@@ -76,7 +80,7 @@ def simulated(shop: Shop, looks: int, rng: np.random.Generator) -> Iterator[Rate
 
 def first_decision(shop: Shop, metrics: list[RateArms | MeanArms]) -> int:
     """1 to ship, −1 to roll back, or 0."""
-    rules = [RULES[name] for name in shop.metrics]
+    rules = [shop.revenue if name == REVENUE else RULES[name] for name in shop.metrics]
     shipping = Shipping([arms.against(0) for arms in metrics], rules, shop.arms - 1)
     ready, rejected = shipping.is_ready[:, 1:], shipping.is_rejected[:, 1:]
     by_look = np.select([ready.any(axis=-1), rejected.all(axis=-1)], [1, -1])
@@ -139,8 +143,12 @@ UNEQUAL = {
     "15% more buyers": Shop(buying=1.15),
     "15% fewer buyers": Shop(buying=0.85),
     "9% more buyers, 15% less revenue": Shop(buying=1.09, spending=0.85 / 1.09),
+    "The same, with revenue as a guardrail of 5%": Shop(
+        (BOUGHT, REVENUE), buying=1.09, spending=0.85 / 1.09, revenue=Rule(False, 0.05)
+    ),
     "15% more buyers, crashes at their margin": Shop((BOUGHT, CRASHED), buying=1.15, crashing=1.25),
     "As many buyers, who buy in half the time": Shop((BOUGHT,), waiting=0.5),
+    "The same, with `ripe_only`": Shop((BOUGHT,), waiting=0.5, ripe_only=True),
 }
 PEER = {
     "Bought, equal": Shop((BOUGHT,)),

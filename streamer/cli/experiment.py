@@ -43,6 +43,8 @@ def _scorecard(answer: "Scorecard") -> RenderableType:
     for card in answer.segments or ():
         values = ", ".join(f"{name} = {value or '(none)'}" for name, value in card.segment.items())
         parts += _card(f"{values} (exploratory)", card, answer)
+    if answer.unripe:
+        parts.append(line(f"{output.plural(answer.unripe, 'unit')} not yet ripe", "dim"))
     return Group(*parts, line(answer.verdict, _STYLES[answer.decision]))
 
 

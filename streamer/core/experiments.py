@@ -1,6 +1,6 @@
 """An experiment's definition: who was exposed to which variant, and what is measured of them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated, Any, TypeVar
 
 import msgspec
@@ -104,6 +104,9 @@ class Experiment(
     ] = None
     start: str | float | None = None
     end: str | float | None = None
+    ripe_only: Annotated[
+        bool, Meta(description="Judge units only once every metric's `within` has run out")
+    ] = False
     exposure: Exposure = Exposure()
     metrics: dict[str, Metric]
 
@@ -116,6 +119,11 @@ class Experiment(
         """The metrics that should improve: the primary ones, or else all but the guardrails."""
         primary = [name for name, metric in self.metrics.items() if metric.primary]
         return primary or [name for name, m in self.metrics.items() if m.guardrail is None]
+
+    def ripening(self, names: Iterable[str]) -> int:
+        """The longest `within` of these metrics, in seconds."""
+        spans = (self.metrics[name].within for name in names)
+        return max((parse_duration(span) for span in spans if span is not None), default=0)
 
     @property
     def period(self) -> tuple[float, float]:
@@ -159,6 +167,7 @@ def checked(given: Experiment) -> Experiment:
         split=split,
         start=None if given.start is None else format_time(start),
         end=None if given.end is None else format_time(end),
+        ripe_only=given.ripe_only,
         exposure=parts.pop(EXPOSURE),
         metrics=parts,
     )

@@ -20,8 +20,11 @@ ALPHA = 0.05
 SCALES = np.array([0.06, 0.3, 1.5])
 SHARES = np.array([0.7, 0.2, 0.1])
 
+MOST_GROWTH = 100
+"""Past this many times today's data, a forecast rests on nothing but noise."""
+
 _NO_INFORMATION = 1e-12
-_GROWTHS = np.geomspace(1, 1e6, 601)
+_GROWTHS = np.geomspace(1, MOST_GROWTH, 201)
 
 
 class Contrast(ABC):
@@ -90,7 +93,7 @@ def threshold(information: Floats, alpha: float) -> Floats:
     offsets += np.log(alpha)
     # One scale alone gets there later than all do. From above, Newton's method cannot overshoot.
     deviance = (-offsets / slopes).min(axis=-1)
-    for _ in range(5):
+    for _ in range(4):
         terms = np.exp(deviance[..., None] * slopes + offsets)
         total = terms.sum(axis=-1)
         deviance = deviance - np.log(total) * total / (terms * slopes).sum(axis=-1)
@@ -100,7 +103,7 @@ def threshold(information: Floats, alpha: float) -> Floats:
 def growth_needed(deviance: Floats, information: Floats, alpha: float) -> Floats:
     """How many times today's data would reach `alpha` if the estimates stayed as they are.
 
-    Infinite if a million times would not.
+    Infinite if MOST_GROWTH times would not.
     """
     is_enough = p_value(deviance[..., None] * _GROWTHS, information[..., None] * _GROWTHS) <= alpha
     return np.where(is_enough.any(axis=-1), _GROWTHS[is_enough.argmax(axis=-1)], np.inf)

@@ -18,9 +18,9 @@ from streamer.inference.two_rates import TwoRates
 
 Flags: TypeAlias = NDArray[np.bool_]
 
-DOUBT = 1.645
-"""A goal that is this many standard errors worse holds a variant back. A noisy metric, such as
-revenue, takes longer to be surely worse than a quiet one takes to be surely better."""
+DOUBT = 1.0
+"""A goal that is this many standard errors worse holds a variant back. Tuned. A noisy metric, such
+as revenue, takes longer to be surely worse than a quiet one takes to be surely better."""
 
 
 class Rule(NamedTuple):

@@ -29,7 +29,9 @@ class Standings:
             [(c.deviance, c.information, c.difference, overlap(*c.sizes)) for c in self.contrasts],
             axis=-2,
         )
-        self._is_ahead = gap > 0 if lower_is_better else gap < 0
+        self.is_level = self._deviance < 1e-9
+        """Only rounding, or nothing, tells them apart."""
+        self._is_ahead = (gap > 0 if lower_is_better else gap < 0) & ~self.is_level
         self._p = np.where(self._is_ahead, p_value(self._deviance, self._information), 1.0)
 
     @cached_property
@@ -64,10 +66,10 @@ class Standings:
         result: NDArray[np.bool_] = is_behind | has_lost
         return result
 
-    def growth_needed(self) -> float:
-        """How many times today's data the leader needs to win, if its leads hold. For one look."""
+    def growth_needed(self) -> float | None:
+        """How many times today's data the leader needs to win, if it is ahead and stays so."""
         rivals = self.leader, ~self._is_self[self.leader]
         if not self._is_ahead[rivals].all():
-            return np.inf
+            return None
         needed = growth_needed(self._deviance[rivals], self._information[rivals], self._alpha)
         return float(needed.max())

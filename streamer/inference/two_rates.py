@@ -113,5 +113,6 @@ def _deviance_at(table: tuple[Floats, ...], ratio: Floats) -> Floats:
 def _g(table: tuple[Floats, ...], p1: Floats, q1: Floats, p2: Floats, q2: Floats) -> Floats:
     s1, f1, s2, f2 = table
     n1, n2 = s1 + f1, s2 + f2
-    first = divergence(s1, n1 * p1) + divergence(f1, n1 * q1)
-    return 2 * (first + divergence(s2, n2 * p2) + divergence(f2, n2 * q2))
+    expected = np.array([n1 * p1, n1 * q1, n2 * p2, n2 * q2])
+    result: Floats = 2 * divergence(np.array(table), expected).sum(axis=0)
+    return result

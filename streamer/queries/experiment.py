@@ -63,6 +63,8 @@ class Scorecard(Answer, frozen=True, kw_only=True):
     units: dict[str, int]
     excluded: int
     """Units that were seen in more than one variant. They are in nothing else."""
+    unripe: int
+    """Units that `ripe_only` still keeps out of everything else."""
     decision: Action
     """Always from all units. `roll_back` also means that it ended with nothing to ship."""
     ship: str | None
@@ -90,7 +92,7 @@ def experiment(store: Store, question: ExperimentQuestion) -> Scorecard:
             f'"{model.name}" is {one(model.kind)} model, not an experiment; '
             f"for its keys there is: streamer compare {model.name}"
         )
-    results = Results(store, reading, plan)
+    results = Results(store, reading, plan, now)
     card = Card(plan, results.variants, results.of(results.segments))
     planned = card.n[: card.judged.stop]
     split = plan.split and split_of([plan.split[v] for v in card.variants[: len(planned)]], planned)
@@ -99,8 +101,8 @@ def experiment(store: Store, question: ExperimentQuestion) -> Scorecard:
 
     found = [mismatch_warning(split, planned)] if split and split.mismatch else []
     found += [*warnings.about_units(card, results), *warnings.about_metrics(card, decision.ship)]
-    if decision.action != "keep_running" and not has_ended:
-        found += warnings.about_ripeness(card, results, now)
+    if decision.action != "keep_running" and not (has_ended or plan.ripe_only):
+        found += warnings.about_ripeness(card, results)
     shown, segments = card, None
     if segment := _segment(model, plan, question):
         groups = Groups(_of_segments(model, plan), segment, results.segments)
@@ -116,6 +118,7 @@ def experiment(store: Store, question: ExperimentQuestion) -> Scorecard:
         control=card.variants[0],
         units=shown.units,
         excluded=shown.excluded,
+        unripe=shown.sums.unripe,
         decision=decision.action,
         ship=decision.ship,
         verdict=decision.sentence,

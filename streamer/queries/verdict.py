@@ -9,13 +9,10 @@ import numpy as np
 
 from streamer.errors import quoted
 from streamer.inference.posterior import Floats
-from streamer.inference.sequential import Arms, Contrast
+from streamer.inference.sequential import MOST_GROWTH, Arms, Contrast
 from streamer.inference.standings import Standings
 from streamer.inference.strata import pooling_misleads
 from streamer.queries.traffic_split import Split
-
-MOST_GROWTH = 100
-"""Past this many times today's traffic, a forecast rests on nothing but noise."""
 
 
 class Verdict(NamedTuple):
@@ -69,8 +66,8 @@ class Contest:
         sentences, more = [f"No winner yet: {self._state(p_best)}"], None
         if beaten := self._named(self.standings.beaten):
             sentences.append(f"{listed(beaten)} {'are' if beaten[1:] else 'is'} beaten")
-        if not self.standings.is_won and (growth := self.standings.growth_needed()) < np.inf:
-            if growth <= MOST_GROWTH:
+        if not self.standings.is_won and (growth := self.standings.growth_needed()):
+            if growth < np.inf:
                 more = roughly((growth - 1) * self.n.sum())
                 sentences.append(f"If the lead holds, a verdict needs about {more:,} more {noun}")
             else:
@@ -83,7 +80,7 @@ class Contest:
             return f"{listed(unseen)} {'have' if unseen[1:] else 'has'} no observations"
         if apart := self.apart_from(self.leader):
             return f"{leader} never had traffic at the same time as {listed(apart)}"
-        is_level = self.to_leader.deviance < 1e-9
+        is_level = self.standings.is_level[self.leader]
         if is_level.sum() > 1:  # the leader is level with itself
             return f"{listed(self._named(is_level))} are level"
         if p_best.max() > p_best[self.leader] + 0.01:

@@ -163,11 +163,18 @@ def test_a_ramp_of_equal_variants_has_no_lift(embedded):
         assert (results["new"].lift, results["new"].adjusted) == (pytest.approx(0), True)
 
 
-def test_a_decision_on_unripe_units_is_warned_of(embedded):
+def test_unripe_units_are_warned_of_or_left_out(embedded):
     define(embedded, {"bought": {"within": "7d"}})
     for variant, buyers in {"old": 10, "new": 90}.items():
         expose(embedded, variant, 100, int(time.time()), bought=buyers)
-    assert "100% of the units are still within the 7d" in embedded.experiment("e").warnings[0]
+    assert "100% of the units have not had their 7d" in embedded.experiment("e").warnings[0]
+    define(embedded, {"bought": {"within": "7d"}}, ripe_only=True)
+    assert "no unit has had its full time" in embedded.experiment("e").verdict
+    for variant in "old", "new":
+        expose(embedded, variant, 30, int(time.time()) - 9 * DAY, bought=9)
+    card = embedded.experiment("e")
+    assert (card.units, card.unripe, card.warnings) == ({"old": 30, "new": 30}, 200, [])
+    assert (card.decision, card.metrics["bought"]["new"].sum) == ("keep_running", 9)
 
 
 def test_experiments_that_cannot_be_judged_say_why(embedded):

@@ -7,7 +7,7 @@ import numpy as np
 
 from streamer.errors import quoted
 from streamer.queries.scorecard.card import Card
-from streamer.queries.verdict import MOST_GROWTH, listed, roughly
+from streamer.queries.verdict import listed, roughly
 
 Action: TypeAlias = Literal["ship", "roll_back", "keep_running"]
 
@@ -22,6 +22,8 @@ class Decision(NamedTuple):
 def decide(card: Card, is_mismatched: bool, has_ended: bool, pace: float | None) -> Decision:
     """`pace` is how many units have come a day."""
     control, shipping = quoted(card.variants[0]), card.shipping
+    if not card.n.any() and card.sums.unripe:
+        return Decision("keep_running", "Keep running: no unit has had its full time yet.")
     if not card.n.any():
         return Decision("keep_running", "Keep running: no unit has been exposed yet.")
     if not card.n[0] or not card.n[card.judged].any():
@@ -45,7 +47,7 @@ def decide(card: Card, is_mismatched: bool, has_ended: bool, pace: float | None)
     state = _state(card, nearest)
     if has_ended:
         return Decision("roll_back", f"Keep {control}: the experiment has ended, and {state}.")
-    if growths[nearest] > MOST_GROWTH:
+    if growths[nearest] == np.inf:
         return Decision("keep_running", f"Keep running: {state}, and no verdict is in sight.")
     more = roughly((growths[nearest] - 1) * card.n.sum())
     days = math.ceil(more / pace) if pace else 0

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from streamer.core.experiments import Experiment
 from streamer.core.keys import join_key, split_key
@@ -38,6 +39,8 @@ class Sums:
     model: Model
     sums: dict[str, Exact]
     squares: dict[str, Exact]
+    unripe: int
+    """Units that `ripe_only` keeps out of the tables."""
 
     def counted(self, name: str) -> Floats:
         """Of a table whose every value is 1. Reads that met a commit may leave a rest below 0."""
@@ -61,7 +64,7 @@ class Sums:
 class Results:
     """Read once, and then added up for all units or for some segments."""
 
-    def __init__(self, store: Store, reading: Reading, experiment: Experiment) -> None:
+    def __init__(self, store: Store, reading: Reading, experiment: Experiment, now: float) -> None:
         self._model, scale = reading.model, reading.model.scale
         self._names = [UNITS, EXCLUDED, ROUNDED, *experiment.metrics]
         kept = steps_held(reading)
@@ -91,6 +94,11 @@ class Results:
         self._strata = Strata.of(self._steps[is_dated], exposed[is_dated], len(self.variants))
         self._stratum = np.zeros(len(keys), np.intp)
         self._stratum[is_dated] = self._strata.of_rows
+        self._waiting = (self._steps + 1.0) * (self._model.step or 0) - now
+        """Seconds until each row's step is over."""
+        self._is_dated, self._exposed = is_dated, exposed
+        if experiment.ripe_only and now < experiment.period[1]:
+            self._stratum[self._are_unripe(experiment.ripening(experiment.metrics))] = -1
         has_units = is_dated & (exposed > 0)
         self.arrivals: tuple[Ints, Ints] = self._steps[has_units], exposed[has_units]
         """Steps, which may repeat, and the units that were first exposed in them."""
@@ -106,15 +114,23 @@ class Results:
 
     def of(self, segments: Collection[str]) -> Sums:
         rows = self._rows_of(segments)
-        shape = len(self._names), len(self.variants), self._strata.size
+        shape = len(self._names), len(self.variants), self._strata.size + 1  # and the unripe
         tables = []
         for column in (self._sums, self._squares):
             table = np.zeros(shape, object)
             cells = self._metric[rows], self._variant[rows], self._stratum[rows]
             np.add.at(table, cells, column[rows])
             table[..., 0] -= table[..., 1:].sum(axis=-1)  # from all, to what is in no kept step
-            tables.append(dict(zip(self._names, table, strict=True)))
-        return Sums(self._model, *tables)
+            tables.append(dict(zip(self._names, table[..., :-1], strict=True)))
+        unripe = int(self._exposed[rows][self._stratum[rows] < 0].sum())
+        return Sums(self._model, tables[0], tables[1], unripe)
+
+    def younger_than(self, seconds: int) -> int:
+        """How many units may have been first exposed since so long ago."""
+        return int(self._exposed[self._are_unripe(seconds)].sum())
+
+    def _are_unripe(self, seconds: int) -> NDArray[np.bool_]:
+        return self._is_dated & (self._waiting + seconds > 0) & (seconds > 0)
 
     def _rows_of(self, segments: Collection[str]) -> Places:
         rows = np.array([row for segment in segments for row in self._rows[segment]], np.intp)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from streamer.core.times import parse_duration
+from streamer.core.times import format_duration
 from streamer.errors import quoted, suggestion
 from streamer.experiments.contributions import ROUNDED, UNITS
 from streamer.queries.compare_warnings import MOST_UNDATED
@@ -11,7 +11,7 @@ from streamer.queries.scorecard.results import Results
 from streamer.queries.verdict import listed
 
 MOST_EXCLUDED = 0.01
-MOST_UNRIPE = 0.5
+MOST_UNRIPE = 0.25
 
 EXPLORATORY = (
     "segments are exploratory: among many, some differ by chance, so test what you find here in "
@@ -47,18 +47,15 @@ def about_metrics(card: Card, shipped: str | None) -> Iterator[str]:
             yield f"{name} is worse in {quoted(shipped)}, but is neither primary nor a guardrail"
 
 
-def about_ripeness(card: Card, results: Results, now: float) -> Iterator[str]:
+def about_ripeness(card: Card, results: Results) -> Iterator[str]:
     """Until `within` runs out, making things happen sooner looks like making more happen."""
-    steps, units = results.arrivals
-    ends = (steps + 1) * (card.sums.model.step or 0)
-    for name in card.experiment.goals:
-        if (within := card.experiment.metrics[name].within) is not None:
-            share = units[ends + parse_duration(within) > now].sum() / max(card.n.sum(), 1)
-            if share > MOST_UNRIPE:
-                yield (
-                    f"{share:.0%} of the units are still within the {within} of {name}, so a "
-                    "variant that only changes how soon it happens can look better or worse"
-                )
+    within = card.experiment.ripening(card.experiment.goals)
+    if (share := results.younger_than(within) / max(card.n.sum(), 1)) > MOST_UNRIPE:
+        yield (
+            f"{share:.0%} of the units have not had their {format_duration(within)} yet, so a "
+            "variant that only changes how soon things happen can look better or worse; "
+            "ripe_only = true leaves them out"
+        )
 
 
 def _about_time(card: Card) -> Iterator[str]:
