@@ -74,7 +74,7 @@ def test_the_ways_to_define(run):
         ("observe signup", 2, "exactly one"),
         ("observe signup --success --failure", 2, "exactly one"),
         ("observe signup --success --time soon", 2, "not a time"),
-        ("define x --coin --categories a,b", 2, "either"),
+        ("define x --coin --categories a,b", 2, "a --coin or"),
         ("define x --categories a,,b", 2, "empty name"),
         ("define", 2, "--file"),
         ("query signup --level 95", 2, "--level must be less than 1"),
