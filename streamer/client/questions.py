@@ -17,7 +17,7 @@ if TYPE_CHECKING:  # these import SciPy, which a producer never needs
     from streamer.queries.amounts.history import AmountHistory
     from streamer.queries.amounts.top import AmountTop
     from streamer.queries.belief import Belief, Busiest
-    from streamer.queries.choose import Choice
+    from streamer.queries.choose import AmountChoice, Choice
     from streamer.queries.classify import Classification
     from streamer.queries.compare import Comparison
     from streamer.queries.drift import Drift
@@ -147,10 +147,10 @@ class Questions(ABC):
     def classify(
         self,
         model: str,
-        given: str | Iterable[str | int],
+        given: str | Iterable[str | int] = (),
         **options: Unpack[keywords.ClassifyKeywords],
     ) -> "Classification":
-        """Which key produced one outcome, or several."""
+        """Which key produced one outcome, or several. With none, the keys' prior."""
         outcomes = [given] if isinstance(given, str | int) else list(given)
         return cast("Classification", self.ask("classify", model=model, given=outcomes, **options))
 
@@ -158,9 +158,12 @@ class Questions(ABC):
         self,
         model: str,
         events: Iterable[Observation | Mapping[str, object]] | None = None,
-        **options: Unpack[keywords.RatesKeywords],
+        **options: Unpack[keywords.ScoreKeywords],
     ) -> "Score":
-        """Log loss and perplexity: prequential, or on `events`, which are not counted."""
+        """Log loss and perplexity: prequential, or on `events`, which are not counted.
+
+        With `items`, it scores the model as a classifier of those.
+        """
         held_out = None if events is None else list(events)
         return cast("Score", self.ask("score", model=model, events=held_out, **options))
 
@@ -199,11 +202,29 @@ class Questions(ABC):
         """Each metric's lift over the control, and whether to ship, roll back or keep running."""
         return cast("Scorecard", self.ask("experiment", model=model, **options))
 
+    @overload
     def choose(
         self, model: str, keys: Sequence[str | int] = (), **options: Unpack[keywords.ChooseKeywords]
-    ) -> "Choice":
+    ) -> "Choice": ...
+    @overload
+    def choose(
+        self,
+        model: str,
+        keys: Sequence[str | int] = (),
+        *,
+        kind: Amount,
+        **options: Unpack[keywords.ChooseKeywords],
+    ) -> "AmountChoice": ...
+    def choose(
+        self,
+        model: str,
+        keys: Sequence[str | int] = (),
+        *,
+        kind: Amount | None = None,
+        **options: Unpack[keywords.ChooseKeywords],
+    ) -> Any:
         """The key to try next, by Thompson sampling. With no keys, from all that were seen."""
-        return cast("Choice", self.ask("choose", model=model, keys=keys, **options))
+        return self._of_kind(kind, "choose", model=model, keys=keys, **options)
 
     @overload
     def top(self, model: str, **options: Unpack[keywords.TopKeywords]) -> "Top": ...

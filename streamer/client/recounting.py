@@ -1,8 +1,8 @@
 """What a recount checks before it empties a model, and waiting for its end."""
 
-import time
 from collections.abc import Iterator, Mapping
 
+from streamer.client.waiting import Patience
 from streamer.core.models import Entry
 from streamer.errors import Conflict, NotCounted
 from streamer.kafka.cluster import Cluster, Partition
@@ -12,18 +12,19 @@ from streamer.store.protocol import Store
 
 
 def retained(store: Store, cluster: Cluster, name: str, accept_loss: bool) -> dict[Partition, int]:
-    """Where the model's topic ends. Raises Conflict if a recount would lose counts."""
+    """Where the model's topics end. Raises Conflict if a recount would lose counts."""
     reading = store.read(name)
-    if not (source := reading.model.source):
+    if not (topics := reading.model.topics):
         raise Conflict(f'"{name}" has no topic to count again')
-    partitions = cluster.partitions([source.topic]).get(source.topic)
+    partitions = [partition for each in cluster.partitions(topics).values() for partition in each]
+    named = " or ".join(topics)
     if not partitions:
-        raise Conflict(f'the topic of "{name}", {source.topic}, does not exist or is forbidden')
+        raise Conflict(f'the topic of "{name}", {named}, does not exist or is forbidden')
     if reading.observations and not accept_loss:
         positions = Positions(cluster.topics, store.catalog(), store.offsets())
         if gone := _gone(reading.entry, positions, cluster.first_offsets(partitions)):
             raise Conflict(
-                f'{source.topic} no longer has {gone:,} of the records that "{name}" has read, so '
+                f'{named} no longer has {gone:,} of the records that "{name}" has read, so '
                 "a recount would lose their counts. Export the model if you need them, and then "
                 "add --accept-data-loss"
             )
@@ -34,21 +35,19 @@ def caught_up(
     store: Store, cluster: Cluster, entry: Entry, ends: Mapping[Partition, int], patience: float
 ) -> Iterator[float]:
     """Pauses, until the model has reached `ends` or has not moved for `patience` seconds."""
-    least, deadline = None, 0.0
+    stall = Patience(patience)
     while True:
         positions = Positions(cluster.topics, store.catalog(), store.offsets())
         if positions.catalog.entries.get(entry.name, entry).generation != entry.generation:
-            raise Conflict(f'"{entry.name}" was deleted or emptied again during its recount')
+            raise Conflict(f'"{entry.name}" was deleted or emptied while the workers caught up')
         behind = sum(max(end - _reached(entry, positions, p), 0) for p, end in ends.items())
         if not behind:
             return
-        if least is None or behind < least:
-            least, deadline = behind, time.monotonic() + patience
-        elif time.monotonic() > deadline:
+        if stall.has_run_out(behind):
             raise NotCounted(
-                f'"{entry.name}" is emptied, but no worker has counted its topic in '
-                f"{patience:g} s; is `streamer worker` running? If so, its log says what it "
-                "waits for, and the recount goes on after that"
+                f'no worker has counted the topic of "{entry.name}" in {patience:g} s; is '
+                "`streamer worker` running? If so, its log says what it waits for, and the "
+                "counting goes on after that"
             )
         yield 0.05
 

@@ -8,9 +8,11 @@ import numpy as np
 from msgspec import Meta, structs
 
 from streamer.core.observations import DEFAULT_KEY, KindName
+from streamer.core.segments import Segment
 from streamer.inference import posterior
 from streamer.inference.posterior import Floats
 from streamer.inference.summary import summary
+from streamer.queries import prior_warnings
 from streamer.queries.belief_details import (
     Above,
     Arrays,
@@ -65,6 +67,7 @@ class Belief(Answer, frozen=True, kw_only=True):
     """For each outcome whose share varies from step to step more than chance allows."""
     rest: Rest | None = None
     span: Span | None = None
+    segment: Segment | None = None
     warnings: list[str] = []
     hdi: dict[str, tuple[float, float] | None] | None = None
     """This and the fields below are there only when the question asks for them."""
@@ -94,6 +97,7 @@ class Busiest(Answer, frozen=True, kw_only=True):
     """How many keys have observations."""
     keys: list[Belief]
     span: Span | None = None
+    segment: Segment | None = None
     warnings: list[str] = []
 
 
@@ -136,13 +140,15 @@ def busiest(store: Store, question: BusiestQuestion) -> Busiest:
     view = _ReadsOnce(store, question)
     totals = view.totals()
     keys = heapq.nsmallest(question.limit, totals, key=lambda key: (-totals[key], key))
+    beliefs = [belief_of(view, key, *view.head(key), question.level) for key in keys]
     return Busiest(
         model=view.model.name,
         kind=view.model.kind,
         total=len(totals),
-        keys=[belief_of(view, key, *view.head(key), question.level) for key in keys],
+        keys=beliefs,
         span=view.span,
-        warnings=view.warnings,
+        segment=view.segment,
+        warnings=max((each.warnings for each in beliefs), key=len, default=view.warnings),
     )
 
 
@@ -211,7 +217,8 @@ def _beliefs(
                 dispersion=wider,
                 rest=rest,
                 span=span,
-                warnings=view.warnings,
+                segment=view.segment,
+                warnings=view.warnings + prior_warnings.of_key(view, key, row, counts[i].sum()),
             )
         )
     return found
