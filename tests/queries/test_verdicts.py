@@ -229,3 +229,12 @@ def test_quantiles_in_one_bucket_ask_for_more_digits(beliefs):
     answer = beliefs.compare("m", quantile=0.5)
     assert answer.winner is None
     assert "more --digits" in answer.warnings[0]
+
+
+def test_a_segments_amounts_are_compared_by_step(beliefs):
+    beliefs.define("m", kind="amount", step="1w", keep="10w", dimensions=["variant", "shop"])
+    amounts(beliefs, **{"a/x": normal(900, 5), "b/x": normal(100, 5), "b/y": [1e6]})
+    amounts(beliefs, WEEK, **{"a/x": normal(500, 7), "b/x": normal(500, 7)})
+    answer = beliefs.compare("m", only="shop=x", group_by="variant")
+    assert (column(answer, "observations"), answer.segment.only) == ([1400, 600], {"shop": ["x"]})
+    assert answer.keys[1].lift == pytest.approx(0, abs=1e-9)
