@@ -56,7 +56,10 @@ def check_facts(frozen, part, facts):
 def test_a_loss_would_be_noticed_and_an_addition_is_none():
     assert Frozen.all()
     needs = ["f() needs ['a']", "f() needs ['a', 'b']", "f() needs ['c']", "g() needs []"]
-    assert surface.lost(needs, ["f() needs ['b']", "f() needs ['c', 'd']"]) == [needs[0], *needs[2:]]
+    assert surface.lost(needs, ["f() needs ['b']", "f() needs ['c', 'd']"]) == [
+        needs[0],
+        *needs[2:],
+    ]
     old = {"counts": [1, 2], "rate": 0.5, "verdict": "so", "rest": None}
     assert not list(changes(old, old | {"more": 1, "verdict": "thus"}))
     for other in {"counts": [1]}, {"counts": [1, 2.0]}, {"rate": 0.50001}, {"verdict": None}:
