@@ -130,7 +130,8 @@ class Results:
         return int(self._exposed[self._are_unripe(seconds)].sum())
 
     def _are_unripe(self, seconds: int) -> NDArray[np.bool_]:
-        return self._is_dated & (self._waiting + seconds > 0) & (seconds > 0)
+        result: NDArray[np.bool_] = self._is_dated & (self._waiting + seconds > 0) & (seconds > 0)
+        return result
 
     def _rows_of(self, segments: Collection[str]) -> Places:
         rows = np.array([row for segment in segments for row in self._rows[segment]], np.intp)
