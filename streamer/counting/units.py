@@ -7,7 +7,7 @@ new contribution less its old one. The commit checks that the records are still 
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from itertools import chain
+from itertools import chain, compress
 from typing import TypeAlias
 
 import msgspec
@@ -27,7 +27,7 @@ from streamer.experiments.contributions import (
     Contribution,
     Contributions,
 )
-from streamer.experiments.units import FREED, Unit, record_name
+from streamer.experiments.units import FREED, Unit, record_names
 from streamer.inference.buckets import units_of
 from streamer.inference.histograms import Histograms
 from streamer.kinds.amount import AMOUNT
@@ -46,7 +46,7 @@ def settle(parts: Sequence[Part], into: Increments, recall: RecallUnits) -> None
     """Once the units are freed, no event is added any more."""
     batch = [_in_period(into.model, events) for events, _ in parts]
     keys = list(dict.fromkeys(chain.from_iterable(events.keys.tolist() for events in batch)))
-    names = [FREED, *map(record_name, keys)]
+    names = [FREED, *record_names(keys)]
     is_freed, *before = recall(into.entry, names)
     if not is_freed:
         after = _merged(into, batch, keys, before)
@@ -64,18 +64,19 @@ def _merged(
     contributions = Contributions(into.model)
     old: list[Contribution] = []
     new: list[Contribution] = []
-    for unit in units:
+    for unit in compress(units, before):
         contributions.add(unit, old)
     by_key = dict(zip(keys, units, strict=True))
     for events in batch:
         _merge(into.model, events, by_key)
     for unit in units:
-        unit.bound()
+        if unit.events:
+            unit.bound()
         contributions.add(unit, new)
     changes = Counter(new)
     changes.subtract(Counter(old))
     _add(into, {each: n for each, n in changes.items() if n})
-    return [record.decode() for record in map(_encode, units)]
+    return list(map(bytes.decode, map(_encode, units)))
 
 
 def free(into: Increments) -> None:

@@ -1,6 +1,7 @@
 """A unit's record. What is added to it may come in any order, and gives the same record."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 
 import msgspec
 
@@ -8,7 +9,7 @@ MAX_TIMES = 1_000
 """A record keeps this many distinct times for a metric. Past that, they are rounded up."""
 
 FREED = "freed"
-"""The name of the only record that is left once the units are freed. See `record_name`."""
+"""The name of the only record that is left once the units are freed. See `record_names`."""
 
 
 class Unit(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
@@ -22,8 +23,12 @@ class Unit(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
     """By metric: its times are multiples of 2 to this power."""
 
     def expose(self, time: int, variant: str, arm: str) -> None:
-        first, *later = sorted([*self.exposures, (time, variant, arm)])
-        self.exposures = [first, *[each for each in later if each[1] != first[1]][:1]]
+        held, new = self.exposures, (time, variant, arm)
+        if not held:
+            held.append(new)
+        elif held[0][1] != variant or new < held[0]:
+            first, *later = sorted([*held, new])
+            self.exposures = [first, *[each for each in later if each[1] != first[1]][:1]]
 
     def bound(self) -> None:
         """Round each metric's times up, by the least power of two that leaves few enough."""
@@ -35,8 +40,8 @@ class Unit(msgspec.Struct, array_like=True, omit_defaults=True, gc=False):
                 self.events[metric], self.roundings[metric] = events, power
 
 
-def record_name(unit: str) -> str:
-    return f":{unit}"
+def record_names(units: Iterable[str]) -> list[str]:
+    return [f":{unit}" for unit in units]
 
 
 def unit_of(name: str) -> str:

@@ -1,6 +1,8 @@
 """Histograms as both stores hold them, in MessagePack. docs/storage.md has the format."""
 
-from collections.abc import Sequence
+import gc
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from itertools import chain, pairwise, repeat
 from typing import Any, TypeAlias
 
@@ -41,6 +43,19 @@ def stored(part: bytes) -> bytes:
     return b"\xdc\x00\x02\xce" + (_HEAD + len(part)).to_bytes(4) + part
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Decoding makes many lists and no cycles, and looking for cycles would double its time."""
+    was_on = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_on:
+            gc.enable()
+
+
+@_collector_paused()
 def table_of(scale: Scale, found: Sequence[Filed]) -> HistogramTable:
     if not found:
         return HistogramTable.joined(scale, [])
