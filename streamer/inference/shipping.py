@@ -31,7 +31,7 @@ class Rule(NamedTuple):
     lower_is_better: bool = False
 
 
-class Test(NamedTuple):
+class Evidence(NamedTuple):
     """Of every arm against one value of the lift."""
 
     deviance: Floats
@@ -83,17 +83,17 @@ class Shipping:
         self, contrasts: Sequence[TwoRates | TwoMeans], rules: Sequence[Rule], variants: int
     ) -> None:
         self.alphas = alphas(rules, variants)
-        self.changes: list[Test] = []
+        self.changes: list[Evidence] = []
         """Each metric against no change."""
-        self.guardrails: dict[int, Test] = {}
+        self.guardrails: dict[int, Evidence] = {}
         """By the metric's place, against its margin."""
         for place, (c, rule, alpha) in enumerate(zip(contrasts, rules, self.alphas, strict=True)):
             sign = -1 if rule.lower_is_better else 1
-            self.changes.append(Test(c.deviance, c.information, sign * c.difference, alpha))
+            self.changes.append(Evidence(c.deviance, c.information, sign * c.difference, alpha))
             if rule.margin is not None:
                 gain = sign * c.difference + rule.margin * abs(c.baseline)
                 deviance = c.deviance_at(-sign * rule.margin)
-                self.guardrails[place] = Test(deviance, c.information, gain, alpha)
+                self.guardrails[place] = Evidence(deviance, c.information, gain, alpha)
         self.goals = {at: self.changes[at] for at, rule in enumerate(rules) if rule.is_goal}
 
     @cached_property
