@@ -70,6 +70,7 @@ class HistoryKeywords(RatesKeywords, total=False):
 class DriftKeywords(RatesKeywords, total=False):
     among: Collection[TextOrWhole]
     min_change: Real
+    lasting: bool
     quantile: Real | None
     level: Real
     limit: Whole
