@@ -15,11 +15,20 @@ if TYPE_CHECKING:
     from streamer.queries.amounts.drift import AmountChange, AmountDrift
     from streamer.queries.drift import Change, Drift
 
+_NOT_LASTING = {
+    "steady": "no lasting drift",
+    "spike": "no lasting drift, only a spike that has ended",
+    "too_few_steps": "too few steps with data to tell",
+}
+
 
 def drift(
     asked: Annotated[Asked, FieldsOf("drift")],
     fail_on_drift: Annotated[
-        bool, Option("--fail-on-drift", help="Exit with status 1 if anything drifted.")
+        bool,
+        Option(
+            "--fail-on-drift", help="Exit with status 1 if anything drifted, or counting is behind."
+        ),
     ] = False,
     as_json: options.AsJson = False,
 ) -> None:
@@ -28,7 +37,7 @@ def drift(
         answer = beliefs.drift(**asked)
     output.show(answer, as_json, _one_key if "key" in asked else _ranking)
     output.tell_if_empty(answer.span, answer.total)
-    if fail_on_drift and answer.drift:
+    if fail_on_drift and (answer.drift or answer.behind):
         raise Exit(1)
 
 
@@ -46,13 +55,15 @@ def _size(answer: "Drift | AmountDrift", size: float) -> str:
 
 def _ranking(answer: Any) -> RenderableType:
     by = f" by {answer.min_change:g} or more" if answer.min_change else ""
-    title = f"{answer.model}: {answer.changed:,} of {plural(answer.total, 'key')} changed{by}"
+    verb = "drifted" if answer.lasting else "changed"
+    title = f"{answer.model}: {answer.changed:,} of {plural(answer.total, 'key')} {verb}{by}"
     has_outcome = answer.kind == "category"
     rows = [
         [
             found.key,
             change.time,
             *([change.outcome] if has_outcome else []),
+            *([found.direction] if answer.lasting else []),
             *(
                 amounts.amount(side.value, side.interval)
                 if answer.kind == "amount"
@@ -66,8 +77,24 @@ def _ranking(answer: Any) -> RenderableType:
         if (change := found.change)
     ]
     named = ["key", "when", *(["outcome"] if has_outcome else [])]
+    named += ["direction"] if answer.lasting else []
     table = output.table([*named, "before", "after", "size", "log factor"], rows, len(named))
-    return Group(*_head(answer, title), *([table] if rows else []))
+    return Group(*_head(answer, title), *([table] if rows else []), *_spikes(answer))
+
+
+def _spikes(answer: "Drift | AmountDrift") -> list[RenderableType]:
+    has_outcome = answer.kind == "category"
+    rows = [
+        [
+            *(spike.key, spike.start, spike.end),
+            *([spike.outcome or ""] if has_outcome else []),
+            *(_size(answer, spike.usual), _size(answer, spike.during)),
+        ]
+        for spike in answer.spikes
+    ]
+    named = ["key", "from", "up to", *(["outcome"] if has_outcome else [])]
+    table = output.table([*named, "usual", "during"], rows, len(named))
+    return [line("spikes that have ended", "bold"), table] if rows else []
 
 
 def _one_key(answer: Any) -> RenderableType:
@@ -75,17 +102,21 @@ def _one_key(answer: Any) -> RenderableType:
 
     [found] = answer.keys
     name, change = f"{answer.model} / {found.key}", found.change
+    if change is None and answer.lasting:
+        verdict = _NOT_LASTING[found.finding]
+        return Group(*_head(answer, f"{name}: {verdict}"), *_spikes(answer)[1:])
     if change is None:
         return Group(
             *_head(answer, f"{name}: no drift"), line("it takes two steps with data to tell")
         )
     chance = f"P(change) {output.chance(found.probability or 0)}"
-    if (found.probability or 0) < THRESHOLD:
+    if not answer.lasting and (found.probability or 0) < THRESHOLD:
         return Group(
             *_head(answer, f"{name}: no drift"), line(f"{chance}; drift takes {THRESHOLD}")
         )
     small = f"under {answer.min_change:g}" if answer.min_change else "around it"
-    verdict = "changed" if found.drift else f"no drift, only a change {small}"
+    changed = f"drifted {found.direction}" if answer.lasting else "changed"
+    verdict = changed if found.drift else f"no drift, only a change {small}"
     verdict += f" at {change.time}"
     lines = [f"{chance}, size {_size(answer, change.size)}"]
     if change.earliest != change.latest:

@@ -1,16 +1,16 @@
 """Has a series moved to another level and stayed there, by more than it moves anyway?
 
-A shift in the steps' ranks makes a candidate. It is lasting drift unless the counts do not bear it
-out, it has ended, it is itself the end of a spike, or it also happened a day or a week earlier.
-docs/maths/time.md has the reasons and the measured error rates.
+With any cycle taken out, a shift in the steps' ranks makes a candidate. It is lasting drift unless
+the counts do not bear it out, it has ended, it is itself the end of a spike, or it also happened a
+day or a week earlier. docs/maths/time.md has the reasons and the measured error rates.
 """
 
-import math
-from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
+from streamer.inference.changepoint import THRESHOLD
+from streamer.inference.cycles import Cycles, Earlier, cycle_lags
 from streamer.inference.posterior import Floats
 from streamer.inference.ranked_shifts import SHORTEST, ranked_shifts
 from streamer.inference.series import Flags, Series
@@ -21,15 +21,9 @@ STEPS = 60
 """How many steps are judged, unless a window says otherwise."""
 FEWEST = 3 * SHORTEST
 """With fewer steps that have data, there is no verdict."""
-FACTOR = 20
-"""The Bayes factor from which a shift is a candidate. Tuned."""
-DAY, WEEK = 86_400, 7 * 86_400
 
 _SURE = 3.5  # standard errors between the two sides' counts
 _ECHO = 0.25  # an earlier move of this share of the present one may be the same cycle
-
-Earlier: TypeAlias = Callable[[Indices, int], Series]
-"""For some rows and a lag: as many steps as are judged, but that many steps earlier."""
 
 
 class Verdicts(NamedTuple):
@@ -39,8 +33,6 @@ class Verdicts(NamedTuple):
     """1 for lasting drift upwards, −1 for downwards, and 0 for none."""
     spike: Indices
     """The same for a spike that has ended. It is 0 if there is drift."""
-    is_cycle: Flags
-    """There is neither, because the same happened a day or a week earlier."""
     is_judged: Flags
     """Whether it has FEWEST steps with data."""
     unchecked: Indices
@@ -66,7 +58,7 @@ def lasting(
 
     `earlier` is asked only about the few rows that need it. A row that is one of several `tests`
     of a key needs that many times the evidence. Without `spikes`, `drift` is the same and less is
-    read, but `spike` and `is_cycle` are not complete.
+    read, but a `spike` may be part of a cycle.
 
     >>> errors = np.array([[9.0, 12, 10, 8] * 12 + [30, 33, 28] * 4])
     >>> recent = Series.of_shares(errors, np.full_like(errors, 200))
@@ -76,8 +68,10 @@ def lasting(
     """
     size, width = recent.n.shape
     steps, is_busy = np.arange(width), recent.n > 0
-    needed = np.broadcast_to(np.log(FACTOR * tests), size)
+    needed = np.broadcast_to(np.log(THRESHOLD / (1 - THRESHOLD) * tests), size)
     is_judged = is_busy.sum(axis=1) >= FEWEST
+    cycles = Cycles(recent, earlier, step)
+    recent = recent.less(cycles.usual)
     is_spike, inside = sharp_spikes(recent)
     calm = recent.only(~is_spike)
     shift = ranked_shifts(calm)
@@ -92,7 +86,7 @@ def lasting(
     rows = rows[back == 0]
 
     if len(rows):
-        is_return, began = _ends_of_spikes(calm.take(rows), is_after[rows], rows, earlier)
+        is_return, began = _ends_of_spikes(calm.take(rows), is_after[rows], rows, cycles.earlier)
         over, rows = rows[is_return], rows[~is_return]
         inside[over], start[over] = ~is_after[over], began[is_return]
 
@@ -104,8 +98,9 @@ def lasting(
     is_cycle, unchecked = np.zeros(size, bool), np.zeros(size, np.intp)
     for period, lag in cycle_lags(step, width):
         rows = np.flatnonzero((is_found if spikes else is_drift) & ~is_cycle)
+        rows = rows[cycles.period[rows] <= period]
         if len(rows):
-            now, then = recent.take(rows), earlier(rows, lag)
+            now, then = recent.take(rows), earlier(rows, lag).less(cycles.usual[rows])
             is_known, is_usual = _repeats(now, then, inside[rows], outside[rows])
             doubtful = np.flatnonzero(is_usual & is_drift[rows])
             excess = ranked_shifts(_difference(calm.take(rows[doubtful]), then.take(doubtful)))
@@ -118,7 +113,6 @@ def lasting(
     return Verdicts(
         drift=direction * is_drift,
         spike=direction * ~is_drift,
-        is_cycle=is_cycle,
         is_judged=is_judged,
         unchecked=unchecked * abs(direction),
         log_bayes_factor=shift.log_bayes_factor,
@@ -129,19 +123,6 @@ def lasting(
         inside=inside,
         outside=outside,
     )
-
-
-def cycle_lags(step: int, width: int) -> list[tuple[int, int]]:
-    """Each cycle to rule out, and the lag of the nearest like steps that are not being judged.
-
-    One that comes round four times among the steps judged is just part of their wobble.
-
-    >>> cycle_lags(3600, 60), cycle_lags(DAY, 60)
-    ([(86400, 72), (604800, 168)], [])
-    """
-    span = step * width
-    periods = (period for period in (DAY, WEEK) if span < 4 * period and step < period)
-    return [(period, round(math.ceil(span / period) * period / step)) for period in periods]
 
 
 def _z(series: Series, is_after: Flags) -> Floats:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamer.inference.posterior import Floats
-from streamer.inference.series import Flags, Series, normal_scores, sums_from
+from streamer.inference.series import Flags, Series, normal_scores, sums_from, wobble
 from streamer.inference.sparse import Indices
 
 SHORTEST = 5
@@ -19,6 +19,7 @@ CORRELATIONS = (0, 0.3, 0.6, 0.8)
 """Of neighbouring steps. They are equally likely beforehand."""
 
 _SHIFT = 4.0  # the prior variance of a shift, over that of a step's own noise
+_GAP, _LEAP = 2, 2  # sides that are _GAP deviations apart get scores that are _LEAP further apart
 _TAIL = 0.025
 
 
@@ -48,6 +49,7 @@ def ranked_shifts(series: Series) -> RankedShifts:
     scores, size = normal_scores(packed.mean, is_busy), is_busy.sum(axis=1, keepdims=True)
     splits = np.arange(scores.shape[1])
     is_possible = (splits >= SHORTEST) & (splits <= size - SHORTEST)
+    scores += _LEAP * _leaps(packed, is_possible)
 
     fits = [_log_evidence(scores, is_busy, correlation) for correlation in CORRELATIONS]
     without, shifted = (np.array(each) for each in zip(*fits, strict=True))
@@ -67,6 +69,18 @@ def ranked_shifts(series: Series) -> RankedShifts:
         places[rows, latest],
         np.where(rise[rows, best] > 0, 1, -1),
     )
+
+
+def _leaps(packed: Series, is_possible: Flags) -> Floats:
+    """±1 for the steps after a wide gap between all earlier and all later ones. Ranks hide it."""
+    is_busy, leaps, least = packed.n > 0, np.zeros_like(packed.mean), _GAP * wobble(packed)
+    for sign in (1, -1):
+        values = np.where(is_busy, sign * packed.mean, np.inf)
+        highest = np.maximum.accumulate(np.where(is_busy, values, -np.inf), axis=1)
+        lowest = np.minimum.accumulate(values[:, ::-1], axis=1)[:, ::-1]
+        is_gap = (lowest[:, 1:] > highest[:, :-1] + least) & is_possible[:, 1:]
+        leaps[:, 1:] += sign * np.logical_or.accumulate(is_gap, axis=1)
+    return leaps * is_busy
 
 
 def _log_evidence(scores: Floats, is_busy: Flags, rho: float) -> tuple[Floats, Floats]:

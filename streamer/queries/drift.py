@@ -15,6 +15,7 @@ from streamer.inference.posterior import predictive
 from streamer.inference.sparse import stacks
 from streamer.queries.amount_options import refuse_amount_options
 from streamer.queries.grid import Estimate, Grid, estimates, grid_of, stated_prior
+from streamer.queries.lasting_report import Direction, Finding, LastingReport, Spike, without_window
 from streamer.queries.question import (
     AboutCounts,
     Answer,
@@ -55,6 +56,9 @@ class DriftQuestion(AboutCounts, frozen=True, kw_only=True):
     level: Level = 0.95
     limit: Annotated[int, Meta(ge=1, le=1_000, description="How many keys")] = 20
     quantile: Quantile = None
+    lasting: Annotated[
+        bool, Meta(description="Only a change that lasts, and not a wobble, a spike or a cycle")
+    ] = False
 
 
 class Change(Answer, frozen=True, kw_only=True):
@@ -81,6 +85,9 @@ class KeyDrift(Answer, frozen=True, kw_only=True):
     log_bayes_factor: float | None
     change: Change | None
     """The last three are None unless the key has counts in at least two steps."""
+    finding: Finding | None = None
+    direction: Direction | None = None
+    """These two come with `lasting`. Then only "drift" and "small" have a direction and a change."""
 
 
 class Drift(Answer, frozen=True, kw_only=True):
@@ -100,13 +107,19 @@ class Drift(Answer, frozen=True, kw_only=True):
     segment: Segment | None = None
     warnings: list[str] = []
     behind: Behind | None = None
+    lasting: bool = False
+    spikes: list[Spike] = []
+    """With `lasting`: of keys without drift, up to `limit`, the most recent first."""
 
 
 def drift(store: Store, question: DriftQuestion) -> Drift:
-    view = view_of_steps(store, question, question.category)
+    asked = without_window(question) if question.lasting else question
+    view = view_of_steps(store, asked, question.category)
     refuse_amount_options(view, question)
     if question.min_change > 1:
         raise BadRequest.of_option("min_change", "must be a number from 0 to 1")
+    if question.lasting:
+        return _lasting(view, question)
     grid = _weighted_grid(view, question)
     numbers, times = np.zeros((3, len(grid.keys))), np.zeros((3, len(grid.keys)), np.intp)
     splits = np.zeros(len(grid.keys), bool)
@@ -162,6 +175,20 @@ def drift(store: Store, question: DriftQuestion) -> Drift:
     )
 
 
+def _lasting(view: View, question: DriftQuestion) -> Drift:
+    report, changes = LastingReport(view, question), []
+    steps, names, found, outcomes, _ = report.findings
+    for i in report.shown:
+        assert outcomes
+        rows, is_kept = view.history(names[i], steps), found.inside[i] | found.outside[i]
+        tables = ((step, {names[i]: rows[step]}) for step in rows if is_kept[step - steps.start])
+        grid = grid_of(view, tables, question.category)
+        _, before, after = _sides(grid, steps[found.start[i]], question.level, outcomes[i])
+        changes.append(Change(**report.change(i), outcome=outcomes[i], before=before, after=after))
+    keys = [KeyDrift(**fields) for fields in report.keys(changes)]
+    return Drift(keys=keys, prior=stated_prior(view), **report.fields())
+
+
 def _weighted_grid(view: View, question: DriftQuestion) -> Grid:
     if question.key is None and not question.among:
         tables = ((step, view.table(step)) for step in view.busy_steps() if view.weight(step))
@@ -179,16 +206,7 @@ def _weighted_grid(view: View, question: DriftQuestion) -> Grid:
 
 def _change(view: View, grid: Grid, steps: list[int], size: float, level: float) -> Change:
     """Describe the split of one key's `grid` at the first of `steps`."""
-    side = (grid.cells.step >= steps[0]).astype(np.intp)
-    a = grid.prior + grid.cells.dense(side, grid.cells.outcome, (2, len(grid.prior)))
-    was, now = predictive(a)
-    moved = np.abs(now - was)[: len(grid.outcomes)]
-    moved[~np.isin(np.arange(len(moved)), grid.cells.outcome)] = -1  # only the prior moved these
-    outcome = grid.outcomes[0 if len(grid.prior) == 2 else moved.argmax()]
-    most = MOST_OUTCOMES if len(moved) <= MOST_OUTCOMES else min(MOST_OUTCOMES, (moved >= 0).sum())
-    grid = grid.only(grid.largest(moved, most))
-    counts = grid.cells.dense(side, grid.cells.outcome, (2, len(grid.prior)))
-    before, after = estimates(grid, counts, level)
+    outcome, before, after = _sides(grid, steps[0], level)
     time, earliest, latest = map(view.start_of, steps)
     return Change(
         time=time,
@@ -199,3 +217,22 @@ def _change(view: View, grid: Grid, steps: list[int], size: float, level: float)
         before=before,
         after=after,
     )
+
+
+def _sides(
+    grid: Grid, step: int, level: float, listed: str | None = None
+) -> tuple[str, Estimate, Estimate]:
+    """The outcome that moved most at `step`, and the beliefs on each side, which have `listed`."""
+    side = (grid.cells.step >= step).astype(np.intp)
+    a = grid.prior + grid.cells.dense(side, grid.cells.outcome, (2, len(grid.prior)))
+    was, now = predictive(a)
+    moved = np.abs(now - was)[: len(grid.outcomes)]
+    moved[~np.isin(np.arange(len(moved)), grid.cells.outcome)] = -1  # only the prior moved these
+    outcome = grid.outcomes[0 if len(grid.prior) == 2 else moved.argmax()]
+    if listed is not None:
+        moved[grid.outcomes.index(listed)] = 1
+    most = MOST_OUTCOMES if len(moved) <= MOST_OUTCOMES else min(MOST_OUTCOMES, (moved >= 0).sum())
+    grid = grid.only(grid.largest(moved, most))
+    counts = grid.cells.dense(side, grid.cells.outcome, (2, len(grid.prior)))
+    before, after = estimates(grid, counts, level)
+    return outcome, before, after

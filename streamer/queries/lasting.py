@@ -7,7 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from streamer.inference.lasting import STEPS, Verdicts, lasting
+from streamer.inference.order_statistics import quantile_values
 from streamer.inference.posterior import Floats
+from streamer.inference.samples import Samples
 from streamer.inference.series import Series, medians
 from streamer.inference.sparse import Indices
 from streamer.kinds.coin import SUCCESS
@@ -27,7 +29,7 @@ class Findings(NamedTuple):
     keys: list[str]
     verdicts: Verdicts
     outcomes: list[str] | None
-    """Whose share each verdict is about, if any category may drift."""
+    """Whose share each verdict is about. None for amounts."""
     series: Series
     """What was judged: shares or means, or for a quantile how many lie on each side of it."""
 
@@ -78,36 +80,63 @@ class LastingDrift:
         recent, tests = series(cells, np.arange(len(key)), steps), np.bincount(key)[key]
         found = lasting(recent, earlier, self._step, np.where(tests > 2, tests, 1.0), spikes)
         # The commonest category only mirrors the others, so it speaks for its key last.
-        kind = 4 * abs(found.drift) + 2 * abs(found.spike) + found.is_cycle
+        kind = 2 * abs(found.drift) + abs(found.spike)
         order = np.lexsort([rank, -found.log_bayes_factor, rank == 0, -kind, key])
         best = order[np.unique(key[order], return_index=True)[1]]
-        names, outcomes = list(self._cells.keys), list(self._cells.outcomes)
+        names = list(self._cells.keys)
         return Findings(
             steps,
             [names[i] for i in key[best].tolist()],
             Verdicts(*(column[best] for column in found)),  # type: ignore[arg-type]
-            [outcomes[int(i)] for i in marks[best].tolist()] if self._follows_any else None,
+            self._outcomes(marks[best]),
             recent.take(best),
         )
+
+    def levels(self, findings: Findings) -> tuple[Floats, Floats]:
+        """Each key's share, mean or quantile outside its drift or spike, and inside it."""
+        found, series = findings.verdicts, findings.series
+        sides = (series.only(side).pooled().mean[:, 0] for side in (found.outside, found.inside))
+        usual, new = sides
+        if self._quantile is not None:
+            rows = np.flatnonzero(found.drift | found.spike)
+            values = quantile_values(self.amounts(findings, rows), self._quantile)
+            usual[rows], new[rows] = values[::2], values[1::2]
+        return usual, new
+
+    def amounts(self, findings: Findings, rows: Indices) -> Samples:
+        """For each of these keys in turn, those outside its drift or spike, and those inside."""
+        view, found = self._view, findings.verdicts
+        assert isinstance(view, AmountView)
+        read = view.by_step([findings.keys[i] for i in rows.tolist()], findings.steps)
+        places = rows[read.key], read.step - findings.steps.start
+        is_inside, is_outside = found.inside[places], found.outside[places]
+        labels = np.where(is_inside | is_outside, 2 * read.key + is_inside, -1)
+        return Samples.of(read.histograms.merged(labels, 2 * len(rows)))
+
+    def _outcomes(self, marks: Floats) -> list[str] | None:
+        if isinstance(self._view, AmountView):
+            return None
+        if isinstance(self._view, YesOrNo):
+            return [self._view.category] * len(marks)
+        names = list(self._cells.outcomes)
+        return [names[int(mark)] for mark in marks.tolist()]
 
     @property
     def _step(self) -> int:
         assert self._view.model.step
         return self._view.model.step
 
-    @property
-    def _follows_any(self) -> bool:
-        return self._view.model.kind == "category" and not isinstance(self._view, YesOrNo)
-
     def _followed(
         self, cells: Cells, busy: Indices
     ) -> tuple[Indices, Indices, Floats, Callable[[Floats, Floats], Floats]]:
         """Each series' key, rank within its key and mark, and a cell's value given that mark."""
-        first = np.zeros_like(busy)
-        if not isinstance(self._view, AmountView):
-            if self._follows_any:
-                return *_commonest(cells, list(self._cells.outcomes)), _is_same
-            return busy, first, np.full(len(busy), self._cells.outcomes[SUCCESS]), _is_same
+        view, first = self._view, np.zeros_like(busy)
+        if isinstance(view, YesOrNo) or view.kind.yes:
+            yes = view.category if isinstance(view, YesOrNo) else view.yes(None)
+            mark = self._cells.outcomes[SUCCESS if view.kind.keeps_rows else yes]
+            return busy, first, np.full(len(busy), mark), _is_same
+        if not isinstance(view, AmountView):
+            return *_commonest(cells, list(self._cells.outcomes)), _is_same
         if self._quantile is None:
             return busy, first, np.zeros(len(busy)), lambda mean, _: mean
         usual = _usual_buckets(cells, busy, self._quantile)

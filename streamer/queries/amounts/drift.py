@@ -15,6 +15,7 @@ from streamer.inference.shifts import shifts
 from streamer.queries.amounts.estimates import AmountEstimate, estimate_fields, number
 from streamer.queries.amounts.view import AmountView
 from streamer.queries.drift import DriftQuestion
+from streamer.queries.lasting_report import Direction, Finding, LastingReport, Spike, without_window
 from streamer.queries.question import Answer, Behind, Span
 from streamer.store.protocol import Store
 
@@ -41,6 +42,9 @@ class AmountKeyDrift(Answer, frozen=True, kw_only=True):
     log_bayes_factor: float | None
     change: AmountChange | None
     """The last three are None unless the key has amounts in at least two steps."""
+    finding: Finding | None = None
+    direction: Direction | None = None
+    """These two come with `lasting`. Then only "drift" and "small" have a direction and a change."""
 
 
 class AmountDrift(Answer, frozen=True, kw_only=True):
@@ -60,12 +64,18 @@ class AmountDrift(Answer, frozen=True, kw_only=True):
     segment: Segment | None = None
     warnings: list[str] = []
     behind: Behind | None = None
+    lasting: bool = False
+    spikes: list[Spike] = []
+    """With `lasting`: of keys without drift, up to `limit`, the most recent first."""
 
 
 def drift(store: Store, question: DriftQuestion) -> AmountDrift:
-    q, view = question, AmountView(store, question, needs_steps=True)
+    q = question
+    view = AmountView(store, without_window(q) if q.lasting else q, needs_steps=True)
     if math.isinf(q.min_change):
         raise BadRequest.of_option("min_change", "must be a finite number")
+    if q.lasting:
+        return _lasting(view, q)
     rows = view.by_step(list(map(str, q.among if q.key is None else [q.key])) or None)
     busy, series = np.unique(rows.key, return_inverse=True)
     names = [rows.keys[i] for i in busy.tolist()]
@@ -123,3 +133,14 @@ def drift(store: Store, question: DriftQuestion) -> AmountDrift:
         segment=view.segment,
         warnings=view.warnings,
     )
+
+
+def _lasting(view: AmountView, question: DriftQuestion) -> AmountDrift:
+    report = LastingReport(view, question)
+    sides = report.watch.amounts(report.findings, np.array(report.shown, np.intp))
+    each = (AmountEstimate(**f) for f in estimate_fields(sides, question.quantile, question.level))
+    changes = [
+        AmountChange(**report.change(i), before=next(each), after=next(each)) for i in report.shown
+    ]
+    keys = [AmountKeyDrift(**fields) for fields in report.keys(changes)]
+    return AmountDrift(keys=keys, quantile=question.quantile, **report.fields())
