@@ -133,6 +133,8 @@ class Entry(msgspec.Struct, frozen=True, omit_defaults=True):
     """Notes of the latest definitions that it has had and lost. See revisions.py."""
     tables: tuple[str, ...] = ()
     """Notes of its table in the latest models files that workers have started with."""
+    rules: tuple[str, ...] = ()
+    """Notes of the latest rules that it has had and lost, or that workers have started with."""
 
 
 class Catalog(msgspec.Struct, frozen=True):

@@ -3,6 +3,7 @@
 import hashlib
 import logging
 from collections.abc import Iterable, Mapping
+from itertools import starmap
 from typing import Any
 
 import msgspec
@@ -10,16 +11,19 @@ import msgspec
 from streamer.core.definitions import revise
 from streamer.core.mappings import Source
 from streamer.core.models import Entry, Model
+from streamer.core.rule_checks import MAX_RULES
+from streamer.core.rules import Rule
 from streamer.core.times import format_duration
 from streamer.errors import BadRequest, printable
 
 log = logging.getLogger(__name__)
 
 MAX_NOTES = 50
+MAX_RULE_NOTES = 2 * MAX_RULES
 
 _FIELDS = (
     *("kind", "prior", "categories", "step", "keep", "remember", "source"),
-    *("dimensions", "scale", "experiment", "labels", "alerts"),
+    *("dimensions", "scale", "experiment", "labels"),
 )
 _NOTED_AS = {"mean": "prior", "strength": "prior", "resolution": "scale", "digits": "scale"}
 _DIGITS = 10
@@ -40,6 +44,14 @@ def digest(value: object) -> str:
 
 def with_note(notes: tuple[str, ...], note: str) -> tuple[str, ...]:
     return (*(each for each in notes if each != note), note)[-MAX_NOTES:]
+
+
+def note_of_rule(name: str, rule: Rule) -> str:
+    return digest([name, rule])
+
+
+def with_rule_notes(notes: tuple[str, ...], rules: Iterable[tuple[str, Rule]]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys([*notes, *starmap(note_of_rule, rules)]))[-MAX_RULE_NOTES:]
 
 
 def fits_any(entry: Entry, table: Mapping[str, object], notes: Iterable[str]) -> bool:

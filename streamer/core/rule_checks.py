@@ -52,9 +52,7 @@ def checked_rule(model: Model, rule: Rule) -> Rule:
     """The rule in the one spelling in which it is stored."""
     if model.experiment:
         raise BadRequest("an experiment has guardrails, not rules")
-    if len(rule.conditions) != 1:
-        raise BadRequest(f"give it exactly one of {', '.join(CONDITIONS)}")
-    [condition] = rule.conditions
+    condition = rule.condition
     for field in fields(rule):
         allowed = _GOES_WITH.get(field.encode_name, CONDITIONS)
         if getattr(rule, field.name) is not None and condition not in allowed:
@@ -124,7 +122,7 @@ def _check_numbers(model: Model, rule: Rule) -> None:
     if threshold is not None and not (0 <= threshold <= 1 and rule.above != 1 and rule.below != 0):
         is_always = threshold < 0 if rule.above is not None else threshold > 1
         words = hint.replace("never", "always") if is_always else hint
-        raise BadRequest(words.format(*rule.conditions, threshold))
+        raise BadRequest(words.format(rule.condition, threshold))
     if rule.min_change is not None and rule.min_change >= 1:
         raise BadRequest(hint.format("moved by", rule.min_change))
 
@@ -140,10 +138,10 @@ def _check_times(model: Model, rule: Rule) -> None:
                 f"{format_duration(step)}; it cannot be shorter than one step"
             )
     window, wait, silence = rule.lengths(step, model.keep)
-    fewest = FEWEST_STEPS.get(rule.conditions[0], 1)
+    fewest = FEWEST_STEPS.get(rule.condition, 1)
     if rule.window is not None and window < fewest:
         raise BadRequest(
-            f"{rule.conditions[0]} needs a window of at least {fewest} steps, "
+            f"{rule.condition} needs a window of at least {fewest} steps, "
             f"which is {format_duration(fewest * step)}"
         )
     window = max(window, fewest)

@@ -1,15 +1,18 @@
 """What an alert rule says. rule_checks.py holds it against its model."""
 
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal, NamedTuple, TypeAlias, get_args
 
 import msgspec
 from msgspec import Meta
 
 from streamer.core.parsing import parse
 from streamer.core.times import parse_duration
+from streamer.errors import BadRequest
 
-CONDITIONS = "above", "below", "drift", "silent"
+Condition: TypeAlias = Literal["above", "below", "drift", "silent"]
+
+CONDITIONS: tuple[Condition, ...] = get_args(Condition)
 PROBABILITY = 0.99
 USUAL_STEPS = 60
 """The window of `drift` and `silent`, unless a rule gives one."""
@@ -66,8 +69,11 @@ class Rule(
     ] = None
 
     @property
-    def conditions(self) -> list[str]:
-        return [name for name in CONDITIONS if getattr(self, name) is not None]
+    def condition(self) -> Condition:
+        found = [name for name in CONDITIONS if getattr(self, name) is not None]
+        if len(found) != 1:
+            raise BadRequest(f"give it exactly one of {', '.join(CONDITIONS)}")
+        return found[0]
 
     @property
     def categories(self) -> tuple[str, ...]:
@@ -116,8 +122,8 @@ class ModelRule(Rule, frozen=True, kw_only=True):
 def changed(rule: ModelRule | None, settings: Mapping[str, object]) -> ModelRule:
     """`rule` with these settings. None clears one, and a condition replaces the one it has.
 
-    >>> changed(ModelRule(model="m", above=0.1, for_="1m"), {"below": 0.9, "for": None}).conditions
-    ['below']
+    >>> changed(ModelRule(model="m", above=0.1, for_="1m"), {"below": 0.9, "for": None}).condition
+    'below'
     """
     given = {"for" if name == "for_" else name: value for name, value in settings.items()}
     fields: dict[str, Any] = msgspec.to_builtins(rule) or {}

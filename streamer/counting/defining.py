@@ -8,7 +8,7 @@ import msgspec
 
 from streamer.core.definitions import check_end, check_strands_nothing, revise
 from streamer.core.models import MAX_MODELS, Catalog, Entry, Model
-from streamer.core.revisions import log_changes, note_of, with_note
+from streamer.core.revisions import log_changes, note_of, with_note, with_rule_notes
 from streamer.core.rules import Rule
 from streamer.counting.expiry import free_expired
 from streamer.errors import BadRequest, Conflict, UnknownModel
@@ -127,7 +127,10 @@ def _successor(old: Entry, model: Model | None) -> Entry:
     # From the clock, so that a change made after the store lost its past still outranks it.
     revision = max(old.revision + 1, time.time_ns() // 1_000_000)
     past = with_note(old.past, note_of(old.model)) if old.model else old.past
-    return msgspec.structs.replace(old, model=model, revision=revision, past=past)
+    kept = (model and model.alerts) or {}
+    lost = ((name, rule) for name, rule in _rules_of(old).items() if kept.get(name) != rule)
+    rules = with_rule_notes(old.rules, lost)
+    return msgspec.structs.replace(old, model=model, revision=revision, past=past, rules=rules)
 
 
 def _shape(model: Model) -> tuple[object, ...]:

@@ -4,14 +4,25 @@ import logging
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache, partial
+from typing import cast
 
 import msgspec
 
 from streamer.core.definitions import revise
-from streamer.core.models import Entry
-from streamer.core.revisions import differences, digest, fits_any, note_of, with_note
+from streamer.core.models import Entry, Model
+from streamer.core.revisions import (
+    differences,
+    digest,
+    fits_any,
+    note_of,
+    note_of_rule,
+    with_note,
+    with_rule_notes,
+)
+from streamer.core.rule_checks import checked_rule
+from streamer.core.rules import Rule
 from streamer.counting import defining
-from streamer.errors import BadRequest, UnknownModel
+from streamer.errors import BadRequest, UnknownModel, quoted
 from streamer.kafka.cluster import Cluster
 from streamer.kafka.models_topic import ModelsTopic
 from streamer.kafka.publisher import Publisher
@@ -25,31 +36,80 @@ ModelTable = Mapping[str, object]
 def apply_models_file(
     store: Store, cluster: Cluster, publisher: Publisher, tables: Mapping[str, ModelTable]
 ) -> None:
-    """Apply all the tables, apart from those that would take a model back to what it was."""
+    """Apply all the tables, apart from those that would take a model or a rule back."""
     in_topic = cache(partial(_notes_in_topic, store, cluster, publisher))
     while True:
         with suppress(Stale, UnknownModel):
             catalog = store.catalog()
-            known = [catalog.entries[name] for name in tables if name in catalog.entries]
-            old = {e.name: e for e in known if _is_old(e, tables[e.name], in_topic)}
-            fresh = {name: table for name, table in tables.items() if name not in old}
+            fresh: dict[str, ModelTable] = {}
+            passed_over: list[tuple[str, str]] = []
+            for name, table in tables.items():
+                entry = catalog.entries.get(name)
+                if not entry:
+                    fresh[name] = table
+                elif kept := _without_old(entry, table, in_topic, passed_over):
+                    fresh[name] = kept
             planned, unchanged = defining.plan(store, catalog, fresh, cluster.topics.names)
             entries = {entry.name: entry for entry in planned}
             for name, table in tables.items():
                 entry = entries.get(name) or catalog.entries[name]
-                if (note := _note_of_table(table)) not in entry.tables:
-                    entries[name] = msgspec.structs.replace(
-                        entry, revision=entry.revision + 1, tables=with_note(entry.tables, note)
-                    )
+                if (noted := _noted(entry, table)) != entry:
+                    entries[name] = msgspec.structs.replace(noted, revision=entry.revision + 1)
             defining.put(store, catalog, list(entries.values()), unchanged)
             break
-    for name, entry in old.items():
+    for what, reason in passed_over:
         log.warning(
-            'passing over "%s" in the models file, because %s. '
+            "passing over %s in the models file, because %s. "
             "To apply it all the same, run `streamer define --file` on that file",
-            name,
-            _reason(entry, tables[name]),
+            what,
+            reason,
         )
+
+
+def _parts(table: ModelTable) -> tuple[ModelTable, Mapping[str, Rule]]:
+    """A model's own table, and its rules. Each of those has a table of its own in the file."""
+    own = dict(table)
+    return own, cast("Mapping[str, Rule]", own.pop("alerts", {}))
+
+
+def _noted(entry: Entry, table: ModelTable) -> Entry:
+    own, rules = _parts(table)
+    note = _note_of_table(own)
+    return msgspec.structs.replace(
+        entry,
+        tables=entry.tables if note in entry.tables else with_note(entry.tables, note),
+        rules=with_rule_notes(entry.rules, rules.items()),
+    )
+
+
+def _without_old(
+    entry: Entry,
+    table: ModelTable,
+    in_topic: Callable[[], Mapping[str, set[str]]],
+    passed_over: list[tuple[str, str]],
+) -> ModelTable:
+    own, rules = _parts(table)
+    if own and _is_old(entry, own, in_topic):
+        passed_over.append((f'"{entry.name}"', _reason(entry, own)))
+        own = {}
+    fresh = {}
+    for name, rule in rules.items():
+        if not (entry.model or own):
+            passed_over.append((f"the rule {quoted(name)}", "its model has been deleted"))
+        elif entry.model and _is_old_rule(entry, entry.model, name, rule):
+            passed_over.append((f"the rule {quoted(name)}", "it would undo a later change"))
+        else:
+            fresh[name] = rule
+    return {**own, "alerts": fresh} if fresh else own
+
+
+def _is_old_rule(entry: Entry, model: Model, name: str, rule: Rule) -> bool:
+    spellings = [rule]
+    with suppress(BadRequest):
+        spellings.append(checked_rule(model, rule))
+    if (model.alerts or {}).get(name) in spellings:
+        return False
+    return any(note_of_rule(name, each) in entry.rules for each in spellings)
 
 
 def _is_old(

@@ -139,3 +139,31 @@ def test_changes_by_a_version_that_kept_no_notes(piped, start, file):
     assert definitions(piped) == {name: e.model for name, e in later.items() if e.model}
     start(OLD.replace("500", "300"))
     assert definitions(piped)["mapped"].source.success == "status >= 300"
+
+
+def test_an_old_file_undoes_no_rule_even_after_a_rebuild(piped, start, redis_server, namespace):
+    rules = "".join(f'[alerts.{name}]\nmodel = "tuned"\nabove = 0.1\n' for name in "abc")
+    start(OLD + rules)
+    piped.define_rule("a", above=0.2)
+    piped.delete_rule("b")
+    piped.define("other", kind="coin", step="1h")
+    piped.define_rule("c", model="other", above=0.3)
+    later = piped.rules()
+    assert [(rule.name, rule.above) for rule in later] == [("a", 0.2), ("c", 0.3)]
+
+    with redis.from_url(redis_server.url) as server:
+        server.delete(*server.scan_iter(f"{{{namespace}}}:*", 10_000))
+    piped.define("extra", kind="coin")  # which restores the definitions, as a worker would
+    for old in (OLD + rules, RESPELLED + rules, OLD):
+        start(old)
+        assert piped.rules() == later
+    start(OLD + rules + '[alerts.d]\nmodel = "tuned"\nsilent = "2h"\n')  # each table for itself
+    assert piped.rules()[:2] == later and piped.rules()[2].name == "d"
+    piped.delete_rule("d")
+    start('[alerts.d]\nmodel = "tuned"\nsilent = "120m"\n')
+    assert piped.rules() == later
+    start(OLD + rules.replace("0.1", "0.5"))
+    assert [(rule.model, rule.above) for rule in piped.rules()] == [("tuned", 0.5)] * 3
+    piped.delete("tuned")
+    start(OLD + rules.replace("0.1", "0.6"))
+    assert piped.rules() == []

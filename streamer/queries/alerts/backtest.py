@@ -14,9 +14,9 @@ from streamer.core.times import format_duration, format_time
 from streamer.errors import BadRequest, Conflict
 from streamer.inference.buckets import Floats
 from streamer.inference.histograms import Places
-from streamer.queries.alerts.firing import look_at, moment
 from streamer.queries.alerts.judges import judge_of
 from streamer.queries.alerts.looks import Flags, Looks, lasted
+from streamer.queries.alerts.moments import look_at, moment
 from streamer.queries.alerts.rules import RuleInfo, info
 from streamer.queries.freshness import behind, explained
 from streamer.queries.question import Answer, Question, Span
@@ -84,7 +84,8 @@ def backtest(store: Store, question: BacktestQuestion) -> Backtest:
     judge, before = judge_of(store, model, rule), lengths.wait + bool(lengths.wait)
 
     latest: list[tuple[int, str, Episode]] = []
-    sizes, counts = [np.zeros(0, np.intp)], {}
+    counts: dict[str, int] = {}
+    sizes = [np.zeros(0, np.intp)]
     is_firing, brief = np.zeros(len(looks.steps), bool), 0
     for block in judge.verdicts(looks.extended(before)):
         fires = lasted(block.holds, lengths.wait, looks.extended(before))[:, before:]

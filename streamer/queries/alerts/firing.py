@@ -2,28 +2,26 @@
 
 import logging
 import time
-from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, Literal
 
-import numpy as np
 from msgspec import Meta
-from msgspec.structs import replace
 
-from streamer.core.dates import parse_time
-from streamer.core.rules import ModelRule
+from streamer.core.rules import Condition, ModelRule
 from streamer.core.times import format_time
-from streamer.errors import BadRequest, Conflict, StreamerError, Unavailable
+from streamer.errors import Conflict, StreamerError, Unavailable
+from streamer.queries.alerts.evaluation import evaluate
 from streamer.queries.alerts.judges import judge_of
-from streamer.queries.alerts.looks import Finding, Judge, Looks, lasted, runs
-from streamer.queries.freshness import behind, explained, seconds_behind
+from streamer.queries.alerts.looks import Finding
+from streamer.queries.alerts.moments import look_at, moment
+from streamer.queries.freshness import behind, explained
 from streamer.queries.question import Answer, Question
-from streamer.store.protocol import Reading, Store
+from streamer.store.protocol import Store
 
 log = logging.getLogger(__name__)
 
 ALLOWED_LAG = 30.0
 """Seconds. A worker that restarts, or a rebalance, is not yet worth an alert."""
-_TRACED = 100_000  # pairs of a key and a step that are read to find when keys began to fire
 
 
 class AlertsQuestion(Question, frozen=True, kw_only=True):
@@ -41,12 +39,13 @@ class Alert(Answer, frozen=True, kw_only=True):
     rule: str
     key: str
     model: str
-    condition: Literal["above", "below", "drift", "silent"]
+    condition: Condition
     message: str
     """A sentence without the rule's name or the key. It may hold users' text."""
     value: float | None
     """The share, mean or quantile: in the window, or since the drift. None for `silent`."""
     interval: tuple[float, float] | None
+    """For `above` and `below`. Each end is as sure as the rule's probability."""
     threshold: float | None
     """Of `above` or `below`. For `drift`, the value before it."""
     observations: int
@@ -87,114 +86,56 @@ class Alerts(Answer, frozen=True, kw_only=True):
 
 def alerts(store: Store, question: AlertsQuestion) -> Alerts:
     now, catalog = time.time(), store.catalog()
-    at = moment(question.at, now)
-    name = question.rule
-    rules = catalog.rules if name is None else {name: catalog.rule(name)}
-    found = Alerts(
-        firing=[],
-        stale=False,
-        problems=[],
-        near=[],
-        rules=[*rules],
-        time=format_time(int(at)),
-        warnings=[],
-    )
+    at, asked = moment(question.at, now), question.rule
+    rules = catalog.rules if asked is None else {asked: catalog.rule(asked)}
+    firing: list[Alert] = []
+    problems: list[Problem] = []
+    near: list[Near] = []
+    warnings: list[str] = []
     for name, rule in rules.items():
+        problem = partial(Problem, rule=name, model=rule.model)
         try:
-            _evaluate(store, name, rule, at, now, found)
+            reading = store.read(rule.model)  # first, so that the counts are at least as new
+            model = reading.model
+            if not (model.step and model.keep):
+                raise Conflict(f'"{model.name}" changed while the rule was being judged')
+            late, end = behind(store, reading, ALLOWED_LAG), (at // model.step + 1) * model.step
+            if late and (reading.counted_to or 0) < end:
+                problems.append(problem(reason="behind", message=explained(model.name, late)))
+            judge, look = judge_of(store, model, rule), look_at(store, reading, rule, at, now)
+            found = evaluate(judge, look, rule.lengths(model.step, model.keep))
+            firing += (_alert(name, rule, model.step, *each) for each in found.firing.items())
+            near += (Near(rule=name, key=key) for key in found.near)
+            warnings += (f"{name}: {warning}" for warning in judge.warnings)
         except Unavailable:
             raise
-        except Exception as error:  # one broken rule must not hide the others
-            if not isinstance(error, StreamerError):
-                log.exception('the rule "%s" failed', name)
-            why = str(error) if isinstance(error, StreamerError) else f"internal error: {error!r}"
-            found.problems.append(
-                Problem(rule=name, model=rule.model, reason="failed", message=why)
-            )
-    return replace(found, stale=bool(found.problems))
-
-
-def moment(at: str | float | None, now: float) -> float:
-    found = now if at is None or at == "now" else parse_time(at)
-    if found > now + ALLOWED_LAG:
-        raise BadRequest.of_option("at", f"is in the future: {format_time(found)}")
-    return min(found, now)
-
-
-def look_at(store: Store, reading: Reading, rule: ModelRule, at: float, now: float) -> Looks:
-    """Steps that are not yet counted would look silent, so `silent` does not go beyond them."""
-    step = reading.model.step
-    assert step
-    if (first := reading.horizon(now)) is not None and at // step < first:
-        raise Conflict(
-            f'the history of "{rule.model}" goes back only to {format_time(first * step)}'
-        )
-    if rule.silent is not None:
-        now = max(now - (seconds_behind(store, reading) or 0), 0)
-    last = int(min(at, now) // step)
-    return Looks(range(last, last + 1), is_live=last == now // step)
-
-
-def _evaluate(
-    store: Store, name: str, rule: ModelRule, at: float, now: float, into: Alerts
-) -> None:
-    reading = store.read(rule.model)  # first, so that the counts are at least as new
-    model = reading.model
-    if not (model.step and model.keep and name in (model.alerts or ())):
-        raise Conflict("its model changed while it was being judged")
-    late = behind(store, reading, ALLOWED_LAG)
-    if late and (reading.counted_to or 0) < (at // model.step + 1) * model.step:
-        why = explained(model.name, late)
-        into.problems.append(Problem(rule=name, model=model.name, reason="behind", message=why))
-
-    wait, judge = rule.lengths(model.step, model.keep).wait, judge_of(store, model, rule)
-    look = look_at(store, reading, rule, at, now)
-    looks = look.extended(wait + look.is_live if wait else 0)
-    firing: list[tuple[float, str, Finding]] = []
-    near: list[str] = []
-    for block in judge.verdicts(looks):
-        fires, keys = lasted(block.holds, wait, looks)[:, -1], np.array(block.keys, object)
-        rows = np.flatnonzero(fires)
-        findings = block.findings(rows, np.full(len(rows), len(looks.steps) - 1))
-        firing += zip((-block.strength[rows, -1]).tolist(), keys[rows], findings, strict=True)
-        near += keys[block.near[:, -1] & ~fires].tolist()
-
-    untraced = [key for _, key, finding in firing if finding.since is None]
-    began = dict(_beginnings(judge, looks, untraced, rule.lengths(model.step, model.keep).window))
-    into.near.extend(Near(rule=name, key=key) for key in sorted(near))
-    into.warnings.extend(f"{name}: {warning}" for warning in judge.warnings)
-    into.firing.extend(
-        Alert(
-            rule=name,
-            key=key,
-            model=model.name,
-            condition=rule.conditions[0],  # type: ignore[arg-type]
-            message=finding.message,
-            value=finding.value,
-            interval=finding.interval,
-            threshold=finding.threshold,
-            observations=finding.observations,
-            since=format_time(began.get(key, finding.since or looks.steps.start) * model.step),
-        )
-        for _, key, finding in sorted(firing)
+        except StreamerError as error:
+            problems.append(problem(reason="failed", message=str(error)))
+        except Exception as error:  # not even a fault of ours may hide the other rules
+            log.exception('the rule "%s" failed', name)
+            problems.append(problem(reason="failed", message=f"internal error: {error!r}"))
+    return Alerts(
+        firing=firing,
+        stale=bool(problems),
+        problems=problems,
+        near=near,
+        rules=list(rules),
+        time=format_time(int(at)),
+        warnings=warnings,
     )
 
 
-def _beginnings(
-    judge: Judge, looks: Looks, keys: list[str], window: int
-) -> Iterator[tuple[str, int]]:
-    """The first step of each key's unbroken run. The more keys fire, the less far this looks."""
-    while (
-        keys
-        and (more := min(8 * len(looks.steps), _TRACED // len(keys) - window - len(looks.steps)))
-        > 0
-    ):
-        looks, unbroken = looks.extended(more), []
-        for block in judge.verdicts(looks, keys):
-            for key, length in zip(block.keys, runs(block.holds)[:, -1].tolist(), strict=True):
-                if length == len(looks.steps):
-                    unbroken.append(key)
-                else:
-                    yield key, looks.steps.stop - max(length, 1)
-        keys = unbroken
-    yield from ((key, looks.steps.start) for key in keys)
+def _alert(name: str, rule: ModelRule, step: int, key: str, finding: Finding) -> Alert:
+    assert finding.since is not None
+    return Alert(
+        rule=name,
+        key=key,
+        model=rule.model,
+        condition=rule.condition,
+        message=finding.message,
+        value=finding.value,
+        interval=finding.interval,
+        threshold=finding.threshold,
+        observations=finding.observations,
+        since=format_time(finding.since * step),
+    )

@@ -14,7 +14,7 @@ from streamer.inference.buckets import Floats, Ints
 from streamer.inference.histograms import Places
 from streamer.kinds.coin import FAILURE, SUCCESS
 from streamer.queries.question import AboutCounts
-from streamer.queries.view import View
+from streamer.queries.yes_or_no import YesOrNo
 from streamer.store.protocol import Reader, Row
 
 BLOCK = 1_000_000
@@ -63,7 +63,7 @@ class Block(NamedTuple):
         return totals[:, stops - self.steps.start] - totals[:, starts - self.steps.start]
 
 
-class RuleView(View):
+class RuleView(YesOrNo):
     """All kept steps of a rule's segment. A hit is one of its categories, or a coin's success.
 
     Unlike in a question, an open model need not have seen the categories: their share is then 0.
@@ -72,7 +72,8 @@ class RuleView(View):
     takes_amounts = True
 
     def __init__(self, store: Reader, rule: ModelRule) -> None:
-        super().__init__(store, question_of(rule), needs_steps=True)
+        super().__init__(store, question_of(rule), None, needs_steps=True)
+        self.category = ",".join(rule.categories)
         self._hit = FAILURE if self.kind.outcomes and rule.categories == (FAILURE,) else SUCCESS
         if self.model.kind == "category":
             self._only = rule.categories or (SUCCESS,)  # with none, only the totals are wanted

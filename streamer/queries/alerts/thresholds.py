@@ -1,7 +1,7 @@
 """`above` and `below`: a share, a mean or a quantile that is surely beyond a threshold."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 
 import numpy as np
@@ -30,7 +30,7 @@ class Threshold:
         self._model, self._rule, self.warnings = view.model, rule, view.warnings
         assert view.model.step and view.model.keep
         self._window = rule.lengths(view.model.step, view.model.keep).window
-        self._threshold: float = getattr(rule, rule.conditions[0])
+        self._threshold: float = getattr(rule, rule.condition)
         self._sign = 1 if rule.below is None else -1
         self._tail = 1 - (rule.probability or PROBABILITY)
         self._fewest = rule.min_observations or 1
@@ -113,10 +113,12 @@ class AmountThreshold(Threshold):
                 nearest = found.low if self._sign > 0 else found.high
                 holds[holds] = self._sign * (nearest - self._threshold) > 0
 
-            def findings(key: Places, look: Places, n: Floats = n, of=of) -> list[Finding]:  # type: ignore[no-untyped-def]
-                return self._findings(n[key, look], of(key, look))
+            yield Verdicts(block.keys, holds, near, hits / n.clip(1), partial(self._amounts, n, of))
 
-            yield Verdicts(block.keys, holds, near, hits / n.clip(1), findings)
+    def _amounts(
+        self, n: Floats, of: Callable[[Places, Places], Estimates], key: Places, look: Places
+    ) -> list[Finding]:
+        return self._findings(n[key, look], of(key, look))
 
     def _beyond(self, each: Samples) -> Floats:
         """How many amounts surely are beyond the threshold; for a mean, by how much in all."""

@@ -66,5 +66,4 @@ def described(model: Model, rule: Rule) -> str:
 
 
 def limit(model: Model, rule: Rule) -> str:
-    [side] = rule.conditions
-    return f"{side} {figure(model, getattr(rule, side), 9)}"
+    return f"{rule.condition} {figure(model, getattr(rule, rule.condition), 9)}"
