@@ -16,6 +16,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd  # type: ignore[import-untyped]
+import redis
 
 import streamer
 from benchmarks.decisions import milliseconds
@@ -143,7 +144,7 @@ def delay(rng: Rng) -> None:
 
 
 def speed(rng: Rng) -> None:
-    """Every key has events in every step. One in a hundred went wrong 12 steps ago, and one stopped."""
+    """Keys have events in every step, but 12 steps ago 1% went wrong, and 1% stopped."""
     steps, step = 130, HOUR
     level, n = np.ones((KEYS, steps)), np.full((KEYS, steps), 200.0)
     level[::100, -12:], n[1::100, -12:] = 4, 0
@@ -172,12 +173,20 @@ def speed(rng: Rng) -> None:
         )
         beliefs.feed(columns, "die", key="key", time="time", category="face")
         beliefs.feed(columns, "amount", key="key", time="time", amount="ms")
-        head(f"{KEYS:,} keys in Redis", "Firing", "Seconds")
+        head(f"{KEYS:,} keys in Redis", "Firing", "Seconds", "Of CPU, with Redis's")
         for name, rule in rules.items():
             beliefs.define_rule("r", **rule)
             answer = beliefs.alerts()
             assert not answer.stale, answer.problems
-            show(name, f"{len(answer.firing):,}", f"{milliseconds(beliefs.alerts, 3) / 1000:.2f}")
+            start, seconds = cpu(server.url), milliseconds(beliefs.alerts, 3) / 1000
+            used = (cpu(server.url) - start) / 4  # with the run that warms up
+            show(name, f"{len(answer.firing):,}", f"{seconds:.2f}", f"{used:.2f}")
+
+
+def cpu(url: str) -> float:
+    with redis.Redis.from_url(url) as client:
+        info: Any = client.info("cpu")
+    return time.process_time() + float(info["used_cpu_sys"] + info["used_cpu_user"])
 
 
 def main() -> None:

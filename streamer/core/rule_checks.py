@@ -14,8 +14,8 @@ from streamer.errors import BadObservation, BadRequest, Conflict, one, quoted, s
 
 MAX_RULES = 1_000
 MAX_CATEGORIES = 100
-FEWEST_STEPS = {"drift": 15, "silent": 3}
-"""In a shorter window, nothing can stand out from how the steps vary anyway."""
+FEWEST_STEPS = {"drift": 30, "silent": 3}
+"""In a shorter window, even a great change seldom stands out from how the steps vary anyway."""
 
 _GOES_WITH = {
     "category": ("above", "below", "drift"),

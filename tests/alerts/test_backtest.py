@@ -25,7 +25,7 @@ def levels(rng):
         ("coin", {"above": 0.1, "window": "3m"}),
         ("coin", {"below": 0.1, "window": "2m", "for": "2m"}),
         ("coin", {"silent": "2m", "window": "20m"}),
-        ("coin", {"drift": "up", "window": "30m", "for": "1m"}),
+        ("coin", {"drift": "up", "window": "30m"}),
         ("amount", {"above": 200, "window": "3m", "for": "1m"}),
         ("amount", {"above": 200, "quantile": 0.5, "window": "2m"}),
     ],

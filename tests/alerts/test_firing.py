@@ -7,7 +7,6 @@ from scipy import stats
 import streamer
 from streamer.core.rule_checks import FEWEST_STEPS
 from streamer.core.times import format_time
-from streamer.inference.lasting import FEWEST
 from streamer.queries.alerts import silence
 from streamer.store.changes import Mark
 
@@ -184,7 +183,8 @@ def shifted(rng, before, after, steps=10):
 def test_drift_has_a_direction_and_a_size(beliefs, minutes, clock):
     rng = np.random.default_rng(0)
     watch(beliefs, drift="up")
-    beliefs.define_rule("any", model="m", drift="any", min_change=0.08)
+    beliefs.define_rule("any", model="m", drift="any", min_change=0.08, for_="1m")
+    beliefs.define_rule("patient", model="m", drift="any", for_="9m")
     beliefs.define_rule("failures", model="m", drift="up", category="failure")
     minutes(
         beliefs,
@@ -212,10 +212,10 @@ def test_drift_of_categories(embedded, minutes):
 
 
 def test_the_shortest_window_that_is_allowed_can_drift(embedded, minutes):
-    assert FEWEST_STEPS["drift"] == FEWEST
-    watch(embedded, drift="up", window=FEWEST * 60)
-    minutes(embedded, "m", a=shifted(np.random.default_rng(0), 0.05, 0.5, steps=8))
-    assert firing(embedded) == ["a"]
+    rng = np.random.default_rng(0)
+    watch(embedded, drift="up", window=FEWEST_STEPS["drift"] * 60)
+    minutes(embedded, "m", **{f"k{i}": shifted(rng, 0.05, 0.5, steps=12) for i in range(20)})
+    assert len(firing(embedded)) >= 15
 
 
 def test_a_broken_rule_says_why_and_hides_no_other(embedded, minutes, monkeypatch):
