@@ -182,9 +182,6 @@ def _on_held_out(
 def _on_items(view: View, items: Sequence[Item], question: ScoreQuestion) -> Score:
     if question.events is not None or question.category is not None:
         raise BadRequest("items are scored by themselves, with no events and no one outcome")
-    if groups := view.groups_of({str(item.key) for item in items}):
-        labels_of = ((item, groups.of_key.get(str(item.key))) for item in items)
-        items = [structs.replace(item, key=key) for item, key in labels_of if key is not None]
     found = Classified(view, items, question.key_prior)
     strange = np.flatnonzero(~found.is_possible)
     labels, n = {found.labels[at] for at in strange.tolist()}, int(found.counts[strange].sum())

@@ -1,7 +1,7 @@
 """A model's counts and prior as one question sees them, after its time options and segment."""
 
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar, TypeVar
 
 from streamer.core.dates import parse_time
@@ -12,6 +12,7 @@ from streamer.queries.outcomes import OutcomeView
 from streamer.queries.question import AboutCounts, NotForAmounts, Span
 from streamer.queries.segments import named_keys, segment_of, segmented
 from streamer.store.protocol import Outcomes, Reader, Row
+from streamer.store.segmented import SegmentedStore
 
 K = TypeVar("K")
 
@@ -133,18 +134,18 @@ class View(OutcomeView):
 
     def as_counted(self, events: dict[str, Row]) -> dict[str, Row]:
         """Counts that are not in the store, under the keys and outcomes that `rows` has."""
-        if groups := self.groups_of(events):
+        if self.segment:
+            groups = Groups(self.model, self.segment, events)
+            self.warnings += [f"of the events, {text}" for text in groups.left_out()]
             events = groups.added_up({key: events[key] for key in groups.of_key})
         self._fold_unseen(events.values())
         return {key: self.named(row) for key, row in events.items()}
 
-    def groups_of(self, keys: Collection[str]) -> Groups | None:
-        """Where the segment, if there is one, puts keys that come with the question."""
-        if not self.segment:
-            return None
-        groups = Groups(self.model, self.segment, keys)
-        self.warnings += [f"of the events, {text}" for text in groups.left_out()]
-        return groups
+    def keys_in(self, keys: Iterable[str]) -> int:
+        """How many of the model's own keys are read for these."""
+        if not isinstance(self._store, SegmentedStore):
+            return len(list(keys))
+        return sum(len(self._store.groups.members.get(key, ())) for key in keys)
 
     def weight(self, step: int) -> float:
         """2^(−age / half-life), where the last step has age 0."""

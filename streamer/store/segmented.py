@@ -32,7 +32,7 @@ class SegmentedStore:
         return msgspec.structs.replace(
             self._store.read(name),
             observations=self._observations,
-            keys=len(self.groups.members),
+            keys=self._group_count,
             row={} if key is None else self.rows_of(self._entry, [key])[0],
         )
 
@@ -106,7 +106,12 @@ class SegmentedStore:
 
     @cached_property
     def _observations(self) -> int:
-        return sum(map(self._totals.__getitem__, self.groups.of_key))
+        held = map(self._totals.__getitem__, self.groups.of_key)
+        return sum(self._totals.values() if self._holds_all else held)
+
+    @cached_property
+    def _group_count(self) -> int:
+        return len(set(self.groups.of_key.values()))
 
     @cached_property
     def _steps(self) -> dict[int, int]:
@@ -127,6 +132,8 @@ class SegmentedStore:
         """Of these keys of the model, which are a set or a mapping, those that have counts."""
         if _is_many(len(keys), self._size(step)):
             table = self._store.rows(self._entry, step, only)
+            if len(keys) == len(self._totals) == len(table) and step is None:
+                return table  # no key has come since they were listed
             return dict(compress(table.items(), map(keys.__contains__, table)))
         rows = self._store.rows_of(self._entry, list(keys), only, step)
         return dict(compress(zip(keys, rows, strict=True), rows))
