@@ -20,6 +20,8 @@ HALF_LIVES = 5
 MOST_OUTCOMES = 10
 WIDEST_ROW = 100
 """With no time option, the steps of a key that has more outcomes than this are not read."""
+LARGEST_GROUPS = 2_000
+"""Nor are those of groups that have more of the model's keys than this."""
 
 
 class Dispersion(Answer, frozen=True, kw_only=True):
@@ -47,13 +49,13 @@ class Dispersion(Answer, frozen=True, kw_only=True):
         )
 
 
-def steps_to_judge(view: View) -> range:
+def steps_to_judge(view: View, keys: Sequence[str] = ()) -> range:
     """The steps whose variation an answer allows for, unweighted. Empty without history."""
     step, newest = view.model.step, view.reading.newest
     if not step:
         return range(0)
     if view.steps is None:
-        if newest is None:
+        if newest is None or view.keys_in(keys) > LARGEST_GROUPS:
             return range(0)
         now = time.time()
         last = min(newest, int(now // step))
@@ -65,7 +67,7 @@ def steps_to_judge(view: View) -> range:
 
 def outcomes_that_vary(view: View, key: str, row: Counts) -> dict[str, Variation]:
     """Those of the key's commonest outcomes whose share varies more than chance allows."""
-    if len(row) < 2 or len(steps := steps_to_judge(view)) < FEWEST_STEPS:
+    if len(row) < 2 or len(steps := steps_to_judge(view, [key])) < FEWEST_STEPS:
         return {}
     if view.steps is None:
         if len(row) > WIDEST_ROW or sum(row.values()) - max(row.values()) < FEWEST_EVENTS:

@@ -160,6 +160,14 @@ def test_one_group_in_a_window_reads_no_whole_table(twins, monkeypatch):
         assert twins.belief("die", key, group_by=group_by, at=5 * HOUR).observations
 
 
+def test_the_lifetime_sum_of_very_many_keys_reads_no_steps(beliefs, monkeypatch):
+    beliefs.define("m", kind="coin", step="1h")
+    events = [Observation("m", n, success=n % 2, time=n % 30 * HOUR) for n in range(2_001)]
+    beliefs.write([events])
+    monkeypatch.setattr(beliefs.store, "steps", None)
+    assert beliefs.belief("m", group_by="").observations == 2_001
+
+
 def test_held_out_events_are_put_in_the_segment_too(twins):
     only, group_by = SEGMENTS["few"]
     seen = [(("a", "/x", "s/1"), "x"), (("a", "y=1,2", "s/1"), "z"), (("a", "", "s/1"), "y")]

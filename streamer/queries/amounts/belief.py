@@ -153,7 +153,7 @@ def _beliefs(
         keys, s = rows.keys, view.pooled(rows.histograms, rows.step, rows.key, len(rows.keys))
     plain = mean_interval(s, level)
     varying: list[dict[str, Dispersion] | None] = [None] * len(keys)
-    if len(judged := steps_to_judge(view)) >= FEWEST_STEPS:
+    if len(judged := steps_to_judge(view, keys)) >= FEWEST_STEPS:
         rows = view.by_step(keys, judged) if view.steps is None else rows
         varying = list(of_means(rows, judged, s, plain, level))
     lowest, highest, means = (numbers(column, s) for column in (s.lowest, s.highest, s.mean))
