@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Annotated, Literal, TypeAlias
 
 import msgspec
@@ -140,6 +140,11 @@ def convert(item: object) -> Observation:
         item = {name: item[name] for name in fields_read(item)}
         if isinstance(time := item.get("time"), datetime):
             item["time"] = with_zone(time)
+        if _is_duration(item.get("amount")):
+            raise BadObservation(
+                '"amount" must be a number, not a duration; divide it by your unit, '
+                "like timedelta(milliseconds=1)"
+            )
     try:
         fields = plain(item)
     except RecursionError:
@@ -150,6 +155,11 @@ def convert(item: object) -> Observation:
         return msgspec.convert(fields, Observation)
     except msgspec.ValidationError:
         raise misfit(fields) from None
+
+
+def _is_duration(value: object) -> bool:
+    """Python's, pandas' or NumPy's. `plain` would cut it to whole seconds, or to its own unit."""
+    return isinstance(value, timedelta) or type(value).__name__ == "timedelta64"
 
 
 def fields_read(item: Mapping[str, object]) -> list[str]:

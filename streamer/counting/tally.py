@@ -115,7 +115,7 @@ class Tally:
         try:
             if model.name not in self._models and len(self._models) >= MAX_MODELS:
                 raise BadObservation(f"there are {MAX_MODELS:,} models already, the limit", "limit")
-            if model.kind == "experiment" and not model.experiment:
+            if events.kind == "experiment" and not model.experiment:
                 raise BadObservation(
                     f'"variant" and "metric" are for an experiment, and "{model.name}" is not '
                     "defined as one"

@@ -3,10 +3,13 @@
 import json
 import random
 from collections import Counter, defaultdict
+from datetime import timedelta
 from decimal import Decimal
 
 import numpy as np
+import pandas as pd
 import pytest
+import redis
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -162,6 +165,47 @@ def test_bad_amounts(embedded, said, reason):
             write()
         assert refusal.value.reason == reason or said["amount"] == 10**400
     assert embedded.model("m").observations == 0
+
+
+@pytest.mark.parametrize(
+    "took",
+    [
+        timedelta(milliseconds=250),
+        pd.Timedelta("250ms"),
+        np.timedelta64(250, "ms"),
+        np.timedelta64(250_000_000, "ns"),
+    ],
+)
+def test_a_duration_is_not_cut_to_whole_seconds(embedded, took):
+    with pytest.raises(BadObservation, match="not a duration"):
+        embedded.observe("m", amount=took)
+    with pytest.raises(BadObservation, match="not a duration"):
+        embedded.feed([{"model": "m", "amount": took}])
+    embedded.feed([{"model": "c", "success": True, "amount": took}])
+    assert [model.kind for model in embedded.models()] == ["coin"]
+
+
+@pytest.mark.parametrize("kind", ["coin", "amount", None])
+@pytest.mark.parametrize("said", [{"amount": 1, "metric": "cpu"}, {"variant": "b"}])
+def test_a_stray_field_of_an_experiment_is_named(embedded, kind, said):
+    if kind:
+        embedded.define("m", kind=kind)
+    with pytest.raises(BadObservation, match='"variant" and "metric" are for') as refusal:
+        embedded.feed([{"model": "m"} | said])
+    assert refusal.value.reason == "invalid"  # as in the release
+
+
+def test_a_wide_histogram_in_redis_takes_more_parts_than_its_head_counts(redis_server, namespace):
+    with streamer.connect(store=redis_server.url, namespace=namespace) as beliefs:
+        beliefs.feed(model="m", key="k", amount=[1])
+        with redis.Redis.from_url(redis_server.url) as server:
+            [name] = server.keys(f"*{namespace}*histograms")
+            part, parts = server.hget(name, "k")[8:], 2**16 - 3
+            head = b"\xdc" + (parts + 1).to_bytes(2) + b"\xce" + (5_000_000).to_bytes(4)
+            server.hset(name, "k", head + part * parts)
+        for _ in range(3):
+            beliefs.feed(model="m", key="k", amount=[1])
+        assert beliefs.belief("m", "k").sum == parts + 3
 
 
 @pytest.mark.parametrize("field", ["amount", "occurrences", "histogram", "variant", "metric"])

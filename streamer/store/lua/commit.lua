@@ -154,7 +154,8 @@ local function add_histograms(name, keys, lengths, bytes)
       if held then
         local _, items, _, size = struct.unpack(HEAD, held)
         value = struct.pack(HEAD, 0xdc, items + 1, 0xce, size) .. held:sub(9) .. part
-        if #value > 2 * size + 64 then part, value = folded(cmsgpack.unpack(value)) end
+        local is_full = items + 1 == 0xffff  -- the head can count no further
+        if is_full or #value > 2 * size + 64 then part, value = folded(cmsgpack.unpack(value)) end
       end
       changed[2 * i - 1] = keys[first + i - 1]
       changed[2 * i] = value or struct.pack(HEAD, 0xdc, 2, 0xce, 8 + #part) .. part
