@@ -16,7 +16,7 @@ def feed(
     files: Annotated[
         list[str],
         Argument(
-            help="CSV, JSON, Parquet, xlsx, access logs or JUnit XML; plain or compressed. "
+            help="CSV, JSON, Parquet, xlsx, access logs or test reports; plain or compressed. "
             "- is standard input."
         ),
     ],

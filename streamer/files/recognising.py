@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 from streamer.errors import BadRequest
-from streamer.formats import access_logs, csv_tables, junit, parquet, xlsx
+from streamer.formats import access_logs, csv_tables, go_events, junit, parquet, xlsx
 from streamer.formats.blocks import Block, describe
 from streamer.formats.fields import must_have
 from streamer.formats.file_format import FileFormat, Wanted
@@ -19,7 +19,7 @@ from streamer.formats.text import MAX_LINE, TextInput
 from streamer.formats.unpacking import ByteInput
 
 OF_BYTES: list[FileFormat[bytes, ByteInput]] = [parquet.FORMAT, xlsx.FORMAT]
-OF_TEXT: list[FileFormat[str, TextInput]] = [junit.FORMAT, access_logs.FORMAT]
+OF_TEXT: list[FileFormat[str, TextInput]] = [junit.FORMAT, go_events.FORMAT, access_logs.FORMAT]
 """Text that is none of these is JSON or a table."""
 
 _JSON_NAME = re.compile(r"\.(jsonl?|ndjson)(\.(gz|zip|zst|bz2|xz))?$", re.IGNORECASE)
@@ -45,8 +45,9 @@ def content_of_text(head: str, text: TextInput, wanted: Wanted, separator: str |
     """`head` has been read, and more is if that does not tell. A `separator` makes it a table."""
     fields = wanted.fields
     patience = _MAX_LIVE_TITLE_LINES if text.live else csv_tables.MAX_TITLE_LINES
+    among = [f for f in OF_TEXT if f is not go_events.FORMAT or go_events.is_meant(fields)]
     while True:
-        if not separator and (known := format_of(head, OF_TEXT)):
+        if not separator and (known := format_of(head, among)):
             return content_as(known, text._replace(pieces=chain([head], text.pieces)), wanted)
         if not separator and (is_json(head) or _JSON_NAME.search(text.name)):
             found = chain.from_iterable(map(JsonFields(fields).blocks, json_in(head, text)))

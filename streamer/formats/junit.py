@@ -1,36 +1,29 @@
 """JUnit XML: a record for each test of each suite, however often the test was run."""
 
 import re
-from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import chain
-from typing import NamedTuple
 from xml.parsers import expat
 
 from streamer.errors import BadObservation, quoted
-from streamer.formats.blocks import Block, describe
-from streamer.formats.file_format import FileFormat, Wanted
+from streamer.formats.blocks import describe
+from streamer.formats.file_format import FileFormat
 from streamer.formats.lines import undecoded
+from streamer.formats.reports import EXAMPLE, Report, Result, report_blocks
 from streamer.formats.text import MAX_LINE, TextInput, too_long
 from streamer.formats.values import readings
 
 MAX_DEPTH = 100
 
+_CALLED = "a JUnit report"
 _XML = re.compile(r"\s*<(\?xml|!--|!DOCTYPE|testsuites?[\s/>])")
 _SUITES = "testsuites", "testsuite"
 _RERUNS = {"flakyFailure", "flakyError", "rerunFailure", "rerunError"}  # Surefire's
+_FAILURES = {"failure", "error", *_RERUNS}
 _NOT_RUN = {"notrun", "disabled", "skipped"}  # the `status` of GoogleTest and CTest
 # Its suite may be given any name, but no other program writes these in this order.
 _PYTEST = ["name", "errors", "failures", "skipped", "tests", "time", "timestamp", "hostname"]
-
-
-class _Result(NamedTuple):
-    test: str | None
-    suite: str | None
-    outcome: str
-    attempts: int
-    seconds: float | str | None
-    time: str | None
 
 
 @dataclass(slots=True)
@@ -51,10 +44,13 @@ class _Suite:
     name: str | None
     time: str | None
     is_pytest: bool
+    is_jest: bool
+    failures_before: int | None
+    """If it says that it has failures: how many had been read at its start."""
     tests: dict[str, list[_Case]] = field(default_factory=dict)
 
 
-def _record(test: str, cases: list[_Case], suite: _Suite) -> _Result:
+def _record(test: str, cases: list[_Case], suite: _Suite) -> Result:
     last = cases[-1]
     attempts = len(cases) + sum(case.reruns for case in cases)
     has_failed = any(case.failed or case.reruns for case in cases)
@@ -63,14 +59,16 @@ def _record(test: str, cases: list[_Case], suite: _Suite) -> _Result:
         # teardown of one that failed.
         has_failed = True
         attempts -= "failure" in cases[-2].children and "error" in last.children
-    if last.failed:
+    # Jest writes only a test's last attempt, so a repeat is another test with the same name.
+    if last.failed or (suite.is_jest and has_failed):
         outcome = "failed"
     elif "skipped" in last.children:
         outcome = "skipped"
     else:
         outcome = "flaky" if has_failed else "passed"
     time = cases[0].time or suite.time
-    return _Result(test or None, suite.name, outcome, attempts, _seconds(cases), time)
+    fields = test or None, suite.name, outcome, attempts, _seconds(cases), time
+    return Result(*fields, cases[0].line, is_failing=outcome == "failed")
 
 
 def _seconds(cases: list[_Case]) -> float | str | None:
@@ -83,11 +81,13 @@ def _seconds(cases: list[_Case]) -> float | str | None:
     return total
 
 
-class _Report:
-    """Is given the text a piece at a time. A suite's records are ready when the suite ends."""
+class _Reader:
+    """Is given the text a piece at a time."""
 
     def __init__(self, name: str) -> None:
-        self.ready: list[tuple[int, _Result]] = []
+        self.suites: list[list[Result]] = []
+        self.unexplained: str | None = None
+        self._root, self._failures = "", 0
         self._name, self._size, self._blank_lines = name, 0, 0
         self._has_ended = False
         self._open: list[_Suite | _Case | None] = []
@@ -131,9 +131,8 @@ class _Report:
             raise self._here(BadObservation(f"it is nested more than {MAX_DEPTH} deep", "too_deep"))
         opened: _Suite | _Case | None = None
         if tag in _SUITES:
-            time = given.get("timestamp") or (self._suites[-1].time if self._suites else None)
-            is_pytest = given.get("name") == "pytest" or list(given) == _PYTEST
-            self._suites.append(opened := _Suite(given.get("name"), time, is_pytest))
+            self._root = self._root or tag
+            self._suites.append(opened := self._suite(given))
         elif tag == "testcase":
             children = {"skipped"} if given.get("status") in _NOT_RUN else set()
             opened = _Case(self._line, given.get("time"), given.get("timestamp"), children)
@@ -142,29 +141,42 @@ class _Report:
         elif isinstance(case := self._open[-1], _Case):
             case.children.add(tag)
             case.reruns += tag in _RERUNS
+            self._failures += tag in _FAILURES
+        elif tag in _FAILURES and isinstance(self._open[-1], _Suite):
+            self.unexplained = f"line {self._line} has a failure that belongs to no test"
         self._open.append(opened)
 
+    def _suite(self, given: dict[str, str]) -> _Suite:
+        name, outer = given.get("name"), self._suites[-1] if self._suites else None
+        has_failures = any(given.get(count, "").strip("0 ") for count in ("failures", "errors"))
+        return _Suite(
+            name,
+            given.get("timestamp") or (outer.time if outer else None),
+            is_pytest=name == "pytest" or list(given) == _PYTEST,
+            is_jest=outer.is_jest if outer else name == "jest tests",
+            failures_before=self._failures if has_failures else None,
+        )
+
     def _end(self, _: str) -> None:
-        if isinstance(self._open.pop(), _Suite):
-            suite = self._suites.pop()
-            self.ready += [(c[0].line, _record(test, c, suite)) for test, c in suite.tests.items()]
-            self._has_ended = not self._open
+        if not isinstance(self._open.pop(), _Suite):
+            return
+        suite = self._suites.pop()
+        self.suites.append([_record(test, cases, suite) for test, cases in suite.tests.items()])
+        if suite.failures_before == self._failures:
+            self.unexplained = f"the suite {quoted(suite.name or '')} failed, but none of its tests"
+        self._has_ended = not self._open
+        # Surefire and Gradle write a lone suite for each class, even for one without tests.
+        if self._has_ended and self._root == "testsuites" and not any(self.suites):
+            self.unexplained = "it has no tests"
 
 
-def _blocks(text: TextInput, wanted: Wanted) -> Iterator[Block]:
-    picker = wanted.picker(_Result._fields, f"{text.name} is {FORMAT.called}")
-    report = _Report(text.name)
+def read(text: TextInput) -> Report:
+    reader = _Reader(text.name)
     for piece in chain(text.pieces, [""]):
-        report.read(piece, is_last=not piece)
-        ready, report.ready = report.ready, []
-        columns = [[record[at] for _, record in ready] for at in picker.wanted]
-        if ready:
-            yield picker.block(columns, [line for line, _ in ready])
+        reader.read(piece, is_last=not piece)
+    return Report(reader.suites, reader.unexplained)
 
 
 FORMAT: FileFormat[str, TextInput] = FileFormat(
-    "a JUnit report",
-    lambda head: bool(_XML.match(head)),
-    _blocks,
-    example="--model flaky --key test --success 'outcome == flaky'",
+    _CALLED, lambda head: bool(_XML.match(head)), partial(report_blocks, read, _CALLED), EXAMPLE
 )

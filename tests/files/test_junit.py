@@ -8,7 +8,7 @@ import pytest
 
 from streamer import BadObservation, BadRequest
 from tests.support.feeding import counts
-from tests.support.reading import column, damaged, survives
+from tests.support.reading import REPORTS, column, damaged, survives
 
 SHOP = """
 import collections, pytest
@@ -201,3 +201,27 @@ def test_damage_gives_counts_or_an_error_of_ours(beliefs, file):
     splinters = [b"<", b'"', b"&#0;", b"<testcase/>", b"<testsuite/>", b"e999", b"9" * 5000]
     copies = damaged(SUREFIRE.encode(), 400, splinters)
     survives(beliefs, file, copies, key=["suite", "test"], success="seconds > 0")
+
+
+@pytest.mark.parametrize(
+    ("name", "expected"),
+    [
+        ("gradle.xml", {"shop.CartTest.flaky/3": "flaky", "shop.CartTest.broken/3": "failed"}),
+        ("gotestsum.xml", {r"shop\/cart.TestFlaky/2": "flaky", r"shop\/cart.TestOk/1": "passed"}),
+        ("jest.xml", {"cart same/2": "failed", "Test suite failed to run.bad.test.js/2": "failed"}),
+    ],
+)
+def test_the_reports_of_other_runners(beliefs, name, expected):
+    assert results(beliefs, REPORTS / name).items() >= expected.items()
+
+
+@pytest.mark.parametrize("piece", [7, 1 << 18])
+def test_with_run_as_the_id_a_report_counts_once(beliefs, file, monkeypatch, piece):
+    browsers = """<testsuites time="1">
+        <testsuite name="all"><testcase name="a"><failure/></testcase></testsuite>
+        <testsuite name="all"><testcase name="a"/></testsuite>
+    </testsuites>"""
+    for report in (browsers, browsers.replace("\n", "\r\n"), browsers.replace('"1"', '"2"')):
+        beliefs.feed(file(report), "m", key="test", category="outcome", id="run")
+        monkeypatch.setattr("streamer.formats.text.PIECE", piece)
+    assert counts(beliefs) == {"a": {"failed": 2, "passed": 2}}

@@ -4,6 +4,9 @@ import random
 from collections import Counter
 
 from streamer import StreamerError
+from tests.support import ROOT
+
+REPORTS = ROOT / "tests/files/reports"
 
 
 def column(beliefs, path, field, **options):
