@@ -34,6 +34,7 @@ SEGMENTS = {
 }
 TIMES = [{}, {"at": 5 * HOUR, "window": "3h", "half_life": "1h"}]
 QUESTIONS = [n for n in registry.QUESTIONS if issubclass(registry.asker(n).question, AboutCounts)]
+QUESTIONS.remove("flaky")  # it takes only the outcomes of tests; see test_flaky.py
 
 
 def group_of(parts, only, group_by):

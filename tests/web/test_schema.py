@@ -28,7 +28,7 @@ CHECKS = [
 ]
 EXAMPLES = int(os.environ.get("TEST_EXAMPLES", 10))
 MODELS = ["coin", "die", "open", "empty", "took"]
-ASKED_OF = {"experiment": "trial"}
+ASKED_OF = {"experiment": "trial", "flaky": "tests"}
 NEEDED = {"classify": {"given": ["success"]}}
 
 
@@ -36,6 +36,7 @@ NEEDED = {"classify": {"given": ["success"]}}
 def schema(api, embedded):
     embedded.define("coin", kind="coin", step="1h", keep="2d")
     embedded.define("die", categories=["a", "b", "success"], step="1h", keep="2d")
+    embedded.define("tests", kind="category", step="1h", keep="2d")
     embedded.define("empty", kind="category")
     embedded.define("trial", experiment={"control": "0", "metrics": {"paid": {"amount": "x"}}})
     embedded.define("took", kind="amount", step="1h", keep="2d")
@@ -44,6 +45,7 @@ def schema(api, embedded):
         embedded.observe("coin", key, successes=i, trials=100, time=when)
         embedded.observe("die", key, counts={"a": i, "b": 3}, time=when)
         embedded.observe("took", key, amount=i * i - 9.5, time=when)
+        embedded.observe("tests", key, category=["passed", "failed"][i % 5 == 0], time=when)
         embedded.observe("open", key, category=i % 4)
         embedded.observe("trial", i, variant=str(i % 2), time=when)
         embedded.observe("trial", i, metric="paid", amount=i, time=when)
