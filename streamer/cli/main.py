@@ -26,6 +26,7 @@ COMMANDS = {
         "experiment:experiment",
         "choose:choose",
         "top:top",
+        "flaky:flaky",
         "fit_prior:fit_prior",
     ],
     "Predict": ["bayes:table", "bayes:classify", "score:score"],

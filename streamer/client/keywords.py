@@ -136,6 +136,10 @@ class TopKeywords(RatesKeywords, total=False):
     level: Real
 
 
+class FlakyKeywords(CountsKeywords, total=False):
+    level: Real
+
+
 class DeadLettersKeywords(TypedDict, total=False):
     limit: Whole
     reason: str | None

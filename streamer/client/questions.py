@@ -22,6 +22,7 @@ if TYPE_CHECKING:  # these import SciPy, which a producer never needs
     from streamer.queries.compare import Comparison
     from streamer.queries.drift import Drift
     from streamer.queries.experiment import Scorecard
+    from streamer.queries.flaky import Flaky
     from streamer.queries.history import History
     from streamer.queries.rate import BusiestRates, Rate
     from streamer.queries.score import Score
@@ -166,6 +167,10 @@ class Questions(ABC):
         """
         held_out = None if events is None else list(events)
         return cast("Score", self.ask("score", model=model, events=held_out, **options))
+
+    def flaky(self, model: str, **options: Unpack[keywords.FlakyKeywords]) -> "Flaky":
+        """Which tests are flaky, which are broken, and which were mended."""
+        return cast("Flaky", self.ask("flaky", model=model, **options))
 
     def dead_letters(self, **options: Unpack[keywords.DeadLettersKeywords]) -> DeadLetters:
         """The newest records that workers could not count."""

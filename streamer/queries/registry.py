@@ -23,6 +23,7 @@ QUESTIONS = {
     "drift": "streamer.queries.drift:drift",
     "experiment": "streamer.queries.experiment:experiment",
     "fit-prior": "streamer.queries.fit_prior:fit_prior",
+    "flaky": "streamer.queries.flaky:flaky",
     "history": "streamer.queries.history:history",
     "model": "streamer.queries.models:model",
     "models": "streamer.queries.models:models",
