@@ -68,7 +68,9 @@ def flaky(store: Store, question: FlakyQuestion) -> Flaky:
         )
     # Most tests have never failed, and their histories need not be read.
     rows = View(store, replace(question, window=None, at=None)).rows()
-    histories = {key: view.history(key) for key, row in rows.items() if _troubles(row)}
+    histories = {
+        key: view.history(key) for key, row in rows.items() if row.keys() & {"failed", "flaky"}
+    }
     keys = [
         _diagnosed(key, history, view, question.level)
         for key, history in histories.items()
