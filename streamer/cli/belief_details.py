@@ -34,6 +34,7 @@ def sections(belief: "Belief", outcomes: Sequence[str], limit: int) -> Iterator[
 
 def _dispersion(belief: "Belief", outcomes: Sequence[str]) -> Iterator[RenderableType]:
     yes, varying = KINDS[belief.kind].yes, belief.dispersion or {}
+    yes = belief.labels[0] if belief.labels else yes
     for outcome in [yes] if yes else outcomes:
         if found := varying.get(outcome):
             heading = output.interval_heading(belief.level)

@@ -37,7 +37,7 @@ def _of_rates(answer: "Comparison") -> RenderableType:
     losses = [output.chance(key.expected_loss, decimals=6) for key in answer.keys]
     return Group(
         *title(answer, aim(answer)),
-        output.table(rate_headings(answer.level), map(rate_cells, answer.keys)),
+        output.table(rate_headings(answer), map(rate_cells, answer.keys)),
         *_contest(answer, losses),
         *_verdict(answer),
     )

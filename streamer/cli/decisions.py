@@ -34,8 +34,9 @@ def _prior(prior: Mapping[str, float]) -> str:
     return ", ".join(f"{outcome} = {number(a)}" for outcome, a in prior.items())
 
 
-def rate_headings(level: float) -> list[str]:
-    return ["key", "successes", "trials", "predictive", interval_heading(level)]
+def rate_headings(answer: "Comparison | Top") -> list[str]:
+    hits = answer.category if answer.labels else "successes"
+    return ["key", hits, "trials", "predictive", interval_heading(answer.level)]
 
 
 def rate_cells(key: "KeyRate") -> list[str]:

@@ -14,6 +14,7 @@ from streamer.cli import output
 from streamer.errors import BadObservation
 from streamer.files.feeding import Fed, Watcher
 from streamer.files.inputs import Input
+from streamer.kinds.coin import COIN_OUTCOMES
 
 _REPORTED = 20
 """Of a file's bad rows. A live pipe's are all reported."""
@@ -100,7 +101,8 @@ def summary(fed: Fed, verb: str) -> Iterator[str]:
     for cause, n in fed.skipped.items():
         yield f"Skipped {output.plural(n, 'row')}: {cause}."
     if fed.no_success:
-        yield "No row met --success, so all are failures. Is its value spelled as in the data?"
+        called = next((f'count as "{no}"' for _, no in fed.labels.values()), "are failures")
+        yield f"No row met --success, so all {called}. Is its value spelled as in the data?"
     if fed.bad:
         yield f"Left out {output.plural(fed.bad, 'bad row')}."
     for warning in fed.warnings:
@@ -120,13 +122,18 @@ def preview(fed: Fed) -> RenderableType:
         for key, row in keys.items()
     ]
     busiest = heapq.nsmallest(_PREVIEW_KEYS, cells, key=lambda c: (-sum(c[2].values()), c[:2]))
-    rows = [(m, key, _outcomes(row), output.number(sum(row.values()))) for m, key, row in busiest]
+    rows = [
+        (m, key, _outcomes(row, fed.labels.get(m, [])), output.number(sum(row.values())))
+        for m, key, row in busiest
+    ]
     table = output.table(["model", "key", "outcomes", "observations"], rows, left=3)
     more = len(cells) - len(busiest)
     return Group(table, output.line(f"and {output.plural(more, 'more key')}")) if more else table
 
 
-def _outcomes(row: dict[str, int]) -> str:
+def _outcomes(row: dict[str, int], labels: list[str]) -> str:
+    names = dict(zip(COIN_OUTCOMES, labels, strict=False))
+    row = {names.get(name, name): n for name, n in row.items()}
     commonest = heapq.nsmallest(_PREVIEW_OUTCOMES, row, key=lambda name: (-row[name], name))
     rest = ", …" if len(row) > len(commonest) else ""
     return ", ".join(f"{name} {output.number(row[name])}" for name in commonest) + rest

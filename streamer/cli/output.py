@@ -15,6 +15,7 @@ from rich.text import Text
 from typer import Exit
 
 from streamer.errors import Unavailable, printable
+from streamer.queries.labels import labelled
 
 if TYPE_CHECKING:
     from streamer.queries.question import Span
@@ -34,7 +35,7 @@ def show(answer: A, as_json: bool, render: Callable[[A], RenderableType]) -> Non
     """An answer about counts comes after its segment, and before its warnings on standard error."""
     if not as_json and (segment := getattr(answer, "segment", None)):
         write([_drawn(line(f"segment: {segment}", "dim"))])
-    write([msgspec.json.encode(answer) + b"\n" if as_json else _drawn(render(answer))])
+    write([msgspec.json.encode(answer) + b"\n" if as_json else _drawn(render(labelled(answer)))])
     for warning in getattr(answer, "warnings", ()) if hasattr(answer, "behind") else ():
         tell(f"warning: {warning}")
 

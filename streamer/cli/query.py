@@ -17,6 +17,7 @@ from streamer.client.beliefs import Beliefs
 from streamer.core.observations import DEFAULT_KEY
 from streamer.errors import BadRequest, Unavailable, UnknownModel, quoted
 from streamer.kinds import KINDS
+from streamer.queries.labels import labelled
 
 if TYPE_CHECKING:
     from streamer.queries.belief import Belief, Busiest
@@ -86,7 +87,7 @@ def _watch(ask: Callable[[], Any], as_json: bool, render: Callable[[Any], Render
                 answer = f"waiting: {error}"
             if answer != shown:
                 if live:
-                    drawn = line(answer) if isinstance(answer, str) else render(answer)
+                    drawn = line(answer) if isinstance(answer, str) else render(labelled(answer))
                     live.update(drawn, refresh=True)
                 elif isinstance(answer, str):
                     output.tell(answer)
@@ -132,7 +133,7 @@ def _belief(belief: "Belief", limit: int) -> RenderableType:
 
 
 def _busiest(answer: "Busiest") -> RenderableType:
-    yes = KINDS[answer.kind].yes
+    yes = answer.labels[0] if answer.labels else KINDS[answer.kind].yes
     rows = []
     for belief in answer.keys:
         outcome = yes or max(belief.predictive, key=belief.predictive.__getitem__)
@@ -146,6 +147,7 @@ def _busiest(answer: "Busiest") -> RenderableType:
                 interval(belief.interval[outcome]),
             ]
         )
-    counted = ["successes", "trials"] if yes else ["likeliest", "count", "observations"]
+    hits = answer.labels[0] if answer.labels else "successes"
+    counted = [hits, "trials"] if yes else ["likeliest", "count", "observations"]
     headings = ["key", *counted, "predictive", interval_heading(answer.keys[0].level)]
     return output.table(headings, rows, left=1 if yes else 2)

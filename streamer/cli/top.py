@@ -45,5 +45,5 @@ def _ranking(answer: "Top") -> RenderableType:
     rows = [[str(key.rank), *rate_cells(key)] for key in answer.keys]
     return Group(
         *title(answer, _what(answer)),
-        output.table(["#", *rate_headings(answer.level)], rows, left=2),
+        output.table(["#", *rate_headings(answer)], rows, left=2),
     )

@@ -237,7 +237,9 @@ def _duration(given: str | int | None) -> int | None:
 
 def _with_prior(model: Model, given: Definition) -> Model:
     if given.mean is UNSET and given.strength is UNSET:
-        prior = parse_prior(model.prior if given.prior is UNSET else given.prior, model.outcomes)
+        prior = parse_prior(
+            model.prior if given.prior is UNSET else given.prior, model.outcomes, model.by_label
+        )
     elif given.mean is UNSET or given.strength is UNSET or given.prior is not UNSET:
         raise BadRequest("give either a prior, or a mean with a strength")
     else:

@@ -73,6 +73,11 @@ class Model(msgspec.Struct, frozen=True, dict=True):
         return KINDS[self.kind].outcomes or self.categories
 
     @property
+    def by_label(self) -> dict[str, str]:
+        """The outcome that each of a coin's labels stands for."""
+        return dict(zip(self.labels or (), self.outcomes or (), strict=False))
+
+    @property
     def format(self) -> int:
         """The oldest format of the store that can hold it."""
         return max(KINDS[self.kind].format, self.source.format if self.source else 1)

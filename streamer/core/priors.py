@@ -14,6 +14,7 @@ GivenPrior: TypeAlias = float | str | Sequence[float] | Mapping[str, float]
 NAMED = {"uniform": 1.0, "laplace": 1.0, "jeffreys": 0.5}
 SMALLEST, LARGEST = 1e-9, 1e12
 FITTED, TOTAL = "fitted", "total:"
+_NO_LABELS: Mapping[str, str] = {}
 
 
 class Total(NamedTuple):
@@ -28,14 +29,16 @@ class Total(NamedTuple):
 AskedPrior: TypeAlias = Prior | Total | Literal["fitted"]
 
 
-def parse_asked_prior(given: GivenPrior, outcomes: Sequence[str] | None) -> AskedPrior:
+def parse_asked_prior(
+    given: GivenPrior, outcomes: Sequence[str] | None, by_label: Mapping[str, str] = _NO_LABELS
+) -> AskedPrior:
     """A question's prior, which may also be one that depends on what has been counted.
 
     >>> parse_asked_prior("total:2", None), parse_asked_prior("total=2", None)
     (Total(weight=2.0), {'total': 2.0})
     """
     if not isinstance(given, str) or not _depends_on_counts(name := given.strip().lower()):
-        return parse_prior(given, outcomes)
+        return parse_prior(given, outcomes, by_label)
     if name == FITTED:
         return "fitted"
     try:
@@ -45,7 +48,9 @@ def parse_asked_prior(given: GivenPrior, outcomes: Sequence[str] | None) -> Aske
     return Total(_pseudo_count(weight))
 
 
-def parse_prior(given: GivenPrior, outcomes: Sequence[str] | None) -> Prior:
+def parse_prior(
+    given: GivenPrior, outcomes: Sequence[str] | None, by_label: Mapping[str, str] = _NO_LABELS
+) -> Prior:
     """A prior for these outcomes (None: an open model) from a name, a number, a list or a table.
 
     >>> parse_prior("jeffreys", None), parse_prior("2,8", ["a", "b"]), parse_prior("a=3", None)
@@ -63,6 +68,7 @@ def parse_prior(given: GivenPrior, outcomes: Sequence[str] | None) -> Prior:
         if len(given) != len(outcomes):
             raise BadRequest(f"the prior has {len(given)} numbers for {len(outcomes)} outcomes")
         given = dict(zip(outcomes, given, strict=True))
+    given = unlabelled(given, by_label)
     if not given:
         raise BadRequest("the prior is empty")
     if outcomes is not None:
@@ -71,6 +77,14 @@ def parse_prior(given: GivenPrior, outcomes: Sequence[str] | None) -> Prior:
         for name in set(outcomes) - given.keys():
             raise BadRequest(f"the prior has no pseudo-count for {quoted(name)}")
     return {name: _pseudo_count(given[name]) for name in outcomes or given}
+
+
+def unlabelled(numbers: Mapping[str, float], by_label: Mapping[str, str]) -> dict[str, float]:
+    """Numbers by outcome, from numbers by outcome or by label."""
+    renamed = {by_label.get(name, name): number for name, number in numbers.items()}
+    if len(renamed) < len(numbers):
+        raise BadRequest("an outcome is named twice, once by its label")
+    return renamed
 
 
 def pseudo_counts(prior: Prior, outcomes: Sequence[str]) -> list[float]:

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import Protocol
 
 import msgspec
@@ -10,7 +11,7 @@ from streamer.core.experiments import EXPOSURE
 from streamer.core.outcomes import counts_of
 from streamer.counting.events import Events
 from streamer.counting.receipt import Receipt
-from streamer.errors import BadObservation
+from streamer.errors import BadObservation, StreamerError
 from streamer.files.dimensions import Definer, settle_dimensions
 from streamer.files.inputs import Input
 from streamer.kinds.coin import SUCCESS
@@ -39,6 +40,8 @@ class Fed(msgspec.Struct, frozen=True, omit_defaults=True):
     """What looks like a slip in the data or the mapping."""
     readers: dict[str, int] = {}
     """Fed as a topic: the rows that each mapping counted. The other numbers are their sums."""
+    labels: dict[str, list[str]] = {}
+    """Of the coins in `would_count`, or of the one with `no_success`, if they have any."""
 
 
 class Target(Definer, Protocol):
@@ -121,9 +124,22 @@ def feed(target: Target, source: Input, skip_bad: bool, dry_run: bool, watcher: 
             unsettled = None
         watcher.committed(so_far())
     tables = {model: {k: dict(row) for k, row in keys.items()} for model, keys in preview.items()}
+    no_success = no_success and counted > 0
+    named = [source.target[0]] if no_success and isinstance(source.target, OneModel) else tables
     return msgspec.structs.replace(
-        so_far(), would_count=tables if dry_run else None, no_success=no_success and counted > 0
+        so_far(),
+        would_count=tables if dry_run else None,
+        no_success=no_success,
+        labels=_labels(target, named),
     )
+
+
+def _labels(target: Target, models: Iterable[str]) -> dict[str, list[str]]:
+    found = {}
+    for model in models:
+        with suppress(StreamerError):  # it may not exist yet, and a producer may have no store
+            found[model] = target.model(model).labels
+    return {model: labels for model, labels in found.items() if labels}
 
 
 def _has_success(events: Events) -> bool:

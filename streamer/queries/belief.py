@@ -24,6 +24,7 @@ from streamer.queries.belief_details import (
 )
 from streamer.queries.dispersion import Dispersion, of_outcomes, outcomes_that_vary
 from streamer.queries.grid import whole
+from streamer.queries.labels import labelled
 from streamer.queries.notebook import belief_table
 from streamer.queries.question import AboutCounts, Answer, Behind, Label, Level, Span
 from streamer.queries.view import Counts, View
@@ -70,6 +71,7 @@ class Belief(Answer, frozen=True, kw_only=True):
     segment: Segment | None = None
     warnings: list[str] = []
     behind: Behind | None = None
+    labels: tuple[str, ...] | None = None
     hdi: dict[str, tuple[float, float] | None] | None = None
     """This and the fields below are there only when the question asks for them."""
     above: Above | None = None
@@ -81,7 +83,7 @@ class Belief(Answer, frozen=True, kw_only=True):
     draws: dict[str, list[float]] | None = None
 
     def _repr_html_(self) -> str:
-        return belief_table(self)
+        return belief_table(labelled(self))
 
 
 class BusiestQuestion(AboutCounts, frozen=True, kw_only=True):
@@ -101,6 +103,7 @@ class Busiest(Answer, frozen=True, kw_only=True):
     segment: Segment | None = None
     warnings: list[str] = []
     behind: Behind | None = None
+    labels: tuple[str, ...] | None = None
 
 
 class _ReadsOnce(View):

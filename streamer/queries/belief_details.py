@@ -8,6 +8,7 @@ import numpy as np
 from msgspec import Meta
 
 from streamer.core.pairs import named_numbers
+from streamer.core.priors import unlabelled
 from streamer.errors import BadRequest, Conflict, quoted
 from streamer.inference import density, draws, evidence, forecast
 from streamer.inference.log_gamma import rest
@@ -200,7 +201,7 @@ def _draws(a: Floats, size: int, seed: int | None) -> list[list[float]]:
 
 
 def _next_counts(view: View, arrays: Arrays, given: str | dict[str, float]) -> NextCounts:
-    named = named_numbers(given, "the next counts", "a=1,b=2")
+    named = unlabelled(named_numbers(given, "the next counts", "a=1,b=2"), view.model.by_label)
     for name in named.keys() - set(view.outcomes):
         view.yes(name)
     for name, n in named.items():

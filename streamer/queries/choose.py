@@ -53,6 +53,7 @@ class Drawn(Answer, frozen=True, kw_only=True):
     segment: Segment | None = None
     warnings: list[str] = []
     behind: Behind | None = None
+    labels: tuple[str, ...] | None = None
 
 
 class Choice(Drawn, frozen=True, kw_only=True):

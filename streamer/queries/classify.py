@@ -54,12 +54,13 @@ class Classification(Answer, frozen=True, kw_only=True):
     segment: Segment | None = None
     warnings: list[str] = []
     behind: Behind | None = None
+    labels: tuple[str, ...] | None = None
 
 
 def classify(store: Store, question: ClassifyQuestion) -> Classification:
     view = View(store, question)
     grid = classes_of(view)
-    known, asked = set(grid.outcomes), Counter(map(str, question.given))
+    known, asked = set(grid.outcomes), Counter(map(view.name_of, question.given))
     unseen = {name: n for name, n in asked.items() if name not in known}
     if unseen and view.model.outcomes:
         view.yes(next(iter(unseen)))  # a declared model has no such outcome, and says so

@@ -54,6 +54,7 @@ class Comparison(Answer, frozen=True, kw_only=True):
     verdict: str
     warnings: list[str]
     behind: Behind | None = None
+    labels: tuple[str, ...] | None = None
     split: Split | None = None
     span: Span | None = None
     segment: Segment | None = None

@@ -100,6 +100,7 @@ class Drift(Answer, frozen=True, kw_only=True):
     segment: Segment | None = None
     warnings: list[str] = []
     behind: Behind | None = None
+    labels: tuple[str, ...] | None = None
 
 
 def drift(store: Store, question: DriftQuestion) -> Drift:

@@ -52,6 +52,7 @@ class FittedPrior(Answer, frozen=True, kw_only=True):
     segment: Segment | None = None
     warnings: list[str] = []
     behind: Behind | None = None
+    labels: tuple[str, ...] | None = None
 
 
 class _Fitting(NamedTuple):

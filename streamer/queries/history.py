@@ -72,6 +72,7 @@ class History(Answer, frozen=True, kw_only=True):
     segment: Segment | None = None
     warnings: list[str] = []
     behind: Behind | None = None
+    labels: tuple[str, ...] | None = None
 
 
 class Timeline:

@@ -31,7 +31,9 @@ class OutcomeView:
         self._question = question
         self._asked_prior: AskedPrior = self.model.prior
         if question.prior is not None:
-            self._asked_prior = parse_asked_prior(question.prior, self.model.outcomes)
+            self._asked_prior = parse_asked_prior(
+                question.prior, self.model.outcomes, self.model.by_label
+            )
         self._unseen: list[str] = []
         if isinstance(self._asked_prior, Total) and self.model.outcomes is None:
             self._unseen = [self._unused(UNSEEN)]
@@ -88,7 +90,8 @@ class OutcomeView:
         """The outcome that the question's `category`, or any one name, stands for."""
         if self.several and category == self._category:
             return self._joined
-        return str(category[0] if isinstance(category, tuple) else category)
+        name = str(category[0] if isinstance(category, tuple) else category)
+        return self.model.by_label.get(name, name)
 
     def yes(self, category: Categories | None) -> str:
         """The outcome that counts as a yes, for a question that needs a yes or no."""
@@ -147,16 +150,16 @@ class OutcomeView:
         return set(names).intersection(self._own)
 
     def _unknown(self, name: str) -> BadRequest:
-        near = suggestion(name, self._own[:5_000])
+        near = suggestion(name, [*self.model.by_label, *self._own[:5_000]])
         return BadRequest(f'"{self.model.name}" has no outcome {quoted(name)}{near}')
 
     def _several(self, category: Categories | None) -> Outcomes:
         given = list(map(str, category if isinstance(category, tuple) else [category]))
-        if len(given) == 1 and "," not in given[0]:
+        if len(given) == 1 and ("," not in given[0] or given[0] in self.model.by_label):
             return ()
         whole = self._known(given)
         parts = (part for name in given for part in ([name] if name in whole else name.split(",")))
-        names = tuple(dict.fromkeys(parts))
+        names = tuple(dict.fromkeys(self.model.by_label.get(part, part) for part in parts))
         if len(names) > MOST_AS_ONE:
             raise BadRequest.of_option("category", f"takes at most {MOST_AS_ONE} categories")
         known = self._known(names)

@@ -59,7 +59,8 @@ def of_ranking(
     own, weights = (rates.a - rates.successes)[at], (sizes - trials)[at]
     for i in np.flatnonzero(is_swamped(rates.successes[at], trials[at], own, weights))[:1]:
         counts = rates.successes[at[i]], trials[at[i]], own[i], weights[i]
-        return [_swamped(keys[at[i]], rates.category, *counts)]
+        labels = {outcome: label for label, outcome in view.model.by_label.items()}
+        return [_swamped(keys[at[i]], labels.get(rates.category, rates.category), *counts)]
     hits, a = (rates.successes, rates.a) if sign > 0 else (rates.failures, rates.b)
     if not sign or not (pair := misplaced(hits, trials, a / sizes, first, shown, keys)):
         return []

@@ -87,6 +87,7 @@ class Rate(Answer, frozen=True, kw_only=True):
     segment: Segment | None = None
     warnings: list[str] = []
     behind: Behind | None = None
+    labels: tuple[str, ...] | None = None
 
 
 class BusiestRates(Answer, frozen=True, kw_only=True):
@@ -98,6 +99,7 @@ class BusiestRates(Answer, frozen=True, kw_only=True):
     segment: Segment | None = None
     warnings: list[str] = []
     behind: Behind | None = None
+    labels: tuple[str, ...] | None = None
 
 
 class _EveryEvent(View):

@@ -109,6 +109,7 @@ class Score(Answer, frozen=True, kw_only=True):
     segment: Segment | None = None
     warnings: list[str] = []
     behind: Behind | None = None
+    labels: tuple[str, ...] | None = None
 
 
 def score(store: Store, question: ScoreQuestion) -> Score:

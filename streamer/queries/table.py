@@ -55,6 +55,7 @@ class Table(Answer, frozen=True, kw_only=True):
     segment: Segment | None = None
     warnings: list[str] = []
     behind: Behind | None = None
+    labels: tuple[str, ...] | None = None
 
 
 def table(store: Store, question: TableQuestion) -> Table:

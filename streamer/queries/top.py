@@ -63,6 +63,7 @@ class Top(Answer, frozen=True, kw_only=True):
     segment: Segment | None = None
     warnings: list[str] = []
     behind: Behind | None = None
+    labels: tuple[str, ...] | None = None
 
 
 def top(store: Store, question: TopQuestion) -> Top:

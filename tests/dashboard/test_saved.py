@@ -105,3 +105,16 @@ def test_a_notebook_shows_a_belief_as_a_table(visit, beliefs):
     )
     expect(page.locator("td").first).to_have_text(MARKUP)
     expect(page.locator("tbody tr")).to_have_count(10)
+
+
+def test_a_coins_labels_name_its_figures_as_text(saved, run):
+    run("define", "named", "--labels", '"<img src=x>",fine', "--step", "1d")
+    for key in "ab":
+        run("observe", "named", key, "--success")
+    page = saved("plot", "named", "a", "b", "-o")
+    for title in ("Posteriors", "Belief", "History"):
+        expect(card(page, title).first).to_contain_text("Rate of <img src=x>")
+    assert "success" not in page.locator("#page").inner_text().lower()
+    expect(saved("plot", "named", "--category", "fine", "-o").locator("#page")).to_contain_text(
+        "Rate of fine"
+    )

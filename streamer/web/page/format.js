@@ -70,6 +70,9 @@ const parameter = (n) =>
     ? count(n)
     : n.toLocaleString("en-US", { maximumFractionDigits: 2 }).replaceAll(",", "\u202f");
 
+/** What people call an outcome in this answer: a coin may have labels for its two. */
+export const outcome = ({ labels }, name) => labels?.[name === "success" ? 0 : 1] ?? name;
+
 /** A prior as the API states it: one pseudo-count, or one for each outcome. */
 export function prior(given, kind) {
   if (kind === "amount") return NONE;

@@ -24,7 +24,7 @@ function keyFigures({ belief, ...overTime }) {
 function topFigure({ top, drift }) {
   const which = top.keys.length < top.total ? `The first ${top.keys.length} of ` : "";
   const about = `${which}${format.plural(top.total, "key")}, by the lower end of the interval`;
-  return card(["Rate of ", text(top.category)], about, keysTable(top, drift));
+  return card(["Rate of ", text(format.outcome(top, top.category))], about, keysTable(top, drift));
 }
 
 const saved = JSON.parse(document.getElementById("answers").textContent);

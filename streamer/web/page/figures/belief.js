@@ -5,20 +5,24 @@ import { intervalColumn } from "../charts/intervals.js";
 import * as format from "../format.js";
 import { card, note, table, text, tile, tiles } from "../parts.js";
 
-export const rateName = (kind) => (kind === "coin" ? "Success rate" : "Share of the category");
+export function rateName({ kind, labels }, outcome) {
+  if (labels) return `Rate of ${format.outcome({ labels }, outcome)}`;
+  return kind === "coin" ? "Success rate" : "Share of the category";
+}
 
 const priorOf = (belief) => format.prior(belief.prior, belief.kind);
 
 export function beliefTiles(belief, outcome) {
   const ends = belief.interval[outcome];
   const estimate = (of) => format.rate(of?.[outcome], ends);
+  const name = text(format.outcome(belief, outcome));
   const hits = format.count(belief.counts[outcome]);
   return tiles(
     tile("Predictive", estimate(belief.predictive), "chance on the next trial"),
     tile(format.intervalName(belief.level), format.range(ends), "equal-tailed, credible"),
     tile("MAP", estimate(belief.map), belief.map ? "posterior mode" : "no single mode"),
     tile("MLE", estimate(belief.mle), belief.mle ? "from the counts alone" : "no data yet"),
-    tile("Observations", format.count(belief.observations), [hits, " × ", text(outcome)]),
+    tile("Observations", format.count(belief.observations), [hits, " × ", name]),
   );
 }
 
@@ -55,7 +59,7 @@ export function posteriorFigure(belief, tried) {
     ],
     densities({
       label: `Prior, likelihood and posterior. Predictive ${format.rate(marks[0].x, ends)}`,
-      name: rateName(belief.kind),
+      name: rateName(belief, outcome),
       curves: [posterior, other, belief.mle && likelihood, prior].filter(Boolean),
       inView: fits ? both : inView,
       legend: [{ name: format.intervalName(belief.level), class: "c0 area" }],

@@ -31,7 +31,7 @@ export function compareFigures(comparison, beliefs, named = text) {
         `Shaded: each key's ${format.intervalName(comparison.level)}`,
         densities({
           label: "The posteriors of the keys",
-          name: rateName(kind),
+          name: rateName({ kind, labels: comparison.labels }, comparison.category),
           curves,
           leastHeight: 0.1,
           inView: curves.flatMap((curve) => [...bulk(curve), ...curve.filled]),

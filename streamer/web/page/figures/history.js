@@ -35,7 +35,7 @@ export function historyFigure({ history, rolling, drift, outcome, controls }) {
       label: "The belief over time",
       x: { name: "Time (UTC)", domain, limits: domain, ticks: timeTicks, format: format.moment },
       y: {
-        name: isOne ? rateName(history.kind) : "Share",
+        name: isOne ? rateName(history, outcome) : "Share",
         domain: (view) => heights(series, view),
         ticks: rateTicks,
       },

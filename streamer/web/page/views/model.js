@@ -79,7 +79,7 @@ export function modelView(model) {
     ),
     card(
       model.kind === "coin" || !top.data
-        ? "Rate by key"
+        ? ["Rate", model.labels && [" of ", text(model.labels[0])], " by key"]
         : ["Share of ", text(top.data.category), " by key"],
       top.data && [format.span(top.data.span), drift?.data?.drift && " · keys in red have drifted"],
       model.keys === 0
