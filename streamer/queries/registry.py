@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, get_type_hints
 from streamer.core.parsing import parse
 from streamer.errors import BadRequest, quoted, suggestion
 from streamer.queries.freshness import behind, dated
+from streamer.queries.labels import with_labels
 from streamer.queries.question import Answer, Question
 from streamer.store.protocol import Store
 
@@ -72,7 +73,7 @@ def ask(store: Store, name: str, fields: Mapping[str, object], strict: bool = Tr
     reading = store.read(str(fields["model"]))  # first, so that the counts are at least as new
     late, is_amount = behind(store, reading), reading.model.kind == "amount"
     function = askers(name)[-1].function if is_amount else asker(name).function
-    return dated(function(store, question), reading.model.name, late)
+    return dated(with_labels(function(store, question), reading.model), reading.model.name, late)
 
 
 @cache
