@@ -18,7 +18,7 @@ from streamer.formats.reports import EXAMPLE, FIELDS, Report, Result, report_blo
 from streamer.formats.text import TextInput
 
 _CALLED = "the output of go test -json"
-_FIRST_EVENT = re.compile(r'^[ \t]*\{ *"(?:Time|Action|ImportPath)":.*', re.MULTILINE)
+_FIRST_EVENT = re.compile(r'^[ \t]*\{.*"Action":.*', re.MULTILINE)
 _OWN_FIELDS = frozenset(FIELDS) - {"test", "time"}
 _NOT_BUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")  # older versions print it bare
 _NOT_JSON = msgspec.MsgspecError, RecursionError, UnicodeError

@@ -1,5 +1,7 @@
 """The output of `go test -json`, as Go wrote it."""
 
+import json
+
 import pytest
 
 from streamer import BadObservation, BadRequest
@@ -48,6 +50,10 @@ SAME = {
     "bom and crlf": "\ufeff" + COUNT.replace("\n", "\r\n"),
     "messages first": "go: downloading example.com/a v1.0.0\n" * 50 + COUNT,
     "other lines": COUNT.replace("\n", '\n\nwarning: x\n{"a": 1}\n[1]\n') + "exit status 1\n",
+    "sorted keys": "".join(
+        json.dumps(json.loads(line), sort_keys=True) + "\n" for line in COUNT.splitlines()
+    ),
+    "package first": '{"Package":"shop/cart","Action":"start"}\n' + COUNT.partition("\n")[2],
     "no start": COUNT.partition("\n")[2],
 }
 
