@@ -45,6 +45,7 @@ def run(beliefs):
         f"history m a {AT} --category late",
         f"drift m a {AT}",
         f"drift m {AT}",
+        f"drift m a {AT} --lasting",
         f"rate m a {AT} --category late",
         "top m --prior late=1,punctual=3",
         "top m --category punctual",
