@@ -70,6 +70,7 @@ class HistoryKeywords(RatesKeywords, total=False):
 class DriftKeywords(RatesKeywords, total=False):
     among: Collection[TextOrWhole]
     min_change: Real
+    lasting: bool
     quantile: Real | None
     level: Real
     limit: Whole
@@ -133,6 +134,10 @@ class TopKeywords(RatesKeywords, total=False):
     quantile: Real | None
     limit: Whole
     offset: Whole
+    level: Real
+
+
+class FlakyKeywords(CountsKeywords, total=False):
     level: Real
 
 
