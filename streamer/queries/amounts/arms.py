@@ -53,22 +53,21 @@ class StratifiedAmounts:
         return Samples.weighted(self.histograms, weights, labels, size)
 
 
-class StratifiedView(AmountView):
-    def by_stratum(self, keys: Sequence[str]) -> StratifiedAmounts:
-        """`keys` must be distinct."""
-        dated, places = self.by_step(keys, kept_steps(self)), np.arange(len(keys))
-        strata = Strata.of(dated.step, dated.histograms.observations, len(keys))
-        if self.steps is not None:
-            return StratifiedAmounts(len(keys), dated.key, strata, dated.weights, dated.histograms)
-        # The totals are read last, so that on a live stream they hold all that the steps do.
-        _, labels, _, totals = self._read(keys, None, only_weighty=False)
-        both = Histograms.joined(totals.scale, [totals, dated.histograms.negated()])
-        undated = both.merged(np.append(labels, dated.key), len(keys))
-        key = np.append(places, dated.key)
-        return StratifiedAmounts(
-            len(keys),
-            key,
-            strata._replace(of_rows=np.append(np.zeros_like(places), strata.of_rows)),
-            np.ones(len(key)),
-            Histograms.joined(totals.scale, [undated, dated.histograms]),
-        )
+def by_stratum(view: AmountView, keys: Sequence[str]) -> StratifiedAmounts:
+    """`keys` must be distinct."""
+    dated, places = view.by_step(keys, kept_steps(view)), np.arange(len(keys))
+    strata = Strata.of(dated.step, dated.histograms.observations, len(keys))
+    if view.steps is not None:
+        return StratifiedAmounts(len(keys), dated.key, strata, dated.weights, dated.histograms)
+    # The totals are read last, so that on a live stream they hold all that the steps do.
+    labels, totals = view.lifetime(keys)
+    both = Histograms.joined(totals.scale, [totals, dated.histograms.negated()])
+    undated = both.merged(np.append(labels, dated.key), len(keys))
+    key = np.append(places, dated.key)
+    return StratifiedAmounts(
+        len(keys),
+        key,
+        strata._replace(of_rows=np.append(np.zeros_like(places), strata.of_rows)),
+        np.ones(len(key)),
+        Histograms.joined(totals.scale, [undated, dated.histograms]),
+    )

@@ -15,8 +15,9 @@ from streamer.inference.statistic import draw
 from streamer.inference.strata import weights
 from streamer.inference.two_means import TwoMeans
 from streamer.inference.two_quantiles import TwoQuantiles
-from streamer.queries.amounts.arms import StratifiedAmounts, StratifiedView
+from streamer.queries.amounts.arms import StratifiedAmounts, by_stratum
 from streamer.queries.amounts.estimates import AmountEstimate, estimate_fields
+from streamer.queries.amounts.view import AmountView
 from streamer.queries.compare_warnings import warnings_of
 from streamer.queries.comparing import CompareQuestion
 from streamer.queries.question import Answer, Behind, Span
@@ -70,12 +71,12 @@ class AmountComparison(Answer, frozen=True, kw_only=True):
 
 
 def compare(store: Store, question: CompareQuestion) -> AmountComparison:
-    view, q, alpha = StratifiedView(store, question), question.quantile, 1 - question.level
+    view, q, alpha = AmountView(store, question), question.quantile, 1 - question.level
     keys = question.named or sorted(view.totals())
     question.check_count(keys)
     if (most := Counter(keys).most_common(1)[0])[1] > 1:
         raise BadRequest(f"the key {quoted(most[0])} is named more than once")
-    amounts = view.by_stratum(keys)
+    amounts = by_stratum(view, keys)
     if (cap := _cap(question, amounts)) is not None:
         amounts = replace(amounts, histograms=capped(amounts.histograms, cap))
     arms = amounts.arms(q)
@@ -143,15 +144,15 @@ def _cap(question: CompareQuestion, amounts: StratifiedAmounts) -> float | None:
 def _best_and_loss(
     amounts: StratifiedAmounts, contest: Contest, question: CompareQuestion
 ) -> tuple[Floats, Floats]:
-    by_stratum, shifts = None, np.zeros(len(contest.keys))
+    further, shifts = None, np.zeros(len(contest.keys))
     if contest.is_adjusted:  # each key is as far from the leader as it was within strata
         n, baselines = contest.arms.n, contest.to_leader.baseline
-        of_leader, by_stratum = weights(n[contest.leader, None], n)
-        by_stratum[~by_stratum.any(axis=1)] = 1
-        by_stratum[contest.leader] = of_leader[contest.anchor]
+        of_leader, further = weights(n[contest.leader, None], n)
+        further[~further.any(axis=1)] = 1
+        further[contest.leader] = of_leader[contest.anchor]
         shifts = np.nan_to_num(baselines[contest.anchor] - baselines)
         shifts[contest.leader] = 0
-    samples = amounts.samples(by_stratum).sharing_phantoms()
+    samples = amounts.samples(further).sharing_phantoms()
     draws = draw(samples, question.quantile, DRAWS, np.random.default_rng(0)) + shifts
     draws *= -1 if question.lower_is_better else 1
     shortfalls = draws.max(axis=1, keepdims=True) - draws

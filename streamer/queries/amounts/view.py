@@ -66,6 +66,11 @@ class AmountView(View):
         key, step = rows // size, rows % size + span.start
         return Steps(names, key, step, self.weights(step), histograms.merged(labels, len(rows)))
 
+    def lifetime(self, keys: Sequence[str]) -> tuple[Places, Histograms]:
+        """All their amounts, whatever the span, and each histogram's place among the keys."""
+        _, labels, _, histograms = self._read(keys, None, only_weighty=False)
+        return labels, histograms
+
     def pooled(self, histograms: Histograms, steps: Ints, labels: Places, size: int) -> Samples:
         """A sample for each label below `size`, of histograms that weigh as their steps do."""
         if self.half_life:
