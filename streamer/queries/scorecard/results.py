@@ -70,7 +70,8 @@ class Results:
         kept = steps_held(reading)
         # The totals are read last, so that on a live stream they hold all that the steps do.
         tables = [store.histograms(reading.entry, steps=steps) for steps in (kept, None)]
-        keys, self._steps, h = HistogramTable.joined(scale, tables)
+        # Summed, since a part that only changes units' values has a sum and no observations.
+        keys, self._steps, h = HistogramTable.joined(scale, tables).summed()
         self._sums, self._squares = h.sums, h.squares
         about = {key: self._part_of(key) for key in set(keys)}
         parts = [about[key] for key in keys]
