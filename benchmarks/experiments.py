@@ -141,6 +141,8 @@ EQUAL = {
 }
 UNEQUAL = {
     "15% more buyers": Shop(buying=1.15),
+    "The same, with Pareto revenue": Shop(buying=1.15, is_pareto=True),
+    "15% more buyers, the same revenue": Shop(buying=1.15, spending=1 / 1.15),
     "15% fewer buyers": Shop(buying=0.85),
     "9% more buyers, 15% less revenue": Shop(buying=1.09, spending=0.85 / 1.09),
     "The same, with revenue as a guardrail of 5%": Shop(

@@ -35,14 +35,19 @@ def experiment(
 
 
 def _scorecard(answer: "Scorecard") -> RenderableType:
-    only = [f"{name} = {' or '.join(values)}" for name, values in (answer.only or {}).items()]
+    only = [
+        f"{name} = {' or '.join(values) or '(none)'}"
+        for name, values in (answer.only or {}).items()
+    ]
     title = answer.model + (f", only {', '.join(only)} (exploratory)" if only else "")
     parts = [*_card(title, answer, answer)]
     for card in answer.segments or ():
         values = ", ".join(f"{name} = {value or '(none)'}" for name, value in card.segment.items())
         parts += _card(f"{values} (exploratory)", card, answer)
     if answer.unripe:
-        parts.append(line(f"{output.plural(answer.unripe, 'unit')} not yet ripe", "dim"))
+        parts.append(line(f"{output.plural(answer.unripe, 'unit')} left out as unripe", "dim"))
+    if answer.exploratory:
+        parts.append(line("From all units:", "dim"))
     return Group(*parts, line(answer.verdict, _STYLES[answer.decision]))
 
 

@@ -15,7 +15,7 @@ from streamer.errors import BadRequest, one
 from streamer.queries.question import Answer, Behind, Label, Question
 from streamer.queries.scorecard import warnings
 from streamer.queries.scorecard.card import Card, Result
-from streamer.queries.scorecard.decision import Action, decide
+from streamer.queries.scorecard.decision import Action, Progress, decide
 from streamer.queries.scorecard.results import Results
 from streamer.queries.traffic_split import Split, mismatch_warning, split_of
 from streamer.store.protocol import Store
@@ -64,7 +64,7 @@ class Scorecard(Answer, frozen=True, kw_only=True):
     excluded: int
     """Units that were seen in more than one variant. They are in nothing else."""
     unripe: int
-    """Units that `ripe_only` still keeps out of everything else."""
+    """Units that `ripe_only` still keeps out of `units` and `metrics`."""
     decision: Action
     """Always from all units. `roll_back` also means that it ended with nothing to ship."""
     ship: str | None
@@ -94,16 +94,21 @@ def experiment(store: Store, question: ExperimentQuestion) -> Scorecard:
             f"for its keys there is: streamer compare {model.name}"
         )
     results = Results(store, reading, plan, now)
-    card = Card(plan, results.variants, results.of(results.segments))
-    planned = card.n[: card.judged.stop]
+    card = everyone = Card(plan, results.variants, results.of(results.segments))
+    if card.sums.unripe:
+        everyone = Card(plan, results.variants, results.of(results.segments, unripe_too=True))
+    planned = everyone.n[: card.judged.stop]
     split = plan.split and split_of([plan.split[v] for v in card.variants[: len(planned)]], planned)
     has_ended = now >= plan.period[1]
-    decision = decide(card, bool(split and split.mismatch), has_ended, _pace(model, results))
+    unripe = [] if plan.ripe_only else list(warnings.about_ripeness(card, results))
+    progress = Progress(has_ended, bool(unripe), _pace(model, results))
+    decision = decide(card, everyone, bool(split and split.mismatch), progress)
 
     found = [mismatch_warning(split, planned)] if split and split.mismatch else []
-    found += [*warnings.about_units(card, results), *warnings.about_metrics(card, decision.ship)]
-    if decision.action != "keep_running" and not (has_ended or plan.ripe_only):
-        found += warnings.about_ripeness(card, results)
+    found += warnings.about_units(everyone, results)
+    found += warnings.about_metrics(card, decision.ship)
+    if decision.action != "keep_running":
+        found += unripe
     shown, segments = card, None
     if segment := _segment(model, plan, question):
         groups = Groups(_of_segments(model, plan), segment, results.segments)

@@ -88,6 +88,18 @@ def test_it_is_what_pandas_gives(beliefs, keep):
     assert any("exploratory" in warning for warning in some.warnings)
 
 
+def test_a_commit_that_only_changes_what_units_are_worth_counts(beliefs):
+    define(beliefs, REVENUE)
+    said = [{"key": unit, "variant": ("old", "new")[unit % 2]} for unit in range(100)]
+    said += [{"key": unit, "metric": "revenue", "amount": unit + 1} for unit in range(100)]
+    beliefs.feed([{"model": "e", "time": START} | each for each in said])
+    total = sum(range(1, 100, 2))
+    for amount in 1000, -0.5, 0.25, -1001.75:
+        beliefs.observe("e", 2, metric="revenue", amount=amount, time=START)
+        total += amount
+        assert beliefs.experiment("e").metrics["revenue"]["old"].sum == total
+
+
 @pytest.mark.parametrize(
     ("new", "decision", "words"),
     [
@@ -95,6 +107,8 @@ def test_it_is_what_pandas_gives(beliefs, keep):
         ((40, 10, 150), "roll_back", 'Roll back to "old": "new" lowers bought by'),
         ((200, 2, 150), "roll_back", "although it raises bought"),
         ((200, 3.8, 150), "keep_running", "but may be worse on revenue"),
+        ((200, 4.8, 150), "keep_running", "but is not shown to keep revenue within 10%"),
+        ((200, 6, 150), "ship", "every guardrail holds; revenue is not settled (-"),
         ((200, 10, 215), "keep_running", "but is not shown to keep crashed within 50%"),
         ((200, 10, 400), "roll_back", "makes crashed more than 50% worse"),
         ((115, 10, 150), "keep_running", "if the numbers hold, a verdict needs about"),
@@ -167,7 +181,8 @@ def test_unripe_units_are_warned_of_or_left_out(embedded):
     define(embedded, {"bought": {"within": "7d"}})
     for variant, buyers in {"old": 10, "new": 90}.items():
         expose(embedded, variant, 100, int(time.time()), bought=buyers)
-    assert "100% of the units have not had their 7d" in embedded.experiment("e").warnings[0]
+    assert "100% of the units have not had their full 7d" in embedded.experiment("e").warnings[0]
+    assert embedded.experiment("e").verdict.endswith("may be sooner and not more.")
     define(embedded, {"bought": {"within": "7d"}}, ripe_only=True)
     assert "no unit has had its full time" in embedded.experiment("e").verdict
     for variant in "old", "new":
@@ -175,6 +190,37 @@ def test_unripe_units_are_warned_of_or_left_out(embedded):
     card = embedded.experiment("e")
     assert (card.units, card.unripe, card.warnings) == ({"old": 30, "new": 30}, 200, [])
     assert (card.decision, card.metrics["bought"]["new"].sum) == ("keep_running", 9)
+
+
+def test_units_that_the_end_cut_short_stay_unripe(embedded):
+    metrics, end = {"bought": {"within": "7d"}}, START + 10 * DAY
+    define(embedded, metrics, end=end)
+    for variant, buyers in {"old": 10, "new": 90}.items():
+        expose(embedded, variant, 100, end - DAY, bought=buyers)
+    assert "have not had their full 7d" in embedded.experiment("e").warnings[0]
+    define(embedded, metrics, end=end, ripe_only=True)
+    card = embedded.experiment("e")
+    assert (card.decision, card.unripe) == ("roll_back", 200)
+    assert card.verdict.endswith("has ended, and no unit has had its full time.")
+
+
+def test_a_fault_does_not_wait_for_units_to_ripen(embedded):
+    metrics = {"bought": {"within": "7d"}} | CRASHED
+    define(embedded, metrics, ripe_only=True)
+    for variant, crashes in {"old": 10, "new": 90}.items():
+        expose(embedded, variant, 200, int(time.time()), crashed=crashes)
+    assert embedded.experiment("e").verdict.startswith('Roll back to "old": "new" makes crashed')
+    define(embedded, metrics, ripe_only=True, split={"old": 90, "new": 10})
+    assert embedded.experiment("e").verdict.startswith("Do not act")
+
+
+def test_a_harmful_variant_is_named_while_the_others_keep_running(embedded):
+    define(embedded, BOUGHT | CRASHED)
+    for variant, crashes in {"old": 20, "fine": 20, "bad": 120}.items():
+        expose(embedded, variant, 200, bought=30, crashed=crashes)
+    card = embedded.experiment("e")
+    assert card.decision == "keep_running"
+    assert card.verdict.endswith('Stop what does harm: "bad" makes crashed more than 50% worse.')
 
 
 def test_experiments_that_cannot_be_judged_say_why(embedded):
@@ -211,3 +257,8 @@ def test_the_command_frees_an_ended_experiment_and_keeps_its_results(embedded):
 def test_equal_variants_with_heavy_tails_and_a_ramp_seldom_ship():
     traffic = experiments.Shop(units=5_000, shares=experiments.RAMP, is_pareto=True)
     assert (experiments.decisions(traffic, runs=100) != 0).mean() <= 0.05
+
+
+def test_more_buyers_who_bring_less_revenue_seldom_ship():
+    traffic = experiments.Shop(units=20_000, buying=1.2, spending=0.85 / 1.2)
+    assert (experiments.decisions(traffic, runs=100) == 1).mean() <= 0.08

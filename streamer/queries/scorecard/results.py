@@ -95,11 +95,12 @@ class Results:
         self._strata = Strata.of(self._steps[is_dated], exposed[is_dated], len(self.variants))
         self._stratum = np.zeros(len(keys), np.intp)
         self._stratum[is_dated] = self._strata.of_rows
-        self._waiting = (self._steps + 1.0) * (self._model.step or 0) - now
+        last = min(now, experiment.period[1])  # no later event counts, so the end stops ripening
+        self._waiting = (self._steps + 1.0) * (self._model.step or 0) - last
         """Seconds until each row's step is over."""
         self._is_dated, self._exposed = is_dated, exposed
-        if experiment.ripe_only and now < experiment.period[1]:
-            self._stratum[self._are_unripe(experiment.ripening(experiment.metrics))] = -1
+        ripening = experiment.ripening(experiment.metrics) if experiment.ripe_only else 0
+        self._ripe_stratum = np.where(self._are_unripe(ripening), -1, self._stratum)
         has_units = is_dated & (exposed > 0)
         self.arrivals: tuple[Ints, Ints] = self._steps[has_units], exposed[has_units]
         """Steps, which may repeat, and the units that were first exposed in them."""
@@ -113,17 +114,18 @@ class Results:
         rows = rows[(self._metric[rows] == 0) & (self._steps[rows] == NO_STEP)]
         return int(self._sums[rows].sum() // self._model.scale.units(1))
 
-    def of(self, segments: Collection[str]) -> Sums:
+    def of(self, segments: Collection[str], unripe_too: bool = False) -> Sums:
         rows = self._rows_of(segments)
+        strata = (self._stratum if unripe_too else self._ripe_stratum)[rows]
         shape = len(self._names), len(self.variants), self._strata.size + 1  # and the unripe
         tables = []
         for column in (self._sums, self._squares):
             table = np.zeros(shape, object)
-            cells = self._metric[rows], self._variant[rows], self._stratum[rows]
+            cells = self._metric[rows], self._variant[rows], strata
             np.add.at(table, cells, column[rows])
             table[..., 0] -= table[..., 1:].sum(axis=-1)  # from all, to what is in no kept step
             tables.append(dict(zip(self._names, table[..., :-1], strict=True)))
-        unripe = int(self._exposed[rows][self._stratum[rows] < 0].sum())
+        unripe = int(self._exposed[rows][strata < 0].sum())
         return Sums(self._model, tables[0], tables[1], unripe)
 
     def younger_than(self, seconds: int) -> int:

@@ -52,7 +52,7 @@ def about_ripeness(card: Card, results: Results) -> Iterator[str]:
     within = card.experiment.ripening(card.experiment.goals)
     if (share := results.younger_than(within) / max(card.n.sum(), 1)) > MOST_UNRIPE:
         yield (
-            f"{share:.0%} of the units have not had their {format_duration(within)} yet, so a "
+            f"{share:.0%} of the units have not had their full {format_duration(within)}, so a "
             "variant that only changes how soon things happen can look better or worse; "
             "ripe_only = true leaves them out"
         )
