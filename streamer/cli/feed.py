@@ -53,7 +53,7 @@ def feed(
     mapping, encoding, separator, sheet = file_options
 
     def readers(beliefs: Beliefs) -> Readers | None:
-        return None if as_topic is None else Readers.of(as_topic, beliefs.store.catalog())
+        return None if as_topic is None else Readers.of(as_topic, beliefs.store)
 
     watcher = Terminal()
     verb = "Would count" if dry_run else "Sent" if settings().kafka else "Counted"

@@ -214,7 +214,7 @@ class Beliefs(Questions):
 
         if wait:
             self.check_can_wait()
-        readers = None if as_topic is None else Readers.of(as_topic, self.store.catalog())
+        readers = None if as_topic is None else Readers.of(as_topic, self.store)
         with inputs.open_input(data, model, dict(mapping), readers) as source:
             fed = feeding.feed(self, source, skip_bad, dry_run, feeding.Watcher())
         self.flush(wait)

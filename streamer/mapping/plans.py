@@ -5,12 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from streamer.core.mappings import FieldMapping
-from streamer.core.models import Catalog, Model
-from streamer.errors import BadRequest, quoted, suggestion
+from streamer.core.models import Model
+from streamer.errors import BadRequest, Conflict, quoted, suggestion
+from streamer.experiments.units import FREED
 from streamer.formats.blocks import Block
 from streamer.mapping.chunks import Chunk
 from streamer.mapping.experiments import plans_of
 from streamer.mapping.plan import Plan, Shared
+from streamer.store.protocol import Store
 
 
 class OneModel(NamedTuple):
@@ -28,10 +30,16 @@ class Readers(NamedTuple):
     models: Sequence[Model]
 
     @classmethod
-    def of(cls, topic: str, catalog: Catalog) -> "Readers":
+    def of(cls, topic: str, store: Store) -> "Readers":
+        """Without an experiment whose units are freed, since nothing counts for it any more."""
+        catalog = store.catalog()
         models = [model for _, model in sorted(catalog.models.items())]
         if readers := [model for model in models if topic in model.topics]:
-            return cls(topic, readers)
+            entries = (catalog.entries[model.name] for model in readers if model.experiment)
+            freed = [entry.name for entry in entries if any(store.recall_units(entry, [FREED]))]
+            if len(freed) == len(readers):
+                raise Conflict(f'the units of "{freed[0]}" are freed, so its results are final')
+            return cls(topic, [model for model in readers if model.name not in freed])
         near = suggestion(topic, {each for model in models for each in model.topics})
         raise BadRequest(
             f"no model or experiment reads the topic {quoted(topic)}"

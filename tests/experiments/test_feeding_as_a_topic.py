@@ -89,6 +89,11 @@ def test_straight_to_a_store(beliefs, define, tmp_path):
     assert counts(beliefs, "shops") == {"x": {"amount": 2}, "y": {"amount": 1}}
     assert beliefs.feed(ORDERS, "shops", as_topic="orders").readers == {"shops": 3}
 
+    beliefs.free_units("checkout")
+    assert beliefs.feed(ORDERS, as_topic="orders").readers == {"shops": 3}
+    with pytest.raises(streamer.Conflict, match="are freed"):
+        beliefs.feed(tmp_path / "exposures.csv", as_topic="exposures")
+
 
 def test_through_kafka_which_gets_nothing_in_that_topic(
     define, tmp_path, spawn, stack_env, kafka, redis_server, namespace
