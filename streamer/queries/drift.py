@@ -107,6 +107,7 @@ class Drift(Answer, frozen=True, kw_only=True):
     segment: Segment | None = None
     warnings: list[str] = []
     behind: Behind | None = None
+    labels: tuple[str, ...] | None = None
     lasting: bool = False
     spikes: list[Spike] = []
     """With `lasting`: of keys without drift, up to `limit`, the most recent first."""
