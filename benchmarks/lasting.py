@@ -78,8 +78,8 @@ class Case(NamedTuple):
     traffic: tuple[Factors, ...] = ()
 
     def draw(self, rng: Rng, streams: int, looks: int) -> tuple[Floats, Floats]:
-        """Each step's number of events and its level, after 300 steps or 8 days of history."""
-        steps = max(5 * STEPS, 8 * DAY // self.step + 2 * STEPS) + looks
+        """Each step's number of events and its level, with weeks of history before the looks."""
+        steps = max(5 * STEPS, (28 if self.step >= HOUR else 8) * DAY // self.step) + looks
         times = (rng.integers(WEEK // self.step, size=(streams, 1)) + np.arange(steps)) * 1.0
         busy, level = np.ones((2, *times.shape))
         for product, factors in ((busy, self.traffic), (level, self.factors)):
@@ -200,6 +200,8 @@ def fed(frame: pd.DataFrame, step: int, **outcome: str) -> Iterator[streamer.Bel
     with tempfile.TemporaryDirectory() as folder, streamer.connect(store=f"{folder}/db") as beliefs:
         kind: Any = "amount" if "amount" in outcome else "coin"
         beliefs.define("m", kind=kind, step=step, keep=1_000 * step)
+        if frame.time.dtype == int:
+            frame = frame.assign(time=pd.to_datetime(frame.time, unit="s", utc=True))
         beliefs.feed(frame, model="m", key="key", time="time", **outcome)  # type: ignore[arg-type]
         yield beliefs
 

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from streamer.inference.changepoint import THRESHOLD
-from streamer.inference.cycles import Cycles, Earlier, cycle_lags
+from streamer.inference.cycles import DAY, Cycles, Earlier, lags_of
 from streamer.inference.posterior import Floats
 from streamer.inference.ranked_shifts import SHORTEST, ranked_shifts
 from streamer.inference.series import Flags, Series
@@ -23,6 +23,7 @@ FEWEST = 3 * SHORTEST
 """With fewer steps that have data, there is no verdict."""
 
 _SURE = 3.5  # standard errors between the two sides' counts
+_WOBBLE = 4  # a cycle that comes round this often cannot look like a lasting change
 _ECHO = 0.25  # an earlier move of this share of the present one may be the same cycle
 
 
@@ -43,7 +44,7 @@ class Verdicts(NamedTuple):
     """The first step of the drift or the spike. A spike's can be negative."""
     earliest: Indices
     latest: Indices
-    """The range of a drift's `start`, with probability 95%."""
+    """The range of a drift's `start`."""
     end: Indices
     """The step after the last of the drift or the spike."""
     inside: Flags
@@ -71,7 +72,7 @@ def lasting(
     needed = np.broadcast_to(np.log(THRESHOLD / (1 - THRESHOLD) * tests), size)
     is_judged = is_busy.sum(axis=1) >= FEWEST
     cycles = Cycles(recent, earlier, step)
-    recent = recent.less(cycles.usual)
+    recent = cycles.evened(recent, np.arange(size))
     is_spike, inside = sharp_spikes(recent)
     calm = recent.only(~is_spike)
     shift = ranked_shifts(calm)
@@ -87,6 +88,9 @@ def lasting(
 
     if len(rows):
         is_return, began = _ends_of_spikes(calm.take(rows), is_after[rows], rows, cycles.earlier)
+        if step * width <= DAY:  # the hours before may be like the new level only by their cycle
+            then = cycles.evened(earlier(rows, lags_of(DAY, step, width)[0]), rows)
+            is_return &= ~_is_unlike(calm.take(rows), then, is_after[rows])
         over, rows = rows[is_return], rows[~is_return]
         inside[over], start[over] = ~is_after[over], began[is_return]
 
@@ -96,17 +100,16 @@ def lasting(
     direction = np.sign(_contrast(recent, inside, outside)).astype(np.intp)
 
     is_cycle, unchecked = np.zeros(size, bool), np.zeros(size, np.intp)
-    for period, lag in cycle_lags(step, width):
+    for period in cycles.periods:
         rows = np.flatnonzero((is_found if spikes else is_drift) & ~is_cycle)
         rows = rows[cycles.period[rows] <= period]
-        if len(rows):
-            now, then = recent.take(rows), earlier(rows, lag).less(cycles.usual[rows])
-            is_known, is_usual = _repeats(now, then, inside[rows], outside[rows])
-            doubtful = np.flatnonzero(is_usual & is_drift[rows])
-            excess = ranked_shifts(_difference(calm.take(rows[doubtful]), then.take(doubtful)))
-            is_usual[doubtful] = (excess.log_bayes_factor < needed[rows[doubtful]]) | (
-                excess.direction != direction[rows[doubtful]]
-            )
+        if len(rows) and step * width < _WOBBLE * period:
+            then = cycles.evened(earlier(rows, lags_of(period, step, width)[0]), rows)
+            is_known, is_usual = _repeats(recent.take(rows), then, inside[rows], outside[rows])
+            doubted = is_usual & is_drift[rows]
+            excess = ranked_shifts(_difference(calm.take(rows[doubted]), then.take(doubted)))
+            evidence = excess.log_bayes_factor * (excess.direction == direction[rows[doubted]])
+            is_usual[doubted] = evidence < needed[rows[doubted]]
             is_cycle[rows] = is_usual
             unchecked[rows[~is_known & (unchecked[rows] == 0)]] = period
     direction *= is_found & ~is_cycle
@@ -153,6 +156,13 @@ def _ends_of_spikes(
     is_like = abs(usual.pooled().mean - new) < abs(new - old) / 2
     is_longer = 2 * (usual.n > 0).sum(axis=1) > (past.n > 0).sum(axis=1)
     return is_like[:, 0] & is_longer, began - 2 * width
+
+
+def _is_unlike(now: Series, then: Series, is_after: Flags) -> Flags:
+    """Whether the new level is further from the same steps `then` than half of the shift."""
+    new, usual = now.only(is_after).pooled(), then.only(is_after).pooled()
+    is_far: Flags = abs(new.mean - usual.mean)[:, 0] > abs(_contrast(now, is_after, ~is_after)) / 2
+    return is_far & (usual.n[:, 0] > 0)
 
 
 def _repeats(now: Series, then: Series, inside: Flags, outside: Flags) -> tuple[Flags, Flags]:

@@ -19,7 +19,7 @@ CORRELATIONS = (0, 0.3, 0.6, 0.8)
 """Of neighbouring steps. They are equally likely beforehand."""
 
 _SHIFT = 4.0  # the prior variance of a shift, over that of a step's own noise
-_GAP, _LEAP = 2, 2  # sides that are _GAP deviations apart get scores that are _LEAP further apart
+_LEAP = 1.5  # is added to the scores after a gap. Tuned
 _TAIL = 0.025
 
 
@@ -72,10 +72,17 @@ def ranked_shifts(series: Series) -> RankedShifts:
 
 
 def _leaps(packed: Series, is_possible: Flags) -> Floats:
-    """±1 for the steps after a wide gap between all earlier and all later ones. Ranks hide it."""
-    is_busy, leaps, least = packed.n > 0, np.zeros_like(packed.mean), _GAP * wobble(packed)
+    """±1 for the steps after a gap of one deviation between all earlier and all later ones.
+
+    Ranks hide such a gap. Each step counts as the median of three, so one odd step cannot close it.
+    """
+    is_busy, leaps, least = packed.n > 0, np.zeros_like(packed.mean), wobble(packed)
+    own = packed.mean
+    before = np.hstack([own[:, :1], own[:, :-1]])
+    after = np.hstack([np.where(is_busy[:, 1:], own[:, 1:], own[:, :-1]), own[:, -1:]])
+    smooth = own.clip(np.minimum(before, after), np.maximum(before, after))
     for sign in (1, -1):
-        values = np.where(is_busy, sign * packed.mean, np.inf)
+        values = np.where(is_busy, sign * smooth, np.inf)
         highest = np.maximum.accumulate(np.where(is_busy, values, -np.inf), axis=1)
         lowest = np.minimum.accumulate(values[:, ::-1], axis=1)[:, ::-1]
         is_gap = (lowest[:, 1:] > highest[:, :-1] + least) & is_possible[:, 1:]

@@ -36,9 +36,6 @@ class Series(NamedTuple):
         """With all other steps emptied."""
         return self._replace(n=self.n * steps)
 
-    def less(self, values: Floats) -> "Series":
-        return self._replace(mean=self.mean - values)
-
     def packed(self) -> tuple["Series", Indices]:
         """With each row's empty steps moved to its end, and the place that each step came from."""
         places = np.argsort(self.n == 0, axis=1, kind="stable")

@@ -6,8 +6,8 @@ from streamer.inference.posterior import Floats
 from streamer.inference.series import Flags, Series, medians, sums_from, wobble
 from streamer.inference.sparse import Indices
 
-FAR = 5
-"""A step of a spike is this many deviations from the usual level."""
+FAR, NEAR = 5, 2
+"""In deviations from the usual level: the least for a spike, and the most for an ordinary step."""
 CALM = 3
 """So many ordinary steps in a row come before a spike, and so many show that it has ended."""
 
@@ -17,7 +17,7 @@ _SURE = np.log(100)
 
 
 def sharp_spikes(series: Series) -> tuple[Flags, Flags]:
-    """The steps of all spikes that have ended, and those of the last one.
+    """The steps of all spikes that have ended, and of the last one, if all is ordinary again.
 
     >>> late = np.array([[5.0] * 20 + [60, 70] + [5] * 4 + [80]])
     >>> np.flatnonzero(sharp_spikes(Series.of_shares(late, np.full_like(late, 100)))[0])
@@ -28,12 +28,15 @@ def sharp_spikes(series: Series) -> tuple[Flags, Flags]:
     away = s.mean - medians(first.mean, first.n > 0)
     spread = np.maximum(wobble(s), 1.483 * medians(abs(away[:, :_USUAL]), first.n > 0))
     chance = np.maximum(s.variance, first.pooled().variance) / s.n.clip(1)
-    is_far = away**2 > FAR**2 * np.maximum(spread**2, chance)
+    noise = np.maximum(spread**2, chance)
+    is_far, is_near = away**2 > FAR**2 * noise, is_busy & (away**2 <= NEAR**2 * noise)
 
-    near = np.pad((is_busy & ~is_far).cumsum(axis=1), [(0, 0), (CALM, 0)])
+    near = np.pad(is_near.cumsum(axis=1), [(0, 0), (CALM, 0)])
     calms = (near[:, CALM:] - near[:, :-CALM] == CALM).cumsum(axis=1)  # runs that end by each step
     is_spike = is_far & (s.n >= _FEWEST) & (calms > 0) & (calms < calms[:, -1:])
     is_last = is_spike & (calms == (calms * is_spike).max(axis=1, keepdims=True))
+    is_latest = is_busy & (sums_from(is_busy * 1.0) <= 2 * CALM - 1)
+    is_last &= (is_near & is_latest).sum(axis=1, keepdims=True) >= CALM
     back = np.argsort(places, axis=1)
     return np.take_along_axis(is_spike, back, axis=1), np.take_along_axis(is_last, back, axis=1)
 

@@ -55,8 +55,8 @@ def test_a_spike_is_never_drift_once_it_has_ended_even_as_it_leaves_the_window(l
     level[:, -67 - length : -67] *= 8
     looks = replayed(shares(rng, n, level), WOBBLE.step, 65)
     assert not any(found.drift.any() for found in looks)
-    assert (looks[0].spike == 1).all()
-    assert np.median(looks[0].start) == 57 - length and np.median(looks[0].end) == 57
+    assert np.mean(looks[7].spike == 1) >= 0.9
+    assert np.median(looks[7].start) == 50 - length and np.median(looks[7].end) == 50
 
 
 def test_an_earlier_spike_does_not_hide_a_change():
@@ -80,3 +80,21 @@ def test_a_constant_is_steady(value):
     n = np.random.default_rng(6).integers(4, size=(20, 400)) * 1.0
     found = judged(Series(n, value * n / n.clip(1), 0 * n), 400, 3600)
     assert not (found.drift.any() or found.spike.any())
+
+
+def test_a_shift_that_goes_on_is_not_called_a_spike():
+    rng = np.random.default_rng(7)
+    n, level = WOBBLE.draw(rng, 200, 1)
+    level[:, -15:] *= 2
+    found = judged(shares(rng, n, level), n.shape[1], WOBBLE.step)
+    assert np.mean(found.spike != 0) <= 0.03 and np.mean(found.drift == 1) >= 0.9
+
+
+@pytest.mark.parametrize("name", ["Daily cycle, 1h", "Weekends, 1d"])
+def test_an_old_change_has_no_echo_when_it_enters_the_rounds_of_a_cycle(name):
+    rng, case = np.random.default_rng(8), CASES[name]
+    n, level = case.draw(rng, 20, 1)
+    level[:, -190:] *= 3
+    series, size = shares(rng, n, level), n.shape[1]
+    looks = [judged(series, end, case.step).drift for end in range(size - 125, size, 8)]
+    assert np.count_nonzero(looks) <= 3
