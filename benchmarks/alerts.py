@@ -76,7 +76,7 @@ def feed(beliefs: streamer.Beliefs, model: str, hits: Any, n: Floats, step: int)
 
 
 def steady(rng: Rng) -> None:
-    """The rate is 5%, and 20% in a storm, which is truly above the threshold for that one step."""
+    """The rate is 5%. In a storm, and at the peak of the cycles, it truly is over twice that."""
     head(
         f"Steady keys ever flagged in {LOOKS} looks",
         '`drift = "any"`',
@@ -126,6 +126,7 @@ def flights(_: Rng) -> None:
 def delay(rng: Rng) -> None:
     """On a simulated clock, so without the time that counting and sending take."""
     streams, before, most = 200, 360, 120
+    start = int(time.time()) // HOUR * HOUR - HOUR
     head("0.5% to 30%; above 2% over 5m, by 1m", "Median seconds", "Slowest")
     for each in (10, 100, 1_000):
         rises = before + rng.integers(60, size=streams)
@@ -135,9 +136,10 @@ def delay(rng: Rng) -> None:
             beliefs.define_rule("r", model="m", above=0.02, window="5m")
             for second in range(before + most):
                 hits = rng.binomial(each, np.where(second >= rises, 0.3, 0.005))
-                with patch("time.time", return_value=1_800_000_000 + second):
+                with patch("time.time", return_value=start + second):
                     columns = {"key": np.arange(streams), "hits": hits, "n": np.full(streams, each)}
-                    beliefs.feed(columns, "m", key="key", successes="hits", trials="n")
+                    columns["time"] = np.full(streams, start + second)
+                    beliefs.feed(columns, "m", key="key", time="time", successes="hits", trials="n")
                     keys = [int(a.key) for a in beliefs.alerts().firing] if second >= before else []
                 found[keys] = np.minimum(found, second + 1 - rises)[keys]
         show(f"{each:,} events a second", f"{np.median(found):g}", f"{found.max():g}")

@@ -164,7 +164,9 @@ def test_all_traffic_stopping_is_a_silence(embedded, minutes, clock):
     clock.now += 60
     assert firing(embedded) == []
     clock.now += 60
-    assert firing(embedded) == ["a"]
+    assert firing(embedded) == ["a"] and not embedded.alerts().warnings
+    clock.now += 7_200
+    assert embedded.alerts().warnings == ['r: "m" has no events in its window to judge']
 
 
 def test_steady_sporadic_keys_are_seldom_silent(embedded, minutes):

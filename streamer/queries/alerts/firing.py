@@ -103,10 +103,13 @@ def alerts(store: Store, question: AlertsQuestion) -> Alerts:
             if late and (reading.counted_to or 0) < end:
                 problems.append(problem(reason="behind", message=explained(model.name, late)))
             judge, look = judge_of(store, model, rule), look_at(store, reading, rule, at, now)
-            found = evaluate(judge, look, rule.lengths(model.step, model.keep))
+            found = evaluate(judge, look, lengths := rule.lengths(model.step, model.keep))
             firing += (_alert(name, rule, model.step, *each) for each in found.firing.items())
             near += (Near(rule=name, key=key) for key in found.near)
             warnings += (f"{name}: {warning}" for warning in judge.warnings)
+            first = look.whole[0] - lengths.window - lengths.silence
+            if reading.newest is None or reading.newest < first:
+                warnings.append(f'{name}: "{model.name}" has no events in its window to judge')
         except Unavailable:
             raise
         except StreamerError as error:
