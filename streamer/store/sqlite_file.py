@@ -4,8 +4,9 @@ import os
 import sqlite3
 import threading
 import time
+import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from importlib.resources import files
 from pathlib import Path
 
@@ -26,6 +27,7 @@ class SqliteFile:
         self._path = Path(os.path.expanduser(path)).absolute()  # noqa: PTH111 (that may raise)
         self._idle: list[sqlite3.Connection] = []
         self._writing = threading.Lock()  # SQLite's own wait for a lock is a sleep and a retry
+        _files[id(self)] = self
 
     @contextmanager
     def reading(self) -> Iterator[sqlite3.Connection]:
@@ -38,8 +40,9 @@ class SqliteFile:
             yield db
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        with suppress(IndexError):  # another thread may take the last one
+            while True:
+                self._idle.pop().close()
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[sqlite3.Connection]:
@@ -99,3 +102,20 @@ class SqliteFile:
     @staticmethod
     def _is_empty(db: sqlite3.Connection) -> bool:
         return db.execute("SELECT 1 FROM sqlite_master LIMIT 1").fetchone() is None
+
+
+_files: weakref.WeakValueDictionary[int, SqliteFile] = weakref.WeakValueDictionary()
+
+
+def _before_fork() -> None:
+    """A child that inherits a connection believes that it has the file's locks, and takes none.
+
+    Then the parent's last close deletes the log that the child's own connections write to.
+    """
+    for reference in _files.valuerefs():
+        if file := reference():
+            file.close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork)
