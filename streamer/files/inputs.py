@@ -1,7 +1,7 @@
 """Whatever `feed` takes, as chunks: files of any format, a pipe, or Python's own data."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -143,26 +143,42 @@ def open_file(
     Without a mapping it holds observations in the wire format, or an export.
     """
     plans = _plans_for(model, mapping)
-    separator = None if separator is None else csv_tables.parse_separator(separator)
-    with open_bytes(path) as file, ExitStack() as stack:
+    if plans is not None:
+        with open_content(path, _wanted(plans, sheet), encoding, separator) as (file, content):
+            yield _mapped(file, content, plans)
+        return
+    _separator(separator)
+    with open_bytes(path) as file:
         if known := format_of(file.start, OF_BYTES):
-            if plans is None:
-                raise _needs_mapping(file.name, known)
-            content = content_as(known, file, _wanted(plans, sheet))
-            yield _mapped(file._replace(fraction=lambda: None), content, plans)
+            raise _needs_mapping(file.name, known)
+        with (
+            open_text(file, encoding) as text,
+            _unmapped(head_of(text.pieces, text.name), text) as source,
+        ):
+            yield source
+
+
+@contextmanager
+def open_content(
+    path: FilePath, wanted: Wanted, encoding: str | None, separator: str | None
+) -> Iterator[tuple[ByteInput, Content]]:
+    """The wanted fields of a file of any format."""
+    separator = _separator(separator)
+    with open_bytes(path) as file:
+        if known := format_of(file.start, OF_BYTES):
+            yield file._replace(fraction=lambda: None), content_as(known, file, wanted)
             return
-        text = stack.enter_context(open_text(file, encoding))
-        head = head_of(text.pieces, text.name)
-        if plans is None:
-            yield stack.enter_context(_unmapped(head, text))
-        elif head:
-            yield _mapped(
-                file, content_of_text(head, text, _wanted(plans, sheet), separator), plans
-            )
-        elif text.live:
-            yield _mapped(file, Content(iter(())), plans)
-        else:
-            raise _Empty(f"{text.name} is empty")
+        with open_text(file, encoding) as text:
+            if head := head_of(text.pieces, text.name):
+                yield file, content_of_text(head, text, wanted, separator)
+            elif text.live:
+                yield file, Content(iter(()))
+            else:
+                raise _Empty(f"{text.name} is empty")
+
+
+def _separator(given: str | None) -> str | None:
+    return None if given is None else csv_tables.parse_separator(given)
 
 
 def _plans_for(model: str | None, mapping: FieldMapping | Readers | None) -> Plans | None:

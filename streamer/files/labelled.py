@@ -10,15 +10,14 @@ from streamer.core.mappings import FieldMapping, listed
 from streamer.core.outcomes import counts_of
 from streamer.core.parsing import parse
 from streamer.errors import BadObservation, BadRequest
-from streamer.files.inputs import open_input
+from streamer.files.inputs import open_content, open_input
 from streamer.files.paths import paths_in
-from streamer.files.recognising import OF_BYTES, Content, content_as, content_of_text, format_of
-from streamer.formats import csv_tables, python
+from streamer.files.recognising import Content
+from streamer.formats import python
 from streamer.formats.blocks import Place, describe
 from streamer.formats.fields import must_have
 from streamer.formats.file_format import Wanted
-from streamer.formats.text import head_of, open_text
-from streamer.formats.unpacking import FilePath, open_bytes
+from streamer.formats.unpacking import FilePath
 from streamer.mapping.chunks import Chunk
 from streamer.mapping.labelled import ItemPlan, unrepeated
 
@@ -93,16 +92,9 @@ def _mapped(data: Any, mapping: FieldMapping, how: _Reading) -> Iterator[_Part]:
 def _contents(
     paths: Sequence[FilePath], wanted: Wanted, how: _Reading
 ) -> Iterator[tuple[str, Content]]:
-    separator = None if how.separator is None else csv_tables.parse_separator(how.separator)
     for path in paths:
-        with open_bytes(path) as file:
-            if known := format_of(file.start, OF_BYTES):
-                yield file.name, content_as(known, file, wanted)
-                continue
-            with open_text(file, how.encoding) as text:
-                if not (head := head_of(text.pieces, text.name)):
-                    raise BadObservation(f"{text.name} is empty")
-                yield file.name, content_of_text(head, text, wanted, separator)
+        with open_content(path, wanted, how.encoding, how.separator) as (file, content):
+            yield file.name, content
 
 
 def _listed(fields: Sequence[str] | str) -> Sequence[str]:
