@@ -14,9 +14,11 @@ from streamer.client.policy import Pick, Policy
 from streamer.client.repeating import Repeating
 from streamer.core.observations import check_model_name
 from streamer.core.parsing import parse
+from streamer.core.priors import check_asked_prior
 from streamer.core.times import parse_duration
 from streamer.errors import BadObservation, BadRequest, Conflict, StreamerError, UnknownModel
 from streamer.queries.choose_question import ChooseQuestion
+from streamer.queries.freshness import seconds_behind
 from streamer.store.protocol import Store
 
 log = logging.getLogger(__name__)
@@ -39,7 +41,7 @@ class Chooser:
         self._seeds = random.Random(self._random.getrandbits(64))
         self._changing = threading.Lock()
         self._policy = self._among(self._question.named(), None)
-        self._read_at = -math.inf
+        self._counted_to = -math.inf
         self._error: Exception | None = None
         self._warnings: list[str] = []
         every = self._question.every
@@ -63,9 +65,9 @@ class Chooser:
 
     @property
     def age(self) -> float:
-        """The seconds since it read the counts that it chooses by. Infinite until it has."""
+        """How many seconds old its counts are, with the workers' lag. Infinite before any."""
         self._follow_fork()
-        return time.monotonic() - self._read_at
+        return time.monotonic() - self._counted_to
 
     @property
     def error(self) -> Exception | None:
@@ -116,7 +118,7 @@ class Chooser:
     def _read(self) -> Exception | None:
         question, started = self._question, time.monotonic()
         try:
-            policy = self._policy_for(question)
+            policy, lag = self._policy_for(question)
         except Exception as error:  # whatever it is, the next read may succeed
             if self._error is None:
                 trace = not isinstance(error, StreamerError)
@@ -126,26 +128,28 @@ class Chooser:
         with self._changing:
             if self._question is not question:  # it may hold a key that was just retired
                 policy = self._among(self._question.named(), policy)
-            self._policy, self._read_at = policy, started
+            self._policy, self._counted_to = policy, started - lag
         if self._error is not None:
             log.info('reading "%s" again', question.model)
         self._error = None
         return None
 
-    def _policy_for(self, question: ChooseQuestion) -> Policy | None:
+    def _policy_for(self, question: ChooseQuestion) -> tuple[Policy | None, float]:
+        """Also how many seconds the workers are behind."""
         from streamer.queries.choose import probabilities
 
         seeded = structs.replace(question, seed=self._seeds.getrandbits(53))
         try:
+            lag = seconds_behind(self._store, self._store.read(question.model, brief=True))
             found, warnings = probabilities(self._store, seeded)
         except UnknownModel:
             if not question.keys:
                 raise
-            return self._among(question.named(), None)  # its first observation will create it
+            return self._among(question.named(), None), 0  # its first observation will create it
         if warnings and not self._warnings:
             log.warning('choosing from "%s": %s', question.model, "; ".join(warnings))
         self._warnings = warnings
-        return Policy(found, question.pick, self._seeds)
+        return Policy(found, question.pick, self._seeds), lag or 0
 
 
 def _checked(options: Mapping[str, object]) -> _Options:
@@ -157,6 +161,8 @@ def _checked(options: Mapping[str, object]) -> _Options:
         check_model_name(question.model)
     except BadObservation as error:
         raise BadRequest(str(error)) from None
+    if question.prior is not None:
+        check_asked_prior(question.prior)
     for duration in question.window, question.half_life:
         if duration is not None:
             parse_duration(duration)

@@ -48,6 +48,16 @@ def parse_asked_prior(
     return Total(_pseudo_count(weight))
 
 
+def check_asked_prior(given: GivenPrior) -> None:
+    """Raise if it would be wrong whatever the model's outcomes are."""
+    if isinstance(given, str) and not _depends_on_counts(given.strip().lower()):
+        given = _from_text(given)
+    if isinstance(given, str | int | float | Mapping):
+        parse_asked_prior(given, None)
+    else:
+        parse_prior(given, list(map(str, range(len(given)))))
+
+
 def parse_prior(
     given: GivenPrior, outcomes: Sequence[str] | None, by_label: Mapping[str, str] = _NO_LABELS
 ) -> Prior:

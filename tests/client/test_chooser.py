@@ -15,6 +15,7 @@ import streamer
 from scripts.servers import Redis
 from streamer import BadRequest, Conflict, Unavailable
 from streamer.client.policy import Policy
+from streamer.store.changes import Mark
 from tests.support import needed, wait_for
 from tests.support.decisions import fill
 
@@ -109,6 +110,25 @@ def test_it_goes_on_through_an_outage_and_says_how_old_it_is(caplog):
         wait_for(lambda: chooser.error is None and chooser.age < 0.3)
 
 
+@pytest.mark.parametrize("prior", ["fitted", "total:2", "1,20", [1, 20], "success=1,failure=20"])
+def test_it_takes_every_prior_of_a_question(embedded, prior):
+    fill(embedded, a=(3, 10), b=(2, 10))
+    asked = embedded.choose("m", ["a", "b"], prior=prior)
+    chooser = embedded.chooser("m", prior=prior, seed=0)
+    chooser.refresh()
+    assert logged(chooser) == pytest.approx({key.key: key.probability for key in asked.keys})
+
+
+def test_its_age_includes_how_far_the_workers_are_behind():
+    with needed(), Redis() as server, streamer.connect(store=server.url) as beliefs:
+        beliefs.define("m", kind="coin")
+        store = beliefs.store
+        store.note_counted(store.catalog().stamp, [(None, Mark(store.now() - 3_600, {}))])
+        chooser = beliefs.chooser("m", ["a", "b"])
+        chooser.refresh()
+        assert chooser.age == pytest.approx(3_600, abs=60)
+
+
 def test_nothing_waits_for_a_redis_that_hangs():
     with needed(), Redis() as server, streamer.connect(store=server.url) as beliefs:
         kill(server.pid, signal.SIGSTOP)
@@ -175,6 +195,9 @@ def test_its_thread_ends(embedded, how):
         {"every": "soon"},
         {"half_life": "1 dya"},
         {"lower": True},
+        {"prior": "fited"},
+        {"prior": "total:0"},
+        {"prior": "1,-20"},
         {"model": "a b"},
     ],
 )
