@@ -71,6 +71,8 @@ def classify(store: Store, question: ClassifyQuestion) -> Classification:
     before = key_probabilities(grid, question.key_prior)
     given = np.array([asked.get(name, 0) for name in grid.outcomes], float)
     after, log_evidence = naive_bayes(before, grid.prior, grid.cells, given)
+    if not given.any():
+        log_evidence = 0.0  # and not the rounding of the keys' sum
     order = zip((-after).tolist(), grid.keys, before.tolist(), strict=True)
     return Classification(
         model=view.model.name,

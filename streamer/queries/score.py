@@ -31,6 +31,7 @@ from streamer.queries.view import Counts, View
 from streamer.store.protocol import Store
 
 MOST_UNSEEN = 100
+_MOSTLY = 10  # unseen outcomes to each known one; a text of one word may well be known
 _LARGEST_LOSS = 700  # past it, the perplexity would overflow
 
 
@@ -193,9 +194,10 @@ def _on_items(view: View, items: Sequence[Item], question: ScoreQuestion) -> Sco
             + (f" and {len(labels) - 1:,} more" if len(labels) > 1 else "")
             + f"; such items ({n:,}) count as mistakes, and are not in the log loss"
         )
-    if found.shown.unseen and not found.shown.table.count_nonzero():
+    known = found.counts @ found.shown.table.sum(axis=1)
+    if found.shown.unseen.total() > _MOSTLY * known:
         view.warnings.append(
-            f"the model has seen none of the items' outcomes, such as "
+            f"the model has not seen {'most' if known else 'any'} of the items' outcomes, such as "
             f"{quoted(next(iter(found.shown.unseen)))}; if that is a text, split it into words"
         )
     last_of_two = found.keys[-1] if len(found.keys) == 2 else None

@@ -29,7 +29,7 @@ def mail(tmp_path, monkeypatch):
 def test_with_nothing_given_the_keys_have_their_prior(mail):
     answer = mail.classify("mail")
     assert [key.probability for key in answer.keys] == pytest.approx([5 / 8, 3 / 8])
-    assert answer.evidence == pytest.approx(1)
+    assert (answer.evidence, str(answer.log_evidence)) == (1, "0.0")
     assert mail.classify("mail", key_prior={"ham": 0.9, "spam": 0.1}).keys[0].key == "ham"
     assert "given nothing" in CliRunner().invoke(app, ["classify", "mail"]).stdout
 
@@ -168,3 +168,11 @@ def test_over_http(mail, spawn):
         answer = api.post("/v1/models/mail/score", json={"items": items}).json()
         assert api.get("/v1/models/mail/classify").json()["keys"][0]["key"] == "spam"
     assert answer == msgspec.to_builtins(mail.score("mail", items=ITEMS))
+
+
+def test_whole_texts_are_warned_of_even_if_one_is_a_known_word(beliefs):
+    beliefs.observe("m", "ham", counts={"ok": 1, "lunch": 1})
+    texts = [streamer.Item("ham", ["ok"]), streamer.Item("ham", ["ok for lunch"], count=20)]
+    [warning] = beliefs.score("m", items=texts).warnings
+    assert "split it into words" in warning
+    assert not beliefs.score("m", items=[streamer.Item("ham", ["ok", "for", "two"])]).warnings
