@@ -12,6 +12,7 @@ from streamer.inference import thompson
 from streamer.inference.posterior import Floats
 from streamer.inference.propensities import propensities
 from streamer.inference.sparse import Indices
+from streamer.queries import prior_warnings
 from streamer.queries.amounts.view import AmountView
 from streamer.queries.choose_question import MOST_DRAWN, ChooseQuestion
 from streamer.queries.question import Answer, Behind, NotForAmounts, Span
@@ -95,6 +96,7 @@ def _of_rates(store: Store, question: ChooseQuestion) -> tuple[Choice, list[str]
     a, b = rates.seeking(question.lower_is_better)
     places = thompson.choose(a, b, question.draws, np.random.default_rng(seed), question.pick)
     chances = propensities(a, b, question.pick)
+    view.warnings += prior_warnings.of_choice(view, keys, rates, chances, question.lower_is_better)
     drawn = _drawn(view, question, seed, keys, places, chances)
     return Choice(category=rates.category, prior=rates.prior, **drawn), keys, chances
 
@@ -102,6 +104,8 @@ def _of_rates(store: Store, question: ChooseQuestion) -> tuple[Choice, list[str]
 def _of_amounts(store: Store, question: ChooseQuestion) -> tuple[AmountChoice, list[str], Floats]:
     view = AmountView(store, question)
     keys, samples = view.samples(question.named() or None)
+    if len(question.keys) == 1 and "," in keys[0]:
+        named_rows(view, keys)  # which refuses several keys that were typed as one
     _check(view, question, keys)
     seed, size = _seed(question), max(question.draws, min(POOL, MOST_DRAWN // len(keys)))
     if size < POOL:

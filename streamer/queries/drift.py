@@ -13,6 +13,7 @@ from streamer.errors import BadRequest
 from streamer.inference.changepoint import THRESHOLD, change_points
 from streamer.inference.posterior import predictive
 from streamer.inference.sparse import stacks
+from streamer.queries import prior_warnings
 from streamer.queries.amount_options import refuse_amount_options
 from streamer.queries.grid import Estimate, Grid, estimates, grid_of, stated_prior
 from streamer.queries.lasting_report import Direction, Finding, LastingReport, Spike, without_window
@@ -122,6 +123,7 @@ def drift(store: Store, question: DriftQuestion) -> Drift:
     if question.lasting:
         return _lasting(view, question)
     grid = _weighted_grid(view, question)
+    view.warnings += prior_warnings.of_grid(view, grid)
     numbers, times = np.zeros((3, len(grid.keys))), np.zeros((3, len(grid.keys)), np.intp)
     splits = np.zeros(len(grid.keys), bool)
     for stack in stacks(grid.prior, grid.cells, WIDEST):

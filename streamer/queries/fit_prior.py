@@ -10,6 +10,7 @@ from streamer.core.segments import Segment
 from streamer.inference import fitting
 from streamer.inference.fitting import Fit, NoFit
 from streamer.inference.posterior import Floats
+from streamer.inference.prior_effects import is_swamped
 from streamer.queries.grid import Grid, grid_of, whole
 from streamer.queries.outcomes import OutcomeView
 from streamer.queries.question import AboutCounts, Answer, Behind, Span
@@ -99,11 +100,23 @@ def prior_for(store: Reader, question: AboutCounts) -> tuple[Prior, list[str]]:
     # A Beta with far less than a half on one side is all but sure that the rate is 0 or 1.
     sides = np.bincount(groups, shares)
     weight = 0.5 / sides.min() if len(sides) == 2 and sides.all() else 1
+    if fit == "too_close" and len(sides) > 2:
+        weight = _among_alike(grid, shares)
     prior = (weight * shares).clip(SMALLEST, LARGEST)
     return grid.named(prior), [
         f"no prior fits, since {WHY_NOT[fit].partition(': ')[2][:-1]}; this one has the shares of "
         f"all keys together, and a weight of {weight:,.0f}"
     ]
+
+
+def _among_alike(grid: Grid, shares: Floats) -> float:
+    """The weight that gives the rarest outcome a half, unless that overrules some key's counts.
+
+    With a weight of 1, a rare word that one class happens to lack would rule that class out.
+    """
+    keys, _, outcomes, counts = grid.cells
+    weight, totals = 0.5 / float(shares[outcomes].min()), grid.cells.summed(keys)[keys]
+    return 1 if is_swamped(counts, totals, weight * shares[outcomes], weight).any() else weight
 
 
 def _fit(store: Reader, question: AboutCounts) -> _Fitting:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from streamer.errors import quoted
+from streamer.inference.posterior import Floats
 from streamer.inference.prior_effects import FEWEST, LEAST_SHIFT, is_swamped, misplaced
 from streamer.queries.grid import Grid
 from streamer.queries.rates import Rates
@@ -13,6 +14,8 @@ from streamer.queries.view import Counts, View
 
 LEAST_SHARE = 0.05
 """Of all observations. An answer about all keys is not decided by keys that have fewer."""
+LIKELIEST = 20
+"""How many keys of a choice are checked: as many as `top` lists."""
 
 
 def of_key(view: View, key: str, row: Counts, observations: float) -> list[str]:
@@ -75,6 +78,15 @@ def of_comparison(view: View, keys: Sequence[str], rates: Rates) -> list[str]:
     order = np.argsort(rates.a / (rates.a + rates.b), kind="stable").tolist()
     too_high = of_ranking(view, keys, rates, order[::-1], 0, 1)
     return too_high or of_ranking(view, keys, rates, order, 0, -1)
+
+
+def of_choice(
+    view: View, keys: Sequence[str], rates: Rates, chances: Floats, lower_is_better: bool
+) -> list[str]:
+    """A bandit should try keys with few trials, so only its favourite can be too far ahead."""
+    first = np.argsort(-chances, kind="stable")[:LIKELIEST].tolist()
+    swamped = of_ranking(view, keys, rates, first, 0, 0)
+    return swamped or of_ranking(view, keys, rates, first[:1], 0, -1 if lower_is_better else 1)
 
 
 def _swamped(key: str, outcome: str, hits: Any, n: Any, own: Any, weight: Any) -> str:

@@ -130,3 +130,12 @@ def test_equal_amounts_share_the_traffic(embedded):
     add_amounts(embedded, a=[0] * 500, b=[0] * 500, c=[0] * 500)
     assert chances(embedded, list("abc")) == even
     assert chances(embedded, list("abc"), quantile=0.5) == even
+
+
+@pytest.mark.parametrize("outcomes", [{"amount": [1, 2]}, {"success": [True, False]}])
+def test_keys_typed_as_one_are_refused(embedded, outcomes):
+    embedded.feed(model="m", key=["a", "b"], **outcomes)
+    with pytest.raises(BadRequest, match="name each key apart"):
+        embedded.choose("m", ["a,b"])
+    embedded.feed(model="m", key=["a,b", "b"], **outcomes)
+    assert embedded.choose("m", ["a,b"]).key == "a,b"

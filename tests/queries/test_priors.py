@@ -20,6 +20,8 @@ ASKED = {
     "score": {},
     "top": {"category": "ok"},
     "compare": {"category": "ok"},
+    "choose": {"category": "ok"},
+    "drift": {"key": "steady"},
 }
 
 
@@ -80,6 +82,9 @@ def test_no_successes_in_five_above_a_thousand_in_a_million(beliefs, mirrored):
     assert column(top, "key") == ["few"]
     assert f'"few" ({5 * mirrored} of 5) a {"lower" if mirrored else "higher"}' in top.warnings[0]
     assert of_prior(beliefs.compare("m")) == top.warnings
+    assert beliefs.choose("m", lower_is_better=mirrored).warnings == top.warnings
+    assert beliefs.choose("m", lower_is_better=not mirrored).warnings == []
+    assert beliefs.choose("m", ["many", "untried"], lower_is_better=mirrored).warnings == []
     assert column(beliefs.top("m", prior="fitted", **order), "key") == ["many", "few"]
     others = [{"by": "count"}, {"by": "upper"}, order | {"offset": 1}, order | {"prior": 1}]
     assert [beliefs.top("m", **options).warnings for options in others] == [[]] * 4
@@ -120,6 +125,14 @@ def test_where_nothing_fits_the_answer_says_what_it_used(beliefs, results, prior
     belief = beliefs.belief("m", "a", prior="fitted")
     assert list(belief.prior.values()) == approx(prior)
     assert why in belief.warnings[0]
+
+
+def test_among_alike_keys_a_word_that_one_lacks_does_not_rule_it_out(beliefs):
+    common = {"the": 300, "a": 200}
+    fill(beliefs, ham=common | {"x": 1, "y": 1}, spam=common | {"z": 1, "w": 1})
+    answer = beliefs.classify("m", ["x"], prior="fitted")
+    assert "differ too little" in answer.warnings[0]
+    assert column(answer, "probability") == approx([1.5 / 2, 0.5 / 2])
 
 
 @pytest.mark.parametrize("prior", ["total:", "total:0", "total:nan", "total:1,2", "fited"])
