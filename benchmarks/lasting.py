@@ -2,7 +2,8 @@
 
     python -m benchmarks.lasting [steady] [shifts] [spikes] [amounts] [flights] [speed]
 
-Both tests see the same seeded streams, and are asked after every step about the last 60.
+Each part takes a minute or two. Both tests see the same seeded streams, and are asked after
+every step about the last 60.
 """
 
 import sys
@@ -18,6 +19,7 @@ from scipy import signal
 
 import streamer
 from producers.flights import data_file
+from scripts.servers import Redis
 from streamer.inference.changepoint import THRESHOLD, change_points
 from streamer.inference.cycles import DAY, WEEK
 from streamer.inference.lasting import STEPS, Verdicts, lasting
@@ -99,10 +101,17 @@ TUNED_ON = (
     Case("Weekends, 1d", DAY, (MILD, weekends)),
     Case("Both cycles, 1h", HOUR, (MILD, daily, weekends)),
     Case("Both cycles, 5m", FIVE_MINUTES, (MILD, daily, weekends)),
+    Case("Heavy tails, storms of 3 steps", HOUR, (heavy_tails, long_storms)),
     Case("One event a step", HOUR, (wobble(0.2),), events=1),
 )
 HELD_OUT = (
-    Case("Heavy tails, storms of 3 steps", HOUR, (heavy_tails, long_storms)),
+    Case(
+        "Storms, AR(0.4), bursty traffic, 6h",
+        6 * HOUR,
+        (wobble(0.3, 0.4), storms),
+        200,
+        (wobble(1),),
+    ),
     Case("A nightly job, traffic cycles, 15m", 900, (MILD, nightly_job), 100, (daily, weekends)),
     Case("AR(0.9)", DAY, (wobble(0.2, 0.9),)),
 )
@@ -165,8 +174,8 @@ def steady(rng: Rng, cases: tuple[Case, ...] = TUNED_ON + HELD_OUT) -> None:
 def shifts(rng: Rng) -> None:
     looks = 30
     head("Shift", "To", "`drift`: median steps", "`--lasting`", f"Found in {looks} steps")
-    for case in TUNED_ON[:-1]:
-        for factor in (2, 8):
+    for case in TUNED_ON[:-2]:
+        for factor in (2,) if case.factors != TUNED_ON[1].factors else (1.5, 2, 8):
             n, level = case.draw(rng, STREAMS // 2, looks)
             level[:, -looks:] *= factor
             series = shares(rng, n, level)
@@ -195,9 +204,14 @@ def spikes(rng: Rng) -> None:
 
 
 @contextmanager
-def fed(frame: pd.DataFrame, step: int, **outcome: str) -> Iterator[streamer.Beliefs]:
+def fed(
+    frame: pd.DataFrame, step: int, store: str = "", **outcome: str
+) -> Iterator[streamer.Beliefs]:
     """A store whose model m has counted the frame, which has the columns key and time."""
-    with tempfile.TemporaryDirectory() as folder, streamer.connect(store=f"{folder}/db") as beliefs:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        streamer.connect(store=store or f"{folder}/db") as beliefs,
+    ):
         kind: Any = "amount" if "amount" in outcome else "coin"
         beliefs.define("m", kind=kind, step=step, keep=1_000 * step)
         if frame.time.dtype == int:
@@ -212,7 +226,7 @@ def amounts(rng: Rng) -> None:
     head(
         "Amounts", "Of", "Steady: ever flagged", "Doubled: median steps", f"Found in {after} steps"
     )
-    for case in (TUNED_ON[1], TUNED_ON[3], TUNED_ON[4], HELD_OUT[0]):
+    for case in (TUNED_ON[1], TUNED_ON[3], TUNED_ON[4], TUNED_ON[2]):
         _, level = case.draw(rng, streams, LOOKS + after)
         level = level[:, -3 * STEPS - LOOKS - after :]
         level[:, -after:] *= 2
@@ -250,16 +264,22 @@ def flights(_: Rng) -> None:
 
 def speed(rng: Rng) -> None:
     keys, steps = 10_000, 3 * STEPS
-    head(f"{keys:,} coins in SQLite", "Seconds")
+    head(f"{keys:,} coins in Redis: seconds", "`drift`", "`--lasting`")
     for case in (TUNED_ON[1], TUNED_ON[4]):
         series = shares(rng, *case.draw(rng, keys, 0)).take(slice(None), slice(-steps, None))
         key, step = np.indices(series.n.shape).reshape(2, -1)
         counts = {"n": series.n.ravel(), "yes": (series.n * series.mean).round().ravel()}
         frame = pd.DataFrame({"key": key, "time": step * case.step, **counts}).astype(int)
-        with fed(frame, case.step, successes="yes", trials="n") as beliefs:
-            start = time.perf_counter()
-            beliefs.drift("m", lasting=True, at=(steps - 1) * case.step)
-            show(case.name, f"{time.perf_counter() - start:.1f}")
+        with (
+            Redis() as redis,
+            fed(frame, case.step, redis.url, successes="yes", trials="n") as beliefs,
+        ):
+            cells, at = [], (steps - 1) * case.step
+            for flag in (False, True):
+                start = time.perf_counter()
+                beliefs.drift("m", lasting=flag, at=at, window=STEPS * case.step)
+                cells.append(f"{time.perf_counter() - start:.1f}")
+            show(case.name, *cells)
 
 
 def main() -> None:

@@ -19,7 +19,7 @@ from streamer.inference.spikes import returns, sharp_spikes
 
 STEPS = 60
 """How many steps are judged, unless a window says otherwise."""
-FEWEST = 3 * SHORTEST
+FEWEST = 2 * SHORTEST + 1
 """With fewer steps that have data, there is no verdict."""
 
 _SURE = 3.5  # standard errors between the two sides' counts

@@ -12,8 +12,8 @@ from streamer.inference.posterior import Floats
 from streamer.inference.series import Flags, Series, normal_scores, sums_from, wobble
 from streamer.inference.sparse import Indices
 
-SHORTEST = 5
-"""Each side of a change has at least this many steps with data."""
+SHORTEST = 7
+"""Each side of a change has at least this many steps with data. Tuned: two storms are not drift."""
 
 CORRELATIONS = (0, 0.3, 0.6, 0.8)
 """Of neighbouring steps. They are equally likely beforehand."""

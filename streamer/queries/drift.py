@@ -87,7 +87,7 @@ class KeyDrift(Answer, frozen=True, kw_only=True):
     """The last three are None unless the key has counts in at least two steps."""
     finding: Finding | None = None
     direction: Direction | None = None
-    """These two come with `lasting`. Then only "drift" and "small" have a direction and a change."""
+    """With `lasting`. Then only "drift" and "small" have a direction and a change."""
 
 
 class Drift(Answer, frozen=True, kw_only=True):

@@ -1,4 +1,4 @@
-"""The steps of many keys as flat arrays, alike for outcomes and amounts, read as they are needed."""
+"""The steps of many keys as flat arrays, alike for outcomes and amounts, read when needed."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence

@@ -19,7 +19,7 @@ def test_normal_scores_are_scipys():
 
 
 def test_the_bayes_factor_is_that_of_the_full_covariance_whatever_steps_are_empty():
-    values = np.random.default_rng(1).normal(size=24) + (np.arange(24) >= 15)
+    values = np.random.default_rng(1).normal(size=24) + (np.arange(24) >= 15) / 2
     y, ones = stats.norm.ppf((stats.rankdata(values) - 0.5) / 24), np.ones(24)
 
     def log_evidence(rho, shift):
@@ -28,14 +28,14 @@ def test_the_bayes_factor_is_that_of_the_full_covariance_whatever_steps_are_empt
         squares = y @ inverse @ y - (ones @ inverse @ y) ** 2 / inverse.sum()
         return (np.linalg.slogdet(inverse)[1] - np.log(inverse.sum()) - 23 * np.log(squares)) / 2
 
-    splits = [np.arange(24) >= step for step in range(5, 20)]
+    splits = [np.arange(24) >= step for step in range(7, 18)]
     shifted = [log_evidence(rho, shift) for rho in ranked.CORRELATIONS for shift in splits]
     without = [log_evidence(rho, 0 * ones) for rho in ranked.CORRELATIONS]
     n, mean = np.zeros((2, 1, 50))
     n[0, 1:49:2], mean[0, 1:49:2] = 1, values
     [found] = ranked.ranked_shifts(Series(n, mean, 0 * n)).log_bayes_factor
     assert found == pytest.approx(
-        special.logsumexp(shifted) - special.logsumexp(without) - np.log(15)
+        special.logsumexp(shifted) - special.logsumexp(without) - np.log(11)
     )
 
 

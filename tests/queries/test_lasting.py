@@ -99,10 +99,10 @@ def test_a_window_sets_the_steps_that_are_judged(coins):
 def test_the_step_in_progress_is_left_out(beliefs):
     step = 30 * DAY
     start = (time.time() // step - 30) * step
-    feed(beliefs, {"k": USUAL[:26] + [90] * 5}, step, start)
+    feed(beliefs, {"k": USUAL[:24] + [90] * 7}, step, start)
     assert not beliefs.drift("m", lasting=True).drift
-    feed(beliefs, {"k": USUAL[:25] + [90] * 6}, step, start, model="sooner")
-    assert beliefs.drift("sooner", lasting=True).keys[0].change.after.observations == 5 * 200
+    feed(beliefs, {"k": USUAL[:23] + [90] * 8}, step, start, model="sooner")
+    assert beliefs.drift("sooner", lasting=True).keys[0].change.after.observations == 7 * 200
 
 
 def test_a_weekend_is_drift_only_until_there_was_one_before(beliefs):
