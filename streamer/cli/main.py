@@ -29,6 +29,7 @@ COMMANDS = {
         "flaky:flaky",
         "fit_prior:fit_prior",
     ],
+    "Alert": ["alerts:alerts", "rules:rule", "rules:rules"],
     "Predict": ["bayes:table", "bayes:classify", "score:score"],
     "Show": ["plot:plot", "peek:peek"],
     "Run": ["serve:serve", "worker:worker", "operations:status", "operations:dead_letters"],
