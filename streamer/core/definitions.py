@@ -135,6 +135,8 @@ def _revise(name: str, current: Model | None, given: Definition) -> Model:
         changes["labels"] = _labels(kind, given.labels) if given.labels else UNSET
     if given.experiment:
         changes["experiment"] = checked(given.experiment)
+        if not model.experiment:  # an id must last as long as its unit, and is freed with it
+            changes["remember"] = 366 * _DAY
     if given.dimensions is not UNSET:
         changes["dimensions"] = _dimensions(model, given.dimensions)
     if given.categories is not UNSET:

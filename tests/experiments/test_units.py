@@ -66,6 +66,18 @@ def test_six_units_worked_out_by_hand(beliefs):
         }
 
 
+def test_an_order_that_is_sent_again_days_later_counts_once(beliefs):
+    beliefs.define("e", experiment=REVENUE)
+    beliefs.observe("e", "u", variant="old", time=START)
+    beliefs.flush()
+    order = streamer.Observation("e", "u", metric="revenue", amount=5, time=START, id="o1")
+    for days_ago in (9, 0):
+        tally = Tally(beliefs.store.catalog(), time.time() - days_ago * DAY)
+        chunk_of_list([order]).added_to(tally)
+        count(beliefs.store, tally)
+    assert totals(beliefs)["revenue", "old"] == (1, 5)
+
+
 def test_a_commit_starts_again_if_another_got_to_its_unit_first(beliefs):
     beliefs.define("e", experiment=REVENUE)
     store, tally = beliefs.store, Tally(beliefs.store.catalog(), time.time())
