@@ -28,7 +28,7 @@ from streamer.queries.labels import labelled
 from streamer.queries.notebook import belief_table
 from streamer.queries.question import AboutCounts, Answer, Behind, Label, Level, Span
 from streamer.queries.view import Counts, View
-from streamer.store.protocol import LISTED, Row, Store
+from streamer.store.protocol import LISTED, History, Reading, Store
 
 T = TypeVar("T")
 
@@ -109,9 +109,9 @@ class Busiest(Answer, frozen=True, kw_only=True):
 class _ReadsOnce(View):
     """Keeps the steps that it last added up, since their variation is asked for next."""
 
-    _last: tuple[str, dict[int, Row]] | None = None
+    _last: tuple[str, History] | None = None
 
-    def history(self, key: str, steps: range | None = None) -> dict[int, Row]:
+    def history(self, key: str, steps: range | None = None) -> History:
         if steps is not None:
             return super().history(key, steps)
         if self._last is None or self._last[0] != key:
@@ -130,9 +130,14 @@ def belief(store: Store, question: BeliefQuestion) -> Belief:
     return structs.replace(answer, **details(view, question, arrays, list(answer.predictive)))
 
 
-def plain_beliefs(store: Store, model: str, keys: Sequence[str], level: float) -> list[Belief]:
-    """What `belief` gives for each key with no other option, read and computed together."""
-    view = View(store, AboutCounts(model=model), keys[0])
+def plain_beliefs(
+    store: Store, reading: Reading, keys: Sequence[str], level: float
+) -> list[Belief]:
+    """What `belief` gives for each key with no other option, read and computed together.
+
+    `reading` is the brief one of the first key.
+    """
+    view = View(store, AboutCounts(model=reading.model.name), keys[0], reading=reading)
     if len(keys) > 1 and view.outcome_count <= LISTED:
         rows = view.rows_of(keys)
         if len(names := view.outcomes_with(*rows.values())) <= LISTED:
@@ -195,11 +200,11 @@ def _beliefs(
     priors, span = table(map(whole, prior[listed].tolist())), view.span
     lists = (each.tolist() for each in (a[:, listed], *summary(a, level, listed)))
     modes, mles = estimates(posterior.mode(a)), estimates(posterior.mle(counts))
-    found = []
+    found, varying_by_key = [], outcomes_that_vary(view, rows)
     for i, (key, sizes, chances, low, high) in enumerate(zip(rows, *lists, strict=True)):
         row, pseudo_counts = rows[key], table(map(whole, sizes))
         alpha, beta = pseudo_counts.values() if view.kind.yes else (None, None)
-        varying = outcomes_that_vary(view, key, row)
+        varying = varying_by_key.get(key, {})
         if rest:
             varying = {name: each for name, each in varying.items() if name in pseudo_counts}
         wider = of_outcomes(varying, names, prior, counts[i], level) if varying else None

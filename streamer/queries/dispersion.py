@@ -65,16 +65,25 @@ def steps_to_judge(view: View, keys: Sequence[str] = ()) -> range:
     return view.steps
 
 
-def outcomes_that_vary(view: View, key: str, row: Counts) -> dict[str, Variation]:
-    """Those of the key's commonest outcomes whose share varies more than chance allows."""
-    if len(row) < 2 or len(steps := steps_to_judge(view, [key])) < FEWEST_STEPS:
+def outcomes_that_vary(view: View, rows: Mapping[str, Counts]) -> dict[str, dict[str, Variation]]:
+    """By key, those of its commonest outcomes whose share varies more than chance allows."""
+    if len(steps := steps_to_judge(view)) < FEWEST_STEPS:
         return {}
+    keys = [key for key, row in rows.items() if len(row) > 1]
     if view.steps is None:
-        if len(row) > WIDEST_ROW or sum(row.values()) - max(row.values()) < FEWEST_EVENTS:
-            return {}
-        rows = list(view.history(key, steps).values())
+        keys = [key for key in keys if _is_worth_reading(view, key, rows[key])]
+        found = [list(each.values()) for each in view.histories(keys, steps)] if keys else []
     else:
-        rows = [counts for step, counts in view.history(key).items() if step in steps]
+        found = [[row for step, row in view.history(key).items() if step in steps] for key in keys]
+    return {key: _varying(rows[key], by_step) for key, by_step in zip(keys, found, strict=True)}
+
+
+def _is_worth_reading(view: View, key: str, row: Counts) -> bool:
+    is_small = len(row) <= WIDEST_ROW and view.keys_in([key]) <= LARGEST_GROUPS
+    return is_small and sum(row.values()) - max(row.values()) >= FEWEST_EVENTS
+
+
+def _varying(row: Counts, rows: Sequence[Counts]) -> dict[str, Variation]:
     if len(rows) < FEWEST_STEPS:
         return {}
     names = heapq.nsmallest(MOST_OUTCOMES, row, key=lambda name: (-row[name], name))

@@ -11,7 +11,7 @@ from streamer.errors import BadRequest, Conflict
 from streamer.queries.outcomes import OutcomeView
 from streamer.queries.question import AboutCounts, NotForAmounts, Span
 from streamer.queries.segments import named_keys, segment_of, segmented
-from streamer.store.protocol import Outcomes, Reader, Row
+from streamer.store.protocol import History, Outcomes, Reader, Reading, Row
 from streamer.store.segmented import SegmentedStore
 
 K = TypeVar("K")
@@ -23,7 +23,8 @@ Counts = Mapping[str, float]
 class View(OutcomeView):
     """Reads the store for one question. Name its `key`, if it has one, to save a round trip.
 
-    With `needs_steps`, the question is about history even if it has no time option.
+    With `needs_steps`, the question is about history even if it has no time option. A caller that
+    has just taken the brief `reading` of that key may pass it on.
     """
 
     takes_amounts: ClassVar[bool] = False
@@ -35,10 +36,11 @@ class View(OutcomeView):
         question: AboutCounts,
         key: str | None = None,
         needs_steps: bool = False,
+        reading: Reading | None = None,
     ) -> None:
         self._store, self._key = store, key
         self._only: Outcomes | None = None
-        reading = store.read(question.model, key, brief=True)
+        reading = reading or store.read(question.model, key, brief=True)
         if reading.model.experiment:
             raise BadRequest(
                 f'"{question.model}" is an experiment; ask for its results with: '
@@ -116,12 +118,15 @@ class View(OutcomeView):
             return self._store.totals(self.entry)
         return {key: sum(row.values()) for key, row in self.rows().items()}
 
-    def history(self, key: str, steps: range | None = None) -> dict[int, Row]:
+    def history(self, key: str, steps: range | None = None) -> History:
         """One key's unweighted counts in each step that has any, of the view's steps or these."""
         steps = self.steps if steps is None else steps
         assert steps is not None
-        first, last = steps.start, steps.stop - 1
-        return self._named(self._store.history(self.entry, key, first, last, self._only))
+        return self.histories([key], steps)[0]
+
+    def histories(self, keys: Sequence[str], steps: range) -> list[History]:
+        """The `history` of each of these distinct keys, read together."""
+        return list(map(self._named, self._store.histories(self.entry, keys, steps, self._only)))
 
     def busy_steps(self) -> list[int]:
         """Those of the view's steps in which any key has counts, in the segment or not."""

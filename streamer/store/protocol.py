@@ -19,6 +19,8 @@ LISTED = 1_000
 
 Row: TypeAlias = dict[str, int]
 """One key's counts by outcome, without zeros."""
+History: TypeAlias = dict[int, Row]
+"""One key's rows by step, in order."""
 Outcomes: TypeAlias = tuple[str, ...]
 """From 1 to MOST_AS_ONE distinct categories."""
 MOST_AS_ONE = 100
@@ -108,10 +110,10 @@ class Reader(Protocol):
     def steps(self, entry: Entry) -> dict[int, int]:
         """Each step's total, in order. It may include expired steps that are not yet freed."""
 
-    def history(
-        self, entry: Entry, key: str, first: int, last: int, only: Outcomes | None = None
-    ) -> dict[int, Row]:
-        """One key's counts in each step from `first` to `last` that has any, in order."""
+    def histories(
+        self, entry: Entry, keys: Sequence[str], steps: range, only: Outcomes | None = None
+    ) -> list[History]:
+        """For each of these distinct keys, its counts in those of `steps` that have any."""
 
     def histograms(
         self, entry: Entry, keys: Sequence[str] | None = None, steps: range | None = None

@@ -25,6 +25,7 @@ from streamer.store.count_table import NO_STEP
 from streamer.store.protocol import (
     LISTED,
     Fenced,
+    History,
     IdsChanged,
     Outcomes,
     OverLimit,
@@ -213,10 +214,10 @@ class RedisStore:
         totals = paged.counts(self._server, self._prefix(entry) + "steps")
         return dict(sorted((int(step), n) for step, n in totals.items() if n > 0))
 
-    def history(
-        self, entry: Entry, key: str, first: int, last: int, only: Outcomes | None = None
-    ) -> dict[int, Row]:
-        return self._rows(entry, only).history(key, first, last)
+    def histories(
+        self, entry: Entry, keys: Sequence[str], steps: range, only: Outcomes | None = None
+    ) -> list[History]:
+        return self._rows(entry, only).histories(keys, steps)
 
     def histograms(
         self, entry: Entry, keys: Sequence[str] | None = None, steps: range | None = None

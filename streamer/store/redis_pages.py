@@ -8,13 +8,14 @@ import msgspec
 from streamer.core.models import Model
 from streamer.kinds import KINDS
 from streamer.store import redis_layout as spelling
-from streamer.store.protocol import LISTED, Outcomes, Row
+from streamer.store.protocol import LISTED, History, Outcomes, Row
 from streamer.store.redis_server import RedisServer
 
 T = TypeVar("T")
 
 PAGE = 2_000
 """How many names one command takes. A key or a category has up to 1 kB, and an id's field 2 kB."""
+_KEYS_A_STEP = 200
 
 
 def pages(items: Sequence[T], size: int = PAGE) -> Iterator[Sequence[T]]:
@@ -86,16 +87,22 @@ class RowPages:
     def named(self, keys: Sequence[str], step: int | None) -> list[Row]:
         return self._complete(spelling.table_prefix(step), keys, [])
 
-    def history(self, key: str, first: int, last: int) -> dict[int, Row]:
-        history: dict[int, Row] = {}
-        while first is not False:
-            first, steps, found = self._run("steps", key, first, last)
-            for step, reply in zip(steps, found, strict=True):
-                is_long = reply is False
-                row = self._scan(spelling.table_prefix(step), key) if is_long else self._row(reply)
+    def histories(self, keys: Sequence[str], steps: range) -> list[History]:
+        return [each for page in pages(keys, _KEYS_A_STEP) for each in self._histories(page, steps)]
+
+    def _histories(self, keys: Sequence[str], steps: range) -> list[History]:
+        histories: list[History] = [{} for _ in keys]
+        cursor = steps.start, 0
+        while cursor:
+            cursor, *found = self._run("steps", *cursor, steps.stop - 1, *keys)
+            for step, place, reply in zip(*found, strict=True):
+                if reply is False:
+                    row = self._scan(spelling.table_prefix(step), keys[place])
+                else:
+                    row = self._row(reply)
                 if row:
-                    history[step] = row
-        return history
+                    histories[place][step] = row
+        return histories
 
     def _complete(self, table: str, keys: Sequence[str], found: list[Any]) -> list[Row]:
         """The rows of `keys`, given the script's replies for the first of them."""

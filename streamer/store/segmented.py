@@ -11,7 +11,7 @@ from streamer.core.groups import Groups
 from streamer.core.models import Entry
 from streamer.core.segments import Segment
 from streamer.store.histogram_table import HistogramTable, labelled
-from streamer.store.protocol import Outcomes, Reader, Reading, Row
+from streamer.store.protocol import History, Outcomes, Reader, Reading, Row
 
 
 class SegmentedStore:
@@ -70,20 +70,23 @@ class SegmentedStore:
         }
         return {step: sum(row.values()) for step, row in totals.items() if row}
 
-    def history(
-        self, entry: Entry, key: str, first: int, last: int, only: Outcomes | None = None
-    ) -> dict[int, Row]:
-        """Key by key or step by step, whichever takes fewer trips to the store."""
-        members = self._members([key])
-        busy = [step for step in self._steps if first <= step <= last]
-        found: dict[int, list[Row]] = {}
-        if len(members) <= len(busy):
-            for member in members:
-                for step, row in self._store.history(entry, member, first, last, only).items():
-                    found.setdefault(step, []).append(row)
-        else:
-            found = {step: list(self._rows(members, step, only).values()) for step in busy}
-        return {step: _sum(rows) for step, rows in sorted(found.items()) if rows}
+    def histories(
+        self, entry: Entry, keys: Sequence[str], steps: range, only: Outcomes | None = None
+    ) -> list[History]:
+        """Key by key or step by step, whichever there are fewer of."""
+        members = self._members(keys)
+        tables: dict[int, dict[str, Row]] = {step: {} for step in self._steps if step in steps}
+        if by_key := len(members) <= len(tables):
+            found = self._store.histories(entry, list(members), steps, only)
+            for member, history in zip(members, found, strict=True):
+                for step, row in history.items():
+                    tables.setdefault(step, {})[member] = row
+        histories: dict[str, History] = {key: {} for key in keys}
+        for step in sorted(tables):
+            table = tables[step] if by_key else self._rows(members, step, only)
+            for key, row in self.groups.added_up(table).items():
+                histories[key][step] = row
+        return list(histories.values())
 
     def histograms(
         self, entry: Entry, keys: Sequence[str] | None = None, steps: range | None = None

@@ -17,6 +17,7 @@ from streamer.store.changes import Changes, DeadLetter, Increments, Seen, Skips,
 from streamer.store.count_table import NO_STEP
 from streamer.store.protocol import (
     LISTED,
+    History,
     IdsChanged,
     Outcomes,
     OverLimit,
@@ -132,11 +133,11 @@ class SqliteStore:
         with self._file.reading() as db:
             return dict(db.execute(query, _of(entry)))
 
-    def history(
-        self, entry: Entry, key: str, first: int, last: int, only: Outcomes | None = None
-    ) -> dict[int, Row]:
+    def histories(
+        self, entry: Entry, keys: Sequence[str], steps: range, only: Outcomes | None = None
+    ) -> list[History]:
         with self._file.reading() as db:
-            return sqlite_rows.history(db, entry, key, first, last, only)
+            return [sqlite_rows.history(db, entry, key, steps, only) for key in keys]
 
     def histograms(
         self, entry: Entry, keys: Sequence[str] | None = None, steps: range | None = None

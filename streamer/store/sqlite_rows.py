@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from streamer.core.models import Entry
 from streamer.kinds.coin import FAILURE, SUCCESS
-from streamer.store.protocol import MOST_AS_ONE, Outcomes, Row
+from streamer.store.protocol import MOST_AS_ONE, History, Outcomes, Row
 
 K = TypeVar("K")
 
@@ -36,13 +36,10 @@ def named(
     return [rows.get(key, {}) for key in keys]
 
 
-def history(
-    db: Connection, entry: Entry, key: str, first: int, last: int, only: Outcomes | None
-) -> dict[int, Row]:
-    cells = f"history WHERE model = {MODEL_ID} AND key = ? AND step BETWEEN ? AND ?"
-    rows: dict[int, Row] = _rows(
-        db, "step", cells, (entry.name, entry.generation, key, first, last), only
-    )
+def history(db: Connection, entry: Entry, key: str, steps: range, only: Outcomes | None) -> History:
+    cells = f"history WHERE model = {MODEL_ID} AND key = ? AND step >= ? AND step < ?"
+    given = entry.name, entry.generation, key, steps.start, steps.stop
+    rows: History = _rows(db, "step", cells, given, only)
     return dict(sorted(rows.items()))
 
 

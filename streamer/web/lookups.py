@@ -12,6 +12,7 @@ from streamer.errors import Unavailable
 from streamer.queries.amounts import belief as amounts
 from streamer.queries.belief import BeliefQuestion, plain_beliefs
 from streamer.queries.freshness import behind, dated
+from streamer.queries.labels import with_labels
 from streamer.queries.question import Answer
 from streamer.store.protocol import Store
 from streamer.web.pool import Pool
@@ -66,8 +67,9 @@ class Lookups:
             del self._queues[model, level]
 
     def _answers(self, model: str, keys: Sequence[str], level: float) -> list[bytes]:
-        reading = self._store.read(model)
+        reading = self._store.read(model, keys[0], brief=True)
         late = behind(self._store, reading)
         of_kind = amounts.plain_beliefs if reading.model.kind == "amount" else plain_beliefs
-        found: Sequence[Answer] = of_kind(self._store, model, keys, level)
-        return [msgspec.json.encode(dated(answer, model, late)) for answer in found]
+        found: Sequence[Answer] = of_kind(self._store, reading, keys, level)
+        answers = (dated(with_labels(each, reading.model), model, late) for each in found)
+        return list(map(msgspec.json.encode, answers))

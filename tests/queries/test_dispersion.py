@@ -41,7 +41,7 @@ def test_a_belief_says_so_and_keeps_its_own_interval(coin):
 def test_every_way_to_a_belief_agrees(coin):
     keys = ["steady", "wobbly", "unseen"]
     alone = [coin.belief("m", key) for key in keys]
-    assert plain_beliefs(coin._store, "m", keys, 0.95) == alone
+    assert plain_beliefs(coin.store, coin.store.read("m", keys[0]), keys, 0.95) == alone
     assert coin.busiest("m").keys == alone[:2]
     assert coin.belief("m", "wobbly", hdi=True).dispersion == alone[1].dispersion
     assert coin.belief("m", "wobbly", window="7d", at=6 * DAY).dispersion == alone[1].dispersion

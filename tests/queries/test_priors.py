@@ -52,7 +52,9 @@ def test_new_categories_under_another_key_are_warned_of_and_mended(beliefs, widt
 def test_keys_that_are_looked_up_together_keep_their_own_warnings(beliefs):
     crowd(beliefs)
     beliefs.flush()
-    found = plain_beliefs(beliefs.store, "m", ["steady", "noisy"], 0.95)
+    found = plain_beliefs(
+        beliefs.store, beliefs.store.read("m", "steady"), ["steady", "noisy"], 0.95
+    )
     assert [len(belief.warnings) for belief in found] == [1, 0]
 
 

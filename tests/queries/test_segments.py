@@ -140,8 +140,9 @@ def test_the_wrapper_reads_as_a_store_of_just_the_segment(twins, segment):
             ("outcomes", (["x", "absent"],)),
             ("rows", (2,)),
             ("rows_of", ([key, "absent", key], None, 2)),
-            ("history", (key, 1, 4)),
-            ("history", (key, 3, 3)),
+            ("histories", ([key], range(1, 5))),
+            ("histories", ([key], range(3, 4))),
+            ("histories", ([*store.totals(twin), "absent"], range(9))),
         ]:
             found = getattr(within, method)(entry, *arguments)
             assert found == getattr(store, method)(twin, *arguments), method

@@ -97,7 +97,7 @@ def test_rows_of_any_shape(client, bounded, keys, width, name):
     assert bounded(lambda: store.rows(entry)) == bounded(lambda: store.rows(entry, 0)) == rows
     assert bounded(lambda: store.rows_of(entry, [*rows, "unseen"])) == [*rows.values(), {}]
     assert bounded(lambda: store.read("m", key)).row == rows[key]
-    assert bounded(lambda: store.history(entry, key, 0, 0)) == {0: rows[key]}
+    assert bounded(lambda: store.histories(entry, [key], range(1))) == [{0: rows[key]}]
     hits = bounded(lambda: store.rows(entry, only=(key,)))
     assert {k: row["success"] for k, row in hits.items()} == {k: r[key] for k, r in rows.items()}
     bounded(lambda: store.expire(entry, 1), commands=600)
@@ -111,7 +111,7 @@ def test_the_longest_history(client, server, namespace, bounded, outcome):
     )
     client.write([[Observation("m", "k", time=h * HOUR, **outcome) for h in range(10_000)]])
     store, entry = client.store, client.store.read("m").entry
-    history = bounded(lambda: store.history(entry, "k", 0, 9_999), elements=40_000)
+    [history] = bounded(lambda: store.histories(entry, ["k"], range(10_000)), elements=40_000)
     assert list(history.items()) == [
         (step, outcome.get("counts", {"success": 1})) for step in range(10_000)
     ]
@@ -145,6 +145,28 @@ def test_ids_and_dead_letters(client, bounded):
     assert bounded(lambda: store.dead_letters(10_000)) == letters[::-1]
 
 
+@pytest.mark.parametrize(
+    ("kind", "only"), [("coin", None), ("category", None), ("category", ("success",))]
+)
+def test_the_histories_of_many_keys_go_on_where_a_page_ends(client, bounded, kind, only):
+    def observation(key, step):
+        n, at = int(key), step * HOUR
+        if kind == "coin":
+            return Observation("m", key, successes=n, trials=n + step, time=at)
+        return Observation("m", key, counts={"success": n, "failure": step}, time=at)
+
+    keys = [str(n) for n in range(1, 231)]
+    busy = {key: [step for step in range(1, 81) if (step + int(key)) % 7 < 2] for key in keys}
+    client.define("m", kind=kind, step="1h", keep="100h")
+    client.write([[observation(key, step) for key in keys for step in busy[key]]])
+    store, entry = client.store, client.store.read("m").entry
+    found = bounded(lambda: store.histories(entry, keys, range(2, 80), only), elements=40_000)
+    assert [list(each.items()) for each in found] == [
+        [(step, {"success": int(key), "failure": step}) for step in busy[key] if 2 <= step < 80]
+        for key in keys
+    ]
+
+
 def test_an_ordinary_read_takes_one_trip(client, watch):
     client.define_all(
         {"c": {"kind": "coin", "step": "1h"}, "d": {"kind": "category", "step": "1h"}}
@@ -157,7 +179,8 @@ def test_an_ordinary_read_takes_one_trip(client, watch):
         store.rows(entry)  # so that Redis has the script
         for read in (
             partial(store.read, model, "k"),
-            partial(store.history, entry, "k", 0, 999),
+            partial(store.histories, entry, ["k"], range(1_000)),
+            partial(store.histories, entry, keys[:100], range(30)),
             partial(store.rows, entry),
             partial(store.rows_of, entry, keys),
         ):

@@ -50,7 +50,7 @@ def test_users_text_stays_text(beliefs):
     store, entry = beliefs.store, beliefs.store.read("m").entry
     assert store.rows(entry) == store.rows(entry, 0) == expected
     assert {key: store.read("m", key).row for key in AWKWARD} == expected
-    assert store.history(entry, "a:b", 0, 0) == {0: expected["a:b"]}
+    assert store.histories(entry, ["a:b", "?"], range(1)) == [{0: expected["a:b"]}, {}]
     assert sorted(found[:2] for found in store.ids(entry)) == sorted(
         (key, id_) for key in AWKWARD for id_ in AWKWARD
     )
@@ -151,7 +151,7 @@ def test_a_click_and_its_impression_are_one_success_in_the_earlier_step(beliefs,
         belief = beliefs.belief(name)
         entry = beliefs.store.read(name).entry
         assert (belief.alpha, belief.beta) == (2, 1)
-        assert beliefs.store.history(entry, "default", 0, 9) == {0: {"success": 1}}
+        assert beliefs.store.histories(entry, ["default"], range(10)) == [{0: {"success": 1}}]
         assert beliefs.store.steps(entry) == {0: 1}
         assert beliefs.store.rows(entry, 2) == {}
 

@@ -178,6 +178,7 @@ def test_beliefs_asked_together_are_those_asked_alone_and_never_stale(store_url,
     with streamer.connect(store=store_url, namespace=namespace) as beliefs:
         beliefs.define("declared", categories=["a", "b", "c"], prior=[0.5, 1, 2])
         beliefs.observe("wide", "1", counts={f"c{i}": i + 1 for i in range(1_001)})
+        beliefs.define("coin", kind="coin", labels=["late", "on time"])
         questions = [
             *(BeliefQuestion(model=m, key=k) for m in ("coin", "open", "declared") for k in keys),
             *(BeliefQuestion(model="coin", key=7, level=level) for level in (0.5, 0.95, 0.95)),

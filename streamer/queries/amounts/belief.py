@@ -30,7 +30,7 @@ from streamer.queries.belief import BeliefQuestion, BusiestQuestion
 from streamer.queries.dispersion import Dispersion, steps_to_judge
 from streamer.queries.notebook import amounts_table
 from streamer.queries.question import AboutCounts, Answer, Behind, Span
-from streamer.store.protocol import Store
+from streamer.store.protocol import Reading, Store
 
 
 class UniformRange(Answer, frozen=True, kw_only=True):
@@ -124,10 +124,11 @@ def belief(store: Store, question: BeliefQuestion) -> AmountBelief:
 
 
 def plain_beliefs(
-    store: Store, model: str, keys: Sequence[str], level: float
+    store: Store, reading: Reading, keys: Sequence[str], level: float
 ) -> list[AmountBelief]:
     """What `belief` gives for each key with no other option, read and computed together."""
-    return _beliefs(AmountView(store, AboutCounts(model=model)), keys, None, level)[0]
+    view = AmountView(store, AboutCounts(model=reading.model.name), reading=reading)
+    return _beliefs(view, keys, None, level)[0]
 
 
 def busiest(store: Store, question: BusiestQuestion) -> AmountBusiest:

@@ -12,7 +12,7 @@ from streamer.inference.histograms import Histograms, Places
 from streamer.inference.samples import Samples
 from streamer.queries.question import AboutCounts
 from streamer.queries.view import View
-from streamer.store.protocol import Store
+from streamer.store.protocol import Reading, Store
 
 _OF_OUTCOMES = (
     "prior",
@@ -43,12 +43,18 @@ class AmountView(View):
 
     takes_amounts = True
 
-    def __init__(self, store: Store, question: AboutCounts, needs_steps: bool = False) -> None:
+    def __init__(
+        self,
+        store: Store,
+        question: AboutCounts,
+        needs_steps: bool = False,
+        reading: Reading | None = None,
+    ) -> None:
         for option in _OF_OUTCOMES:
             if (given := getattr(question, option, None)) is not None and given is not False:
                 problem = f'is about outcomes, and "{question.model}" has amounts'
                 raise BadRequest.of_option(option, problem)
-        super().__init__(store, question, needs_steps=needs_steps)
+        super().__init__(store, question, needs_steps=needs_steps, reading=reading)
 
     def samples(self, keys: Sequence[str] | None = None) -> tuple[list[str], Samples]:
         """Each key's amounts in the whole span."""

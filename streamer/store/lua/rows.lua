@@ -1,6 +1,6 @@
 #!lua flags=no-writes
 -- As many rows as a budget of work allows, and at least one: of a table's next page, of the keys
--- named, or of one key step by step. The caller asks again for the rest.
+-- named, or of some keys step by step. The caller asks again for the rest.
 -- A row is its fields and values, or false if it is so long that the caller must scan it. For a
 -- coin, and for `only` some categories against the rest, it is the total and the successes.
 
@@ -42,17 +42,39 @@ end
 
 local rows = {}
 
-if mode == 'steps' then  -- gives the step to go on from, and the steps that have rows
-  local key, first, last = unpack(ARGV, 6)
-  local held, steps = call('HMGET', prefix .. 'state', 'oldest', 'newest'), {}
-  if held[1] then
-    for step = math.max(first, held[1]), math.min(last, held[2]) do
-      if budget <= 0 then return cmsgpack.pack({step, steps, rows}) end
-      local row = row_of(string.format('%sstep:%d:', prefix, step), key)
-      if not row or #row > 0 then steps[#steps + 1], rows[#rows + 1] = step, row end
+-- Gives the step and the key's place to go on from, and the step and the place of each row.
+if mode == 'steps' then
+  local first, place, last = tonumber(ARGV[6]), tonumber(ARGV[7]), ARGV[8]
+  local keys, steps, places, n = {unpack(ARGV, 9)}, {}, {}, 0
+  local cost_of_keys = 1 + #keys + #table.concat(keys) / BYTES
+  local held = call('HMGET', prefix .. 'state', 'oldest', 'newest')
+  if not held[1] then return cmsgpack.pack({false, steps, places, rows}) end
+
+  for step = math.max(first, held[1]), math.min(last, held[2]) do
+    local at = string.format('%sstep:%d:', prefix, step)
+    if layout == 'coin' then  -- all of the keys at once, which is far quicker
+      if budget <= 0 then return cmsgpack.pack({{step, 0}, steps, places, rows}) end
+      budget = budget - cost_of_keys
+      local successes
+      for i, total in ipairs(call('HMGET', at .. 'keys', unpack(keys))) do
+        if total then
+          successes = successes or call('HMGET', at .. 'successes', unpack(keys))
+          n = n + 1
+          steps[n], places[n], rows[n] = step, i - 1, {total, successes[i] or '0'}
+        end
+      end
+    else
+      for i = step == first and place + 1 or 1, #keys do
+        if budget <= 0 then return cmsgpack.pack({{step, i - 1}, steps, places, rows}) end
+        local row = row_of(at, keys[i])
+        if not row or #row > 0 then
+          n = n + 1
+          steps[n], places[n], rows[n] = step, i - 1, row
+        end
+      end
     end
   end
-  return cmsgpack.pack({false, steps, rows})
+  return cmsgpack.pack({false, steps, places, rows})
 end
 
 local at = prefix .. ARGV[6]
