@@ -1,7 +1,7 @@
 """How many events a key has in a unit of time, and how many its next step will have."""
 
 import heapq
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Annotated
 
 import numpy as np
@@ -15,6 +15,7 @@ from streamer.errors import BadRequest
 from streamer.inference import event_rates
 from streamer.inference.dispersion import FEWEST_STEPS, Variation, of_events
 from streamer.kinds.coin import SUCCESS
+from streamer.queries import rate_warnings
 from streamer.queries.dispersion import Dispersion, steps_to_judge
 from streamer.queries.grid import whole
 from streamer.queries.question import (
@@ -31,9 +32,6 @@ from streamer.queries.view import Counts, View
 from streamer.queries.watched import Watched, narrow_to_watched
 from streamer.queries.yes_or_no import YesOrNo
 from streamer.store.protocol import Store
-
-_MISSED = 20
-"""A silence is worth a warning if the other steps suggest so many events in it."""
 
 
 class AboutEvents(AboutCounts, frozen=True, kw_only=True):
@@ -116,13 +114,15 @@ def busiest_rates(store: Store, question: BusiestRatesQuestion) -> BusiestRates:
     watched = narrow_to_watched(view, question)
     events = {key: _events(view, row) for key, row in view.rows().items()} if watched else {}
     keys = heapq.nsmallest(question.limit, events, key=lambda key: (-events[key], key))
+    rates = [_rate(view, watched, question, key) for key in keys]
+    own = {each.key: [w for w in each.warnings if w not in view.warnings] for each in rates}
     return BusiestRates(
         model=view.model.name,
         total=len(events),
-        keys=[_rate(view, watched, question, key) for key in keys],
+        keys=rates,
         span=view.span,
         segment=view.segment,
-        warnings=view.warnings,
+        warnings=view.warnings + rate_warnings.of_keys(own),
     )
 
 
@@ -174,7 +174,7 @@ def _rate(view: View, watched: Watched | None, question: AboutEvents, key: str) 
     inflation, unit = event_rates.inflation(variation, level), per / view.model.step
     interval = event_rates.rate_interval(events, watched.length / unit, inflation, level)
     mean, low, high = event_rates.next_step(events, watched.length, variation, level)
-    warnings = [*view.warnings, *_silences(view, watched.finished, counts)]
+    warnings = [*view.warnings, *rate_warnings.of_key(view, watched, counts)]
     if events and variation.steps < FEWEST_STEPS:
         warnings.append(
             f"with fewer than {FEWEST_STEPS} finished steps, the intervals assume a steady rate"
@@ -193,24 +193,10 @@ def _rate(view: View, watched: Watched | None, question: AboutEvents, key: str) 
 
 
 def _variation(view: View, watched: Watched, counts: Mapping[int, float]) -> Variation:
-    """Of finished steps only: the events of one in progress may still be on their way."""
+    """A step in progress can only grow, so it is judged only once it is above the others' mean."""
     steps = range(steps_to_judge(view).start, watched.finished.stop)[-MAX_STEPS:]
-    events = np.array([counts.get(step, 0) for step in steps], float)
-    return of_events(np.ones(len(steps)), events)
-
-
-def _silences(view: View, steps: range, counts: Mapping[int, float]) -> Iterator[str]:
-    """A key that began late or stopped early has a rate that it never had in any step."""
-    if not counts:
-        return
-    first, stop = min(counts), max(counts) + 1
-    each = sum(counts.values()) / (stop - first)
-    for quiet, where, cure in (
-        (first - steps.start, f"before {view.start_of(first)}", "--window"),
-        (steps.stop - stop, f"from {view.start_of(stop)} on", "--at"),
-    ):
-        if quiet >= max(len(steps) / 3, 2) and quiet * each >= _MISSED and len(counts) > 1:
-            yield (
-                f"the {quiet:,} steps {where} have no events, and count as zero; "
-                f"{cure} can leave them out"
-            )
+    events = [counts.get(step, 0) for step in steps]
+    so_far = counts.get(watched.finished.stop, 0)
+    if len(events) >= FEWEST_STEPS and so_far * len(events) > sum(events):
+        events.append(so_far)
+    return of_events(np.ones(len(events)), np.array(events, float))

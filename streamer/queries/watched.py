@@ -14,6 +14,8 @@ class Watched(NamedTuple):
     """The view's steps, without one that is still in progress."""
     length: float
     """In steps, weighted as the counts are. One in progress counts as far as it has got."""
+    starts_with_model: bool
+    """Whether the first step is the model's first, in which counting began at an unknown time."""
 
 
 def narrow_to_watched(view: View, question: AboutCounts) -> Watched | None:
@@ -42,6 +44,7 @@ def narrow_to_watched(view: View, question: AboutCounts) -> Watched | None:
     if view.half_life:  # the sum of the weights, of what may be billions of steps
         fading = math.log(0.5) * step / view.half_life
         length = math.expm1(fading * len(steps)) / math.expm1(fading)
+    is_first = steps.start == busy[0] != horizon
     if steps[-1] < current:
-        return Watched(steps, length)
-    return Watched(steps[:-1], length - 1 + max(now - current * step, 1) / step)
+        return Watched(steps, length, is_first)
+    return Watched(steps[:-1], length - 1 + max(now - current * step, 1) / step, is_first)

@@ -93,6 +93,51 @@ def test_a_key_that_began_late_is_pointed_out(coin):
     assert new == coin.rate("m", "new", at=11 * HOUR)
 
 
+def test_a_table_has_the_warnings_of_its_keys(coin):
+    fill(coin, "old", [50] * 30)
+    for n in range(5):
+        fill(coin, f"new{n}", [50] * (8 - n), first=22 + n)
+    *first, last = coin.busiest_rates("m", at=29 * HOUR).warnings
+    assert [warning[:20] for warning in first] == [
+        f'"new{n}": the 2{2 + n} steps' for n in range(3)
+    ]
+    assert last.startswith("and 2 more")
+
+
+def test_a_silence_far_longer_than_the_usual_pause_is_pointed_out(coin):
+    fill(coin, "stopped", [50] * 56)
+    fill(coin, "by day", ([50] * 8 + [0] * 4) * 5)
+    assert "the 4 steps from" in coin.rate("m", "stopped", at=59 * HOUR).warnings[0]
+    assert coin.rate("m", "by day", at=59 * HOUR).warnings == []
+
+
+def test_a_burst_in_the_step_in_progress_is_not_taken_for_steady_traffic(coin, monkeypatch):
+    fill(coin, "burst", [10] * 12 + [3000])
+    fill(coin, "new", [300], first=12)
+    coin.flush()
+    monkeypatch.setattr(time, "time", lambda: 12.5 * HOUR)
+    burst, new = coin.rate("m", "burst"), coin.rate("m", "new")
+    assert burst.dispersion.steps == new.dispersion.steps == 13
+    assert burst.interval[0] < 20
+    assert "the 12 steps before" in new.warnings[0]
+
+
+@pytest.mark.parametrize(
+    ("counts", "options", "is_warned"),
+    [
+        ([600], {}, True),
+        ([50, 600, 600, 600], {}, True),
+        ([50, 600, 600, 600], {"window": "3h"}, False),
+        ([550, 600, 600, 600], {}, False),
+        ([50, *[600] * 40], {}, False),
+    ],
+)
+def test_a_first_step_that_may_be_partly_counted_is_pointed_out(coin, counts, options, is_warned):
+    fill(coin, "k", counts, first=5)
+    warnings = coin.rate("m", "k", at=(4 + len(counts)) * HOUR, **options).warnings
+    assert any("if counting began later" in warning for warning in warnings) == is_warned
+
+
 def test_a_half_life_weights_the_events_and_the_time(coin):
     fill(coin, "k", [8, 0, 4])
     answer = coin.rate("m", "k", half_life="1h", at=2 * HOUR)
