@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rich.console import Group, RenderableType
 
-from streamer.cli import output
+from streamer.cli import key_tables, output
 from streamer.cli.output import interval_heading, line, number, plural, probability
 
 if TYPE_CHECKING:
@@ -90,7 +90,8 @@ def busiest_table(answer: "AmountBusiest") -> RenderableType:
         ]
         for b in answer.keys
     ]
-    return output.table(headings, rows)
+    wider = [between(b.dispersion["mean"].interval) if b.dispersion else "" for b in answer.keys]
+    return key_tables.table(headings, rows, wider, of="mean")
 
 
 def _notes(b: "AmountBelief") -> Iterator[RenderableType]:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from rich.console import Group, RenderableType
 from typer import Argument, Option
 
-from streamer.cli import amounts, belief_details, options, output
+from streamer.cli import amounts, belief_details, key_tables, options, output
 from streamer.cli.command import client
 from streamer.cli.flags import flag_name
 from streamer.cli.output import interval, interval_heading, line, number, plural, probability
@@ -41,7 +41,7 @@ def query(
 
     def ask(beliefs: Beliefs) -> "Belief | Busiest":
         belief = beliefs.belief(key=DEFAULT_KEY if key is None else key, **of_one)
-        if key is not None or belief.observations:
+        if key is not None or (belief.observations and not key_tables.is_grouped(asked)):
             return belief
         busiest = beliefs.busiest(limit=limit, **of_many)
         if busiest.keys and details:
@@ -53,10 +53,8 @@ def query(
         is_amount = answer.kind == "amount"
         if not hasattr(answer, "total"):
             return amounts.belief_table(answer) if is_amount else _belief(answer, limit)
-        keys, shown = plural(answer.total, "key"), len(answer.keys)
-        title = keys if shown == answer.total else f"the {shown} busiest of {keys}"
         return Group(
-            line(f"{answer.model}: {title}", "bold"),
+            key_tables.heading(answer.model, len(answer.keys), answer.total),
             *output.span_lines(answer.span),
             amounts.busiest_table(answer) if is_amount else _busiest(answer),
         )
@@ -134,9 +132,11 @@ def _belief(belief: "Belief", limit: int) -> RenderableType:
 
 def _busiest(answer: "Busiest") -> RenderableType:
     yes = answer.labels[0] if answer.labels else KINDS[answer.kind].yes
-    rows = []
+    rows, wider = [], []
     for belief in answer.keys:
         outcome = yes or max(belief.predictive, key=belief.predictive.__getitem__)
+        varying = (belief.dispersion or {}).get(outcome)
+        wider.append(interval(varying.interval) if varying else "")
         rows.append(
             [
                 belief.key,
@@ -150,4 +150,4 @@ def _busiest(answer: "Busiest") -> RenderableType:
     hits = answer.labels[0] if answer.labels else "successes"
     counted = [hits, "trials"] if yes else ["likeliest", "count", "observations"]
     headings = ["key", *counted, "predictive", interval_heading(answer.keys[0].level)]
-    return output.table(headings, rows, left=1 if yes else 2)
+    return key_tables.table(headings, rows, wider, left=1 if yes else 2)

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 from rich.console import Group, RenderableType
 from typer import Argument, Option
 
-from streamer.cli import options, output
+from streamer.cli import key_tables, options, output
 from streamer.cli.command import client
 from streamer.cli.output import interval_heading, line, number, plural
 from streamer.cli.question_flags import Asked, FieldsOf
@@ -26,7 +26,7 @@ def rate(
     """Show how many events there are in a unit of time, and how many to expect next."""
     with client() as beliefs:
         answer = beliefs.rate(key=DEFAULT_KEY if key is None else key, **asked)
-        if key is None and not answer.events:
+        if key is None and (not answer.events or key_tables.is_grouped(asked)):
             busiest = beliefs.busiest_rates(limit=limit, **asked)
             if busiest.keys:
                 output.show(busiest, as_json, _busiest)
@@ -49,13 +49,10 @@ def _one(answer: "Rate") -> RenderableType:
 
 
 def _busiest(answer: "BusiestRates") -> RenderableType:
-    first, keys = answer.keys[0], plural(answer.total, "key")
-    title = (
-        keys if len(answer.keys) == answer.total else f"the {len(answer.keys)} busiest of {keys}"
-    )
+    first = answer.keys[0]
     rows = ([each.key, number(each.events), *_cells(each)] for each in answer.keys)
     return Group(
-        line(f"{answer.model}: {title}", "bold"),
+        key_tables.heading(answer.model, len(answer.keys), answer.total),
         *output.span_lines(answer.span),
         output.table(["key", f"events{_of(first)}", *_headings(first)], rows),
     )

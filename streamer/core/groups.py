@@ -86,6 +86,13 @@ class Groups:
                 yield f"a key here is {join_key(names)}, and {quoted(key)} is not{hint}"
             elif by is None and key in self._keys:
                 yield f"the key {quoted(key)} is outside this segment"
+            elif meant := self._by_plain_name.get(key):
+                yield f"there is no key {quoted(key)}; did you mean '{meant}'?"
+
+    @cached_property
+    def _by_plain_name(self) -> dict[str, str]:
+        """The groups that have an escaped slash, by how they would be typed without it."""
+        return {group.replace("\\/", "/"): group for group in self.members if "\\/" in group}
 
     def _is_whole(self, key: str) -> bool:
         """Whether it is one of the model's own keys, and has more parts than a group."""

@@ -22,7 +22,12 @@ def belief_table(belief: "Belief") -> str:
     total = len(belief.predictive) + (belief.rest.categories if belief.rest else 0)
     note = f"; the {len(outcomes)} likeliest of {total:,} categories" * (total > len(outcomes))
     headings = ["outcome", "count", "prior", "predictive", _level(belief), "MAP", "MLE"]
-    return _table(belief, note, headings, (_cells(belief, outcome) for outcome in outcomes))
+    rows = [_cells(belief, outcome) for outcome in outcomes]
+    for outcome in outcomes:
+        if varying := (belief.dispersion or {}).get(outcome):
+            ends = _ends(varying.interval)
+            rows.append([f"{outcome}, allowing for steps that vary", "", "", "", ends, "", ""])
+    return _table(belief, note, headings, rows)
 
 
 def amounts_table(belief: "AmountBelief") -> str:
@@ -68,12 +73,20 @@ def _table(
 
 
 def _cells(belief: "Belief", outcome: str) -> list[str]:
-    low, high = belief.interval[outcome]
-    decimals = max(4, 1 - math.floor(math.log10(max(high - low, 1e-14)))) if high > low else 4
+    ends = belief.interval[outcome]
+    decimals = _decimals(*ends)
     estimates = (belief.predictive, belief.map, belief.mle)
     predictive, mode, mle = (f"{of[outcome]:.{decimals}f}" if of else "–" for of in estimates)
     counts = (f"{of[outcome]:,.12g}" for of in (belief.counts, belief.prior))
-    return [outcome, *counts, predictive, f"{low:.{decimals}f} – {high:.{decimals}f}", mode, mle]
+    return [outcome, *counts, predictive, _ends(ends), mode, mle]
+
+
+def _decimals(low: float, high: float) -> int:
+    return max(4, 1 - math.floor(math.log10(max(high - low, 1e-14)))) if high > low else 4
+
+
+def _ends(ends: tuple[float, float]) -> str:
+    return " – ".join(f"{end:.{_decimals(*ends)}f}" for end in ends)
 
 
 def _row(tag: str, cells: Iterable[str]) -> str:

@@ -4,7 +4,9 @@ import msgspec
 import numpy as np
 import pytest
 from scipy import stats
+from typer.testing import CliRunner
 
+from streamer.cli.main import app
 from streamer.queries.belief import plain_beliefs
 from streamer.queries.dispersion import RECENT_STEPS, WIDEST_ROW
 
@@ -45,6 +47,26 @@ def test_every_way_to_a_belief_agrees(coin):
     assert coin.busiest("m").keys == alone[:2]
     assert coin.belief("m", "wobbly", hdi=True).dispersion == alone[1].dispersion
     assert coin.belief("m", "wobbly", window="7d", at=6 * DAY).dispersion == alone[1].dispersion
+
+
+def test_tables_show_the_wider_interval(coin, store_url, namespace):
+    coin.define("size", kind="amount", step="1d", keep="400d")
+    for day, n in enumerate(WOBBLY):
+        for more in range(5):
+            coin.observe("size", "wobbly", amount=n + more, time=day * DAY)
+    coin.flush()
+
+    def table(model):
+        settings = ["--store", store_url, "--namespace", namespace]
+        return CliRunner().invoke(app, ["query", model, *settings]).stdout
+
+    belief = coin.belief("m", "wobbly")
+    ends = "{:.4f} – {:.4f}".format(*belief.dispersion["success"].interval)
+    *_, steady, wobbly, notice = table("m").splitlines()
+    assert steady.endswith(" –") and wobbly.endswith(ends) and "the rate varies" in notice
+    assert "the mean varies" in table("size")
+    assert ends in belief._repr_html_()
+    assert "vary" not in coin.belief("m", "steady")._repr_html_()
 
 
 def test_only_the_steps_that_count_are_judged(coin):

@@ -295,6 +295,27 @@ def test_a_value_called_default_is_not_taken_for_the_sum(beliefs):
     assert beliefs.belief("m", only=only).observations == 30
 
 
+@pytest.mark.parametrize("command", ["query", "rate"])
+def test_a_group_called_default_does_not_hide_the_others(beliefs, store_url, namespace, command):
+    beliefs.define("m", kind="coin", dimensions=["plan", "shop"], step="1h")
+    fill(beliefs, **{"default/a": (1, 10), "pro/a": (2, 20)})
+    beliefs.flush()
+
+    def run(*words):
+        settings = ["--store", store_url, "--namespace", namespace, "--json"]
+        return json.loads(CliRunner().invoke(app, [command, "m", *words, *settings]).stdout)
+
+    assert [each["key"] for each in run("--group-by", "plan")["keys"]] == ["pro", "default"]
+    assert run("default", "--group-by", "plan")["key"] == run("--group-by", "")["key"] == "default"
+
+
+def test_a_key_typed_without_its_escapes_gets_a_hint(beliefs):
+    beliefs.define("m", kind="coin", dimensions=["method", "path", "city"])
+    beliefs.observe("m", {"method": "GET", "path": "/a/b", "city": "Paris"}, success=True)
+    [warning] = beliefs.belief("m", "/a/b/Paris", group_by="path,city").warnings
+    assert r"'\/a\/b/Paris'" in warning
+
+
 def test_a_model_without_dimensions_can_only_be_added_up(beliefs):
     fill(beliefs, a=(1, 10), b=(2, 20))
     assert beliefs.belief("m", group_by="").observations == 30
