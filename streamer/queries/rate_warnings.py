@@ -1,5 +1,6 @@
 """When a key's average rate over a span is not the rate that it has."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from itertools import pairwise
 
@@ -67,4 +68,4 @@ def _may_start_late(view: View, steps: range, counts: Mapping[int, float]) -> bo
     first, total = counts.get(steps.start, 0), sum(n * view.weight(s) for s, n in counts.items())
     usual = (sum(n for step, n in counts.items() if step in steps) - first) / (len(steps) - 1)
     missed = (usual - first) * view.weight(steps.start)
-    return 0 < first < usual / 2 and missed >= max(_MISSED, total / 20)
+    return 0 < first < usual / 2 and missed >= max(_MISSED, math.sqrt(total))  # chance's deviation

@@ -129,7 +129,8 @@ def test_a_burst_in_the_step_in_progress_is_not_taken_for_steady_traffic(coin, m
         ([50, 600, 600, 600], {}, True),
         ([50, 600, 600, 600], {"window": "3h"}, False),
         ([550, 600, 600, 600], {}, False),
-        ([50, *[600] * 40], {}, False),
+        ([50, *[600] * 40], {}, True),
+        ([1, *[25] * 40], {}, False),
     ],
 )
 def test_a_first_step_that_may_be_partly_counted_is_pointed_out(coin, counts, options, is_warned):
