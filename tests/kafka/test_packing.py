@@ -20,7 +20,7 @@ def test_records_stay_under_the_limit_and_lose_nothing():
 
 def test_one_that_cannot_be_split_takes_no_neighbour_with_it():
     small, sent = Observation("m", category="a"), []
-    with pytest.raises(BadObservation, match="with an id must fit"):
+    with pytest.raises(BadObservation, match="must fit one Kafka record"):
         for record in pack([small, Observation("m", counts=WIDE, id=1), small], Topics.of("t")):
             sent.append(record.observations)
     assert sum(sent) == 2
