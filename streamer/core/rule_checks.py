@@ -80,7 +80,7 @@ def _spelled(duration: str | int | None) -> str | None:
 
 def _category(model: Model, rule: Rule) -> list[str] | None:
     """Text is cut at its commas, unless it is a declared category. A list's items never are."""
-    given, known = rule.category, model.outcomes
+    given, known, labels = rule.category, model.outcomes, model.by_label
     if given is None:
         if model.kind == "category" and rule.silent is None and rule.drift != "any":
             raise BadRequest(f'"{model.name}" is a category model: say which category to watch')
@@ -88,9 +88,10 @@ def _category(model: Model, rule: Rule) -> list[str] | None:
     if model.kind == "amount":
         raise BadRequest(f'category is about outcomes, and "{model.name}" has amounts')
     if not isinstance(given, list):
-        is_whole = str(given) in (known or ())
+        is_whole = str(given) in (known or ()) or str(given) in labels
         given = [given] if is_whole else [part.strip() for part in str(given).split(",")]
-    names = list(dict.fromkeys(text("category", name) for name in given))
+    texts = (text("category", name) for name in given)
+    names = list(dict.fromkeys(labels.get(name, name) for name in texts))
     if not 1 <= len(names) <= MAX_CATEGORIES or "" in names:
         raise BadRequest(f"name from 1 to {MAX_CATEGORIES} categories, none of them empty")
     for name in names if known else ():

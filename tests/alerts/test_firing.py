@@ -84,6 +84,7 @@ def test_for_waits_at_least_that_long(embedded, minutes):
 def test_min_observations_and_a_coin_s_failure(embedded, minutes):
     watch(embedded, above=0.1, category="failure", min_observations=20)
     embedded.define("m", labels=["passed", "failed"])
+    assert embedded.define_rule("r", category="failed").category == ["failure"]
     minutes(embedded, "m", few=[(0, 19)], many=[(0, 20)], well=[(50, 50)])
     [alert] = embedded.alerts().firing
     assert (alert.key, alert.message[:29]) == ("many", "the share of failed is 100%, ")

@@ -12,6 +12,9 @@ WRITES = {
     ("post", "/v1/observations"),
     ("put", "/v1/models/{model}"),
     ("delete", "/v1/models/{model}"),
+    ("delete", "/v1/models/{model}/units"),
+    ("put", "/v1/rules/{rule}"),
+    ("delete", "/v1/rules/{rule}"),
 }
 OPEN = {("get", "/healthz"), ("get", "/readyz")}
 
@@ -32,7 +35,7 @@ def test_every_operation_asks_for_the_right_token(guarded):
     assert operations > WRITES | OPEN
     for method, path in operations - OPEN:
         nobody, reader, writer = (
-            guarded.request(method, path.format(model="x"), headers=headers).status_code
+            guarded.request(method, path.format(model="x", rule="x"), headers=headers).status_code
             for headers in ({}, bearer("read-secret"), bearer("write-secret"))
         )
         assert nobody == 401, path

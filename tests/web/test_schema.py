@@ -29,12 +29,13 @@ CHECKS = [
 EXAMPLES = int(os.environ.get("TEST_EXAMPLES", 10))
 MODELS = ["coin", "die", "open", "empty", "took"]
 ASKED_OF = {"experiment": "trial", "flaky": "tests"}
-NEEDED = {"classify": {"given": ["success"]}}
+NEEDED = {"classify": {"given": ["success"]}, "backtest": {"rule": "high"}}
 
 
 @pytest.fixture(scope="module")
 def schema(api, embedded):
     embedded.define("coin", kind="coin", step="1h", keep="2d")
+    embedded.define_rule("high", model="coin", above=0.01, window="1d")
     embedded.define("die", categories=["a", "b", "success"], step="1h", keep="2d")
     embedded.define("tests", kind="category", step="1h", keep="2d")
     embedded.define("empty", kind="category")
@@ -62,7 +63,7 @@ def test_the_document_is_valid_and_has_every_option_of_every_question(schema):
         in_query = {
             p["name"] for p in schema.find_operation_by_id(name).definition.raw["parameters"]
         }
-        assert fields - {"events", "items"} == in_query - {"model"}
+        assert fields - {"events", "items", "settings"} == in_query - {"model"}
 
 
 @pytest.mark.parametrize(
