@@ -57,7 +57,8 @@ def long_storms(rng: Rng, times: Floats) -> Floats:
 
 
 def heavy_tails(rng: Rng, times: Floats) -> Floats:
-    return np.exp(0.2 * rng.standard_t(2, times.shape).clip(-14, 14))
+    factors: Floats = np.exp(0.2 * rng.standard_t(2, times.shape).clip(-14, 14))
+    return factors
 
 
 def daily(rng: Rng, times: Floats) -> Floats:
@@ -118,7 +119,8 @@ HELD_OUT = (
 
 
 def shares(rng: Rng, n: Floats, level: Floats) -> Series:
-    return Series.of_shares(rng.binomial(n.astype(int), (RATE * level).clip(max=1)) * 1.0, n)
+    successes = rng.binomial(n.astype(int), (RATE * level).clip(max=1))
+    return Series.of_shares(np.asarray(successes, np.float64), n)
 
 
 def judged(series: Series, end: int, step: int) -> Verdicts:
@@ -174,7 +176,7 @@ def steady(rng: Rng, cases: tuple[Case, ...] = TUNED_ON + HELD_OUT) -> None:
 def shifts(rng: Rng) -> None:
     looks = 30
     head("Shift", "To", "`drift`: median steps", "`--lasting`", f"Found in {looks} steps")
-    for case in TUNED_ON[:-2]:
+    for case in TUNED_ON[:-1]:
         for factor in (2,) if case.factors != TUNED_ON[1].factors else (1.5, 2, 8):
             n, level = case.draw(rng, STREAMS // 2, looks)
             level[:, -looks:] *= factor

@@ -105,7 +105,7 @@ def _is_smooth(series: Series, period: int) -> Flags:
 
 def _scatter(series: Series) -> Floats:
     """The squares that are left after the best single shift, so that drift does not count."""
-    is_busy = (series.n > 0) * 1.0
+    is_busy = (series.n > 0).astype(np.float64)
     away = (series.mean - series._replace(n=is_busy).pooled().mean) * is_busy
     after = sums_from(is_busy)
     explained = sums_from(away) ** 2 * after[:, :1] / (after * (after[:, :1] - after)).clip(1)

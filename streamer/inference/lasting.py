@@ -168,7 +168,7 @@ def _is_unlike(now: Series, then: Series, is_after: Flags) -> Flags:
 def _repeats(now: Series, then: Series, inside: Flags, outside: Flags) -> tuple[Flags, Flags]:
     """Whether there is data for both sides `then`, and whether they differed in the same way."""
     is_busy = then.n > 0
-    is_known = (inside & is_busy).any(axis=1) & (outside & is_busy).any(axis=1)
+    is_known = (inside & is_busy).sum(axis=1) * (outside & is_busy).sum(axis=1) > 0
     move, echo = _contrast(now, inside, outside), _contrast(then, inside, outside)
     return is_known, is_known & (echo * move >= _ECHO * move**2)
 

@@ -35,7 +35,7 @@ def sharp_spikes(series: Series) -> tuple[Flags, Flags]:
     calms = (near[:, CALM:] - near[:, :-CALM] == CALM).cumsum(axis=1)  # runs that end by each step
     is_spike = is_far & (s.n >= _FEWEST) & (calms > 0) & (calms < calms[:, -1:])
     is_last = is_spike & (calms == (calms * is_spike).max(axis=1, keepdims=True))
-    is_latest = is_busy & (sums_from(is_busy * 1.0) <= 2 * CALM - 1)
+    is_latest = is_busy & (sums_from(is_busy.astype(np.float64)) <= 2 * CALM - 1)
     is_last &= (is_near & is_latest).sum(axis=1, keepdims=True) >= CALM
     back = np.argsort(places, axis=1)
     return np.take_along_axis(is_spike, back, axis=1), np.take_along_axis(is_last, back, axis=1)
@@ -54,5 +54,5 @@ def returns(series: Series, start: Indices) -> Indices:
     each = (new.mean - old.mean) * ((old.mean + new.mean) / 2 - series.mean) / noise
     is_busy = series.n > 0
     evidence: Floats = sums_from(each.clip(-_SURE, _SURE) * is_busy)
-    evidence *= (steps > start[:, None]) & is_busy & (sums_from(is_busy * 1.0) >= CALM)
+    evidence *= (steps > start[:, None]) & is_busy & (sums_from(is_busy.astype(np.float64)) >= CALM)
     return np.where(evidence.max(axis=1) > _SURE, evidence.argmax(axis=1), 0)
