@@ -46,7 +46,7 @@ tools:
 	@$(MAKE) --no-print-directory --silent --jobs 3 .venv/.dev programs kafka
 
 programs:
-	-@$(PYTHON) -m scripts.programs redis-server chromium nginx
+	-@$(PYTHON) -m scripts.programs redis-server chromium nginx prometheus prometheus-alertmanager kcat
 
 kafka: | $(BIN)/pip
 	-@$(BIN)/python -m scripts.servers
