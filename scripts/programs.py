@@ -1,6 +1,6 @@
 """Find the system's programs that the tests need, and install those that are missing.
 
-python -m scripts.programs redis-server java mvn chromium nginx
+python -m scripts.programs redis-server java mvn chromium nginx prometheus
 """
 
 import os
@@ -18,6 +18,9 @@ PACKAGES = {
         "mvn": "maven",
         "chromium": "chromium",
         "nginx": "nginx",
+        "prometheus": "prometheus",  # with promtool
+        "prometheus-alertmanager": "prometheus-alertmanager",
+        "kcat": "kcat",
     },
     "dnf": {
         "redis-server": "redis",
@@ -35,14 +38,17 @@ PACKAGES = {
     },
 }
 
+# Debian would start these at once and at every boot, listening on all addresses.
+_SERVICES = ("prometheus", "prometheus-alertmanager")
+
 
 class Missing(Exception):
     """A program or a download cannot be had on this machine."""
 
 
 def _which(program: str) -> str | None:
-    """Debian puts nginx in /usr/sbin, which is on no PATH but root's."""
-    found = shutil.which(program)
+    """Debian puts nginx in /usr/sbin, which is on no PATH but root's, and renames Alertmanager."""
+    found = shutil.which(program) or shutil.which(program.removeprefix("prometheus-"))
     return found or (shutil.which(program, path="/usr/sbin") if program == "nginx" else None)
 
 
@@ -64,10 +70,13 @@ def install_missing(programs: Iterable[str]) -> None:
     if manager is None:
         raise Missing(f"{names}: not on PATH, and none of {', '.join(PACKAGES)} is here to help")
     print(f"Not on PATH: {names}. Installing with {manager}.", file=sys.stderr)
-    for command in _commands(manager, [PACKAGES[manager][program] for program in missing]):
+    packages = [PACKAGES[manager][program] for program in missing if program in PACKAGES[manager]]
+    for command in _commands(manager, packages) if packages else ():
         print(f"+ {shlex.join(command)}", file=sys.stderr, flush=True)
         if not shutil.which(command[0]) or subprocess.run(command, stdout=2).returncode:
             raise Missing(f"`{shlex.join(command)}` failed; install {names} by hand")
+    if others := [program for program in missing if program not in PACKAGES[manager]]:
+        raise Missing(f"install {', '.join(others)} by hand")
 
 
 def _commands(manager: str, packages: list[str]) -> list[list[str]]:
@@ -77,7 +86,9 @@ def _commands(manager: str, packages: list[str]) -> list[list[str]]:
     if manager == "dnf":
         return [[*root, "dnf", "install", "-y", *packages]]
     apt = [*root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
-    return [[*apt, "update"], [*apt, "install", "-y", "--no-install-recommends", *packages]]
+    units = [f"{package}.service" for package in packages if package in _SERVICES]
+    mask = [[*root, "systemctl", "mask", *units]] if units and shutil.which("systemctl") else []
+    return [*mask, [*apt, "update"], [*apt, "install", "-y", "--no-install-recommends", *packages]]
 
 
 if __name__ == "__main__":
