@@ -31,11 +31,16 @@ class Topics:
     answers: str
     by_kind: dict[KindName, str]
     """Where observations are published."""
+    alerts: str
+    """Not among `names`: only a notifier makes it, and a model may count it like any other."""
 
     @classmethod
     def of(cls, namespace: str) -> "Topics":
         by_kind = {name: f"{namespace}.{kind.topic}" for name, kind in KINDS.items()}
-        return cls(f"{namespace}.models", f"{namespace}.queries", f"{namespace}.answers", by_kind)
+        models, queries, answers, alerts = (
+            f"{namespace}.{name}" for name in ("models", "queries", "answers", "alerts")
+        )
+        return cls(models, queries, answers, by_kind, alerts)
 
     @property
     def observations(self) -> tuple[str, ...]:
@@ -171,6 +176,8 @@ class Cluster:
         partitions, configs = self.settings.partitions, {}
         if topic == self.topics.models:
             partitions, configs = 1, {"cleanup.policy": "compact", "max.message.bytes": "67108864"}
+        elif topic == self.topics.alerts:
+            partitions = 1  # a resolution must follow its firing
         elif topic not in self.topics.observations:
             partitions, configs = partitions if topic == self.topics.queries else 1, _AN_HOUR
         return {

@@ -165,6 +165,12 @@ class Store(Reader, Protocol):
     def units(self, entry: Entry) -> Iterator[tuple[str, str]]:
         """Every name and record, once each."""
 
+    def journal(self, names: Sequence[str]) -> list[str | None]:
+        """Texts that notifiers keep, by name. journal.py says what they hold."""
+
+    def amend_journal(self, name: str, before: str | None, texts: Mapping[str, str | None]) -> bool:
+        """If `name` still has the text `before`, set these texts, or with None remove them."""
+
     # Only workers write what follows, so the embedded store has none of it.
 
     def offsets(self) -> dict[str, int]:

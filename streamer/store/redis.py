@@ -43,6 +43,7 @@ if TYPE_CHECKING:  # it imports NumPy, which a producer never needs
 _REFUSALS = {"stale": Stale, "fenced": Fenced, "ids": IdsChanged, "limit": OverLimit}
 _COSTLY_PAGE = 500
 """For dead letters and units, which may have many kB each, and for hashes that are to be freed."""
+_JOURNAL_PAGE = 100
 
 
 class RedisStore:
@@ -247,6 +248,14 @@ class RedisStore:
 
     def units(self, entry: Entry) -> Iterator[tuple[str, str]]:
         return iter(paged.scan(self._server, self._prefix(entry) + "units", _COSTLY_PAGE).items())
+
+    def journal(self, names: Sequence[str]) -> list[str | None]:
+        return paged.values(self._server, self._root + "journal", names, _JOURNAL_PAGE)
+
+    def amend_journal(self, name: str, before: str | None, texts: Mapping[str, str | None]) -> bool:
+        changes = (part or "" for change in texts.items() for part in change)
+        hashes = [self._root + "journal"]
+        return bool(self._server.run("journal", hashes, name, before or "", *changes))
 
     def close(self) -> None:
         self._server.close()

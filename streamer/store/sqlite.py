@@ -12,7 +12,7 @@ from msgspec.structs import astuple
 
 from streamer.core.models import MAX_CATEGORIES, MAX_MODELS, MAX_TOTAL, Catalog, Entry, decode_entry
 from streamer.kinds import KINDS
-from streamer.store import sqlite_rows
+from streamer.store import sqlite_journal, sqlite_rows
 from streamer.store.changes import Changes, DeadLetter, Increments, Seen, Skips, split_id_name
 from streamer.store.count_table import NO_STEP
 from streamer.store.protocol import (
@@ -165,6 +165,14 @@ class SqliteStore:
             yield from db.execute(
                 f"SELECT name, record FROM units WHERE model = {MODEL_ID}", _of(entry)
             )
+
+    def journal(self, names: Sequence[str]) -> list[str | None]:
+        with self._file.reading() as db:
+            return sqlite_journal.read(db, names)
+
+    def amend_journal(self, name: str, before: str | None, texts: Mapping[str, str | None]) -> bool:
+        with self._file.writing() as db:
+            return sqlite_journal.amend(db, name, before, texts)
 
     def offsets(self) -> dict[str, int]:
         return {}

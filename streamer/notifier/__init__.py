@@ -1,0 +1,1 @@
+"""`streamer notify`: announcing alerts to Kafka and to a webhook."""
