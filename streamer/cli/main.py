@@ -30,7 +30,14 @@ COMMANDS = {
     ],
     "Predict": ["bayes:table", "bayes:classify", "score:score"],
     "Show": ["plot:plot", "peek:peek"],
-    "Run": ["serve:serve", "worker:worker", "operations:status", "operations:dead_letters"],
+    "Run": [
+        "serve:serve",
+        "worker:worker",
+        "notify:notify",
+        "notify:notices",
+        "operations:status",
+        "operations:dead_letters",
+    ],
 }
 
 

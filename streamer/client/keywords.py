@@ -136,6 +136,11 @@ class TopKeywords(RatesKeywords, total=False):
     level: Real
 
 
+class NoticesKeywords(TypedDict, total=False):
+    limit: Whole
+    rule: str | None
+
+
 class DeadLettersKeywords(TypedDict, total=False):
     limit: Whole
     reason: str | None

@@ -23,6 +23,7 @@ if TYPE_CHECKING:  # these import SciPy, which a producer never needs
     from streamer.queries.drift import Drift
     from streamer.queries.experiment import Scorecard
     from streamer.queries.history import History
+    from streamer.queries.notices import Notices
     from streamer.queries.rate import BusiestRates, Rate
     from streamer.queries.score import Score
     from streamer.queries.table import Table
@@ -166,6 +167,10 @@ class Questions(ABC):
         """
         held_out = None if events is None else list(events)
         return cast("Score", self.ask("score", model=model, events=held_out, **options))
+
+    def notices(self, **options: Unpack[keywords.NoticesKeywords]) -> "Notices":
+        """The newest firings and resolutions that a notifier has announced."""
+        return cast("Notices", self.ask("notices", **options))
 
     def dead_letters(self, **options: Unpack[keywords.DeadLettersKeywords]) -> DeadLetters:
         """The newest records that workers could not count."""

@@ -26,6 +26,7 @@ QUESTIONS = {
     "history": "streamer.queries.history:history",
     "model": "streamer.queries.models:model",
     "models": "streamer.queries.models:models",
+    "notices": "streamer.queries.notices:notices",
     "rate": "streamer.queries.rate:rate",
     "score": "streamer.queries.score:score",
     "table": "streamer.queries.table:table",
