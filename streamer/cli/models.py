@@ -34,6 +34,9 @@ def define(
     labels: Annotated[
         str | None, Option(help="Name a coin's success and failure: failed,passed.")
     ] = None,
+    metrics_keys: Annotated[
+        int | None, Option(help="Give Prometheus the estimates of this many of the busiest keys.")
+    ] = None,
     prior: Annotated[
         str | None,
         Option(
@@ -59,6 +62,7 @@ def define(
     fields = given(prior=prior, mean=mean, strength=strength, step=step, keep=keep)
     fields |= given(remember=remember, resolution=resolution, digits=digits)
     fields |= given(kind="coin" if coin else "amount" if amount else None)
+    fields |= given(metrics_keys=metrics_keys)
     if has_categories:
         declared = categories and _split("--categories", categories)
         fields |= {"kind": "category", "categories": declared}

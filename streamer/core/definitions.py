@@ -61,6 +61,10 @@ class Definition(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
         dict[str, Rule | None] | UnsetType | None,
         Meta(description="Rules by name. Those left out stay, and null deletes one"),
     ] = UNSET
+    metrics_keys: Annotated[
+        Annotated[int, Meta(ge=0, le=1_000)] | UnsetType | None,
+        Meta(description="Give Prometheus the estimates of this many of the busiest keys"),
+    ] = UNSET
 
 
 def revise(name: str, current: Model | None, given: Mapping[str, object]) -> Model:
@@ -133,6 +137,10 @@ def _revise(name: str, current: Model | None, given: Definition) -> Model:
         changes |= {"experiment": UNSET, "labels": UNSET}
     if given.labels is not UNSET:
         changes["labels"] = _labels(kind, given.labels) if given.labels else UNSET
+    if given.metrics_keys is not UNSET or kind == "experiment":
+        if given.metrics_keys and kind == "experiment":
+            raise BadRequest("metrics_keys is not for an experiment")
+        changes["metrics_keys"] = given.metrics_keys or UNSET
     if given.experiment:
         changes["experiment"] = checked(given.experiment)
     if given.dimensions is not UNSET:

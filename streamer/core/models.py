@@ -45,6 +45,8 @@ class Model(msgspec.Struct, frozen=True, dict=True):
     """What people call a coin's success and its failure."""
     alerts: dict[str, Rule] | UnsetType = UNSET
     """Its rules, by names that no other model's rules have."""
+    metrics_keys: int | UnsetType = UNSET
+    """How many of its busiest keys have their estimates in /metrics."""
 
     @property
     def sources(self) -> list[Source]:

@@ -19,7 +19,7 @@ MAX_NOTES = 50
 
 _FIELDS = (
     *("kind", "prior", "categories", "step", "keep", "remember", "source"),
-    *("dimensions", "scale", "experiment", "labels", "alerts"),
+    *("dimensions", "scale", "experiment", "labels", "alerts", "metrics_keys"),
 )
 _NOTED_AS = {"mean": "prior", "strength": "prior", "resolution": "scale", "digits": "scale"}
 _DIGITS = 10

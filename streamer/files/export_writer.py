@@ -99,9 +99,8 @@ def _defined(model: Model) -> Defined:
     definition = msgspec.to_builtins(model)
     if not model.source:
         del definition["source"]
-    names = {
-        field: definition.pop(field) for field in ("dimensions", "labels") if field in definition
-    }
+    shown = "dimensions", "labels", "metrics_keys"
+    names = {field: definition.pop(field) for field in shown if field in definition}
     return Defined("model", definition.pop("name"), definition, names)
 
 

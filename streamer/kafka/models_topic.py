@@ -140,7 +140,8 @@ def _outranks(entry: Entry, other: Entry | None) -> bool:
 def _extras(entry: Entry) -> tuple[bool, bool]:
     """What an older version leaves out when it copies an entry."""
     model = entry.model
-    return bool(entry.past or entry.tables), bool(model and (model.dimensions or model.labels))
+    shown = model and (model.dimensions or model.labels or model.metrics_keys)
+    return bool(entry.past or entry.tables), bool(shown)
 
 
 def _check(entry: Entry) -> None:

@@ -49,6 +49,7 @@ class ModelInfo(Answer, frozen=True, kw_only=True):
     labels: list[str] | None = None
     """What people call a coin's success and its failure."""
     alerts: dict[str, Rule] | None = None
+    metrics_keys: int | None = None
     resolution: float | None = None
     digits: int | None = None
     experiment: Experiment | None = None
@@ -85,6 +86,7 @@ def model(store: Store, question: ModelQuestion) -> ModelInfo:
         dimensions=None if m.experiment else list(m.key_parts) or None,
         labels=list(m.labels) if m.labels else None,
         alerts=m.alerts or None,
+        metrics_keys=m.metrics_keys or None,
         resolution=m.scale.resolution if is_amount else None,
         digits=m.scale.digits if is_amount else None,
     )
