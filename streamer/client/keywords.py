@@ -159,6 +159,7 @@ class DefineKeywords(TypedDict, total=False):
     source: "Source | Mapping[str, object] | None"
     dimensions: Collection[str] | None
     labels: Collection[str] | None
+    metrics_keys: Whole | None
     resolution: Real
     digits: Whole
     experiment: Mapping[str, object]
