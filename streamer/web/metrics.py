@@ -1,7 +1,9 @@
-"""Prometheus metrics. No label holds a record's value, so the number of series is bounded."""
+"""Prometheus metrics. Only those of alert_metrics.py have a record's value in a label."""
 
+import time
 from collections.abc import Iterable
 from typing import NamedTuple, get_args
+from weakref import WeakKeyDictionary
 
 from prometheus_client import (
     REGISTRY,
@@ -14,10 +16,15 @@ from prometheus_client import (
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 
 from streamer.client.beliefs import Beliefs
-from streamer.errors import Reason
+from streamer.errors import Reason, Unavailable
+from streamer.web.alert_metrics import alert_metrics, estimate_metrics, stale
+from streamer.web.sampling import Sampler
 
 _BOUNDS = (0.0005, 0.001, 0.0025, 0.005, 0.01, 0.02, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 10.0)
 _METHODS = frozenset(["GET", "HEAD", "POST", "PUT", "DELETE"])
+_PATIENCE = 4.0
+"""Seconds. Prometheus gives up on a scrape after 10."""
+_samplers: WeakKeyDictionary[Beliefs, tuple[Sampler, Sampler, Sampler]] = WeakKeyDictionary()
 
 
 class Traffic:
@@ -49,7 +56,19 @@ class Traffic:
 
 
 def pipeline_metrics(beliefs: Beliefs) -> list[Metric]:
-    """What the store and Kafka say now."""
+    """What the store and Kafka say now. Raises Unavailable unless both answer in time."""
+    deadline = time.monotonic() + _PATIENCE
+    fresh = Sampler(reuse=False), Sampler(), Sampler()
+    status, alerts, estimates = _samplers.setdefault(beliefs, fresh)
+    status.start(lambda: _status_metrics(beliefs))
+    alerts.start(lambda: alert_metrics(beliefs.store))
+    estimates.start(lambda: estimate_metrics(beliefs.store))
+    if not (metrics := status.result(deadline)):
+        raise Unavailable("the store or Kafka gave no metrics")
+    return metrics + (alerts.result(deadline) or [stale(True)]) + (estimates.result(deadline) or [])
+
+
+def _status_metrics(beliefs: Beliefs) -> list[Metric]:
     status = beliefs.status()
     lag = GaugeMetricFamily(
         "streamer_lag", "Records not yet counted", labels=["topic", "partition"]
@@ -88,5 +107,5 @@ class _Collected(NamedTuple):
 def exposition(traffic: Traffic, pipeline: list[Metric] | None) -> bytes:
     """In Prometheus' text format. A pipeline that cannot be read is left out, never given as 0."""
     up = GaugeMetricFamily("streamer_up", "Whether the store and Kafka answer", bool(pipeline))
-    metrics = [up, *(pipeline or ()), *traffic.registry.collect(), *REGISTRY.collect()]
+    metrics = [up, *(pipeline or [stale(True)]), *traffic.registry.collect(), *REGISTRY.collect()]
     return generate_latest(_Collected(metrics))
