@@ -87,9 +87,20 @@ services:
       <<: *health
       test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:8000/readyz')"]
 
+  notifier:
+    <<: *streamer
+    # It announces to its log and to streamer.alerts, and to Slack if your shell has the variable.
+    command: [streamer, notify, --host, 0.0.0.0, --port, "9101"]
+    environment:
+      <<: *settings
+      STREAMER_WEBHOOK:
+    healthcheck:
+      <<: *health
+      test: [CMD, python, -c, "import urllib.request as u; u.urlopen('http://127.0.0.1:9101/healthz')"]
+
   coins:
     <<: *streamer
-    command: [python, -m, producers.coins, --rate, "30", --step, 5s]
+    command: [python, -m, producers.coins, --rate, "30", --step, 5s, --alert]
 
   dice:
     <<: *streamer

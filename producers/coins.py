@@ -41,6 +41,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     parser.add_argument("coins", nargs="*", type=coin, default=COINS, metavar="NAME=BIAS")
     parser.add_argument("--model", default="coins", help="the model's name (default: coins)")
     parser.add_argument("--step", help="keep history in steps of this length, such as 5s")
+    parser.add_argument("--alert", action="store_true", help="set a rule that notices the shift")
     parser.add_argument(
         "--shift-after",
         type=whole_number,
@@ -48,6 +49,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         help="when biases shift (default: halfway, or after a minute if there is no end)",
     )
     options = parser.parse_args(arguments)
+    if options.alert and not options.step:
+        parser.error("--alert needs history; add --step 5s")
     count, shift = trials(options), options.shift_after
     if shift is None:
         shift = 60 * options.rate if count is None else count / 2
@@ -56,6 +59,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with connected(options) as beliefs:
         if options.step:
             beliefs.define(options.model, kind="coin", step=options.step)
+        if options.alert:
+            beliefs.define_rule(f"{options.model}-shift", model=options.model, drift="any")
         flips = paced(itertools.cycle(options.coins), options.rate, count)
         for flip, (name, before, after) in enumerate(flips):
             bias = before if flip < shift else after

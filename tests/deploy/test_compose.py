@@ -33,7 +33,7 @@ class Loopback:
     """Moves the containers' hosts and ports onto free ports of 127.0.0.1."""
 
     def __init__(self):
-        self.ports = {port: free_port() for port in (6379, 8000, 9092, 9093, 9100, 19092)}
+        self.ports = {port: free_port() for port in (6379, 8000, 9092, 9093, 9100, 9101, 19092)}
 
     def __call__(self, text):
         text = re.sub(r"0\.0\.0\.0|\b(?:kafka|redis)(?=:\d)|(?<=://)(?=:\d)", "127.0.0.1", text)
@@ -119,7 +119,7 @@ def test_data_is_on_named_volumes(services):
         assert (volume["type"], volume["source"], volume["target"]) == ("volume", name, directory)
 
 
-@pytest.mark.parametrize("name", ["kafka", "redis", "worker", "api"])
+@pytest.mark.parametrize("name", ["kafka", "redis", "worker", "api", "notifier"])
 def test_a_health_check_fails_while_its_service_is_down(services, name):
     assert not Loopback().healthy(services[name])
 
@@ -138,7 +138,7 @@ def test_the_services_run_together_from_their_own_settings(
 
     def ready():
         assert all(process.running for process in processes)
-        return local.healthy(services["worker"]) and local.healthy(services["api"])
+        return all(local.healthy(services[name]) for name in ("worker", "api", "notifier"))
 
     def counted():
         return {m["name"] for m in api.get("/v1/models").json()["models"] if m["observations"]}
@@ -158,5 +158,7 @@ def test_the_services_run_together_from_their_own_settings(
         on_the_host.close()
 
         wait_for(lambda: counted() == {"coins", "dice", "host"}, 60)
+        assert [rule["name"] for rule in api.get("/v1/rules").json()["rules"]] == ["coins-shift"]
+        wait_for(lambda: list(api.get("/v1/notices").json()["destinations"]) == ["kafka"])
         assert api.get("/").status_code == 200
         assert ready()

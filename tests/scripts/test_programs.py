@@ -55,3 +55,14 @@ def test_a_download_is_made_again_only_if_it_was_cut_short(tmp_path, monkeypatch
         cached("jars", cut_short)
     cached("jars", lambda directory: (directory / "whole").mkdir(parents=True))
     assert [file.name for file in cached("jars", cut_short).glob("[a-z]*")] == ["whole"]
+
+
+def test_a_server_that_debian_would_start_is_masked_before_it_is_installed(put_on_path, capfd):
+    put_on_path("apt-get")
+    for name in "sudo", "systemctl", "env":
+        put_on_path(name, f'echo "ran: {name} $*"')
+    put_on_path("prometheus")
+    install_missing(["prometheus", "prometheus-alertmanager"])
+    first, *_, last = (line for line in capfd.readouterr().err.splitlines() if "ran: " in line)
+    assert first.endswith("systemctl mask prometheus-alertmanager.service")
+    assert last.endswith("--no-install-recommends prometheus-alertmanager")
