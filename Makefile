@@ -59,7 +59,7 @@ chaos: .venv/.dev
 bench: .venv/.dev
 	@$(BIN)/python -m scripts.programs redis-server java mvn
 	$(BIN)/python -m benchmarks $(ARGS)
-	$(foreach name,$(if $(ARGS),,feed beliefs decisions drift rates reads http dashboard),$(BIN)/python -m benchmarks.$(name) &&) true
+	$(foreach name,$(if $(ARGS),,feed beliefs decisions drift rates announcing reads http dashboard),$(BIN)/python -m benchmarks.$(name) &&) true
 
 lint: .venv/.dev
 	$(BIN)/ruff check .
