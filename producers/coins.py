@@ -14,6 +14,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from producers.running import connected, paced, parser_for, trials, whole_number
+from streamer import Beliefs
 
 
 class Coin(NamedTuple):
@@ -36,6 +37,20 @@ def coin(text: str) -> Coin:
     raise argparse.ArgumentTypeError(f"{text!r} is not like fair=0.5 or worn=0.3:0.6, from 0 to 1")
 
 
+def watch(beliefs: Beliefs, model: str, coin: Coin) -> None:
+    """Set a rule that fires once this coin is surely nearer to its later bias."""
+    beliefs.define(model, dimensions=["coin"])  # so that a rule can pick one key
+    halfway, is_up = round((coin.before + coin.after) / 2, 9), coin.after > coin.before
+    beliefs.define_rule(
+        f"{model}-shift",
+        model=model,
+        only={"coin": coin.name},
+        above=halfway if is_up else None,
+        below=None if is_up else halfway,
+        window="30s",
+    )
+
+
 def main(arguments: Sequence[str] | None = None) -> None:
     parser = parser_for("coins", __doc__)
     parser.add_argument("coins", nargs="*", type=coin, default=COINS, metavar="NAME=BIAS")
@@ -49,8 +64,9 @@ def main(arguments: Sequence[str] | None = None) -> None:
         help="when biases shift (default: halfway, or after a minute if there is no end)",
     )
     options = parser.parse_args(arguments)
-    if options.alert and not options.step:
-        parser.error("--alert needs history; add --step 5s")
+    shifting = next((each for each in options.coins if each.before != each.after), None)
+    if options.alert and not (options.step and shifting):
+        parser.error("--alert needs a coin that shifts, and history: worn=0.3:0.6 --step 5s")
     count, shift = trials(options), options.shift_after
     if shift is None:
         shift = 60 * options.rate if count is None else count / 2
@@ -59,8 +75,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
     with connected(options) as beliefs:
         if options.step:
             beliefs.define(options.model, kind="coin", step=options.step)
-        if options.alert:
-            beliefs.define_rule(f"{options.model}-shift", model=options.model, drift="any")
+        if options.alert and shifting:
+            watch(beliefs, options.model, shifting)
         flips = paced(itertools.cycle(options.coins), options.rate, count)
         for flip, (name, before, after) in enumerate(flips):
             bias = before if flip < shift else after

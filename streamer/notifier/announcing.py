@@ -1,6 +1,7 @@
 """What to announce, as a pure function of what was announced before and of one more look."""
 
 import secrets
+from collections.abc import Collection
 from itertools import accumulate, islice
 from typing import NamedTuple
 
@@ -16,17 +17,17 @@ MAX_KEYS = 10_000
 MAX_DETAILS = 10
 _DETAIL_LENGTH = 500
 _KEY_BYTES = 32_000
-_SPACING = 3
-"""A rule's messages of one kind are at least this many times `gather` apart."""
+_SPACING = 5
+"""Times `gather`: how long keys may keep joining, and how far apart a rule's like messages are."""
 
 
 class Timing(NamedTuple):
     """In seconds."""
 
-    every: float = 5.0
-    gather: float = 10.0
-    resolve_after: float = 120.0
-    cannot_tell_after: float = 30.0
+    every: float
+    gather: float
+    resolve_after: float
+    cannot_tell_after: float
 
 
 class RuleState(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -35,7 +36,8 @@ class RuleState(msgspec.Struct, frozen=True, omit_defaults=True):
     """For each key that was announced as firing: since when it is clear, or None."""
     gathered: dict[str, str] = {}
     """Keys that wait for others to join them, with the reasons of the first few."""
-    gathered_since: float = 0.0
+    joined: tuple[float, float] = (0.0, 0.0)
+    """When the first and the last of those came."""
     fired_at: float = 0.0
     resolved_at: float = 0.0
 
@@ -54,6 +56,8 @@ class Doubt(msgspec.Struct, frozen=True, omit_defaults=True):
 class State(msgspec.Struct, frozen=True, omit_defaults=True):
     rules: dict[str, RuleState] = {}
     doubts: dict[str, Doubt] = {}
+    outage: str = ""
+    """The id of the last notice that the store was away."""
 
 
 def advance(state: State, look: Look, now: float, timing: Timing) -> tuple[State, list[Notice]]:
@@ -69,13 +73,17 @@ def advance(state: State, look: Look, now: float, timing: Timing) -> tuple[State
         notices += filter(None, [fired, resolved])
         if rule.announced or rule.gathered:
             rules[name] = rule
-    return State(rules, doubts), notices
+    return State(rules, doubts, state.outage), notices
 
 
-def after_gap(state: State, doubt: Doubt) -> State:
-    """After looks that could neither tell nor be stored: no key counts as clear so far."""
+def after_outage(state: State, doubt: Doubt, told: Notice | None) -> tuple[State, list[Notice]]:
+    """Take in a doubt that could not be stored, and its notice, unless another notifier has."""
     rules = {n: replace(r, announced=dict.fromkeys(r.announced)) for n, r in state.rules.items()}
-    return State(rules, state.doubts | {EVERYTHING: doubt})
+    known = state.doubts.get(EVERYTHING)
+    if (known and known.is_announced) or (told and told.id == state.outage):
+        return replace(state, rules=rules), []
+    after = State(rules, state.doubts | {EVERYTHING: doubt}, told.id if told else state.outage)
+    return after, [told] if told else []
 
 
 def _doubts(
@@ -125,19 +133,19 @@ def _noted(rule: RuleState, seen: Seen, is_sure: bool, now: float) -> RuleState:
     gathered = dict(rule.gathered)
     for key in islice(new, MAX_KEYS - len(announced) - len(gathered)):
         gathered[key] = seen.keys[key][:_DETAIL_LENGTH] if len(gathered) < MAX_DETAILS else ""
-    since = now if gathered and not rule.gathered else rule.gathered_since
-    return replace(
-        rule, model=seen.model, announced=announced, gathered=gathered, gathered_since=since
-    )
+    joined = rule.joined
+    if len(gathered) > len(rule.gathered):
+        joined = joined[0] if rule.gathered else now, now
+    return replace(rule, model=seen.model, announced=announced, gathered=gathered, joined=joined)
 
 
 def _fire(
     name: str, rule: RuleState, now: float, timing: Timing
 ) -> tuple[RuleState, Notice | None]:
-    if not rule.gathered or not _is_due(rule.gathered_since, rule.fired_at, now, timing):
+    if not rule.gathered or not _is_due(rule.joined, rule.fired_at, now, timing):
         return rule, None
     announced = rule.announced | dict.fromkeys(rule.gathered)
-    after = replace(rule, announced=announced, gathered={}, gathered_since=0.0, fired_at=now)
+    after = replace(rule, announced=announced, gathered={}, fired_at=now)
     details = list(islice(rule.gathered.values(), MAX_DETAILS))
     return after, _about_keys(now, "firing", name, after, list(rule.gathered), details)
 
@@ -150,7 +158,7 @@ def _resolve(
         for key, since in rule.announced.items()
         if since is not None and since + timing.resolve_after <= now
     }
-    if not ripe or not _is_due(min(ripe.values()), rule.resolved_at, now, timing):
+    if not ripe or not _is_due(ripe.values(), rule.resolved_at, now, timing):
         return rule, None
     announced = {key: since for key, since in rule.announced.items() if key not in ripe}
     after = replace(rule, announced=announced, resolved_at=now)
@@ -158,8 +166,9 @@ def _resolve(
     return after, _about_keys(now, "resolved", name, after, list(ripe), details)
 
 
-def _is_due(waiting_since: float, last_sent: float, now: float, timing: Timing) -> bool:
-    return now >= max(waiting_since + timing.gather, last_sent + _SPACING * timing.gather)
+def _is_due(joined: Collection[float], last_sent: float, now: float, timing: Timing) -> bool:
+    spacing = _SPACING * timing.gather
+    return now >= max(min(max(joined) + timing.gather, min(joined) + spacing), last_sent + spacing)
 
 
 def _about_keys(

@@ -71,7 +71,7 @@ class Notifier:
         start = time.monotonic()
         self._watcher.turn()
         self._has_looked, took = True, time.monotonic() - start
-        return max(self._timing.every - took, took)  # the store has half of the time to itself
+        return max(self._timing.every - took, 2 * took)  # costly rules take a third of the time
 
     def _sender(self, courier: Courier) -> Callable[[], float]:
         return lambda: 0 if courier.turn() else min(self._timing.every, _IDLE)

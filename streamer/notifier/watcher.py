@@ -10,7 +10,7 @@ import msgspec
 from msgspec.structs import replace
 
 from streamer.errors import StreamerError, Unavailable
-from streamer.notifier.announcing import State, Timing, advance, after_gap
+from streamer.notifier.announcing import State, Timing, advance, after_outage
 from streamer.notifier.looking import EVERYTHING, Look
 from streamer.store.journal import Cursor, Head, Journal, Notice
 from streamer.store.protocol import Store
@@ -49,15 +49,11 @@ class Watcher:
         for name in self._destinations:  # a new destination is not sent the past
             if not self._journal.cursor(name)[1]:
                 self._journal.move(name, None, Cursor(head.newest))
-        state, notices = stored, []
+        state, notices = stored, list[Notice]()
         if head.newest < self._head.newest:  # it has gone back, and forgotten what people were told
             state = self._state
         if self._alone:
-            doubt = state.doubts.get(EVERYTHING)
-            if not (doubt and doubt.is_announced):  # or another notifier has stored it
-                doubt = self._alone.doubts[EVERYTHING]
-                notices = [self.unstored] if self.unstored else []
-            state = after_gap(state, doubt)
+            state, notices = after_outage(state, self._alone.doubts[EVERYTHING], self.unstored)
         look = self._look(self._store)
         now = self._store.now()
         self._clock_offset = now - time.time()

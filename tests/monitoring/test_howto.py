@@ -54,7 +54,9 @@ def page(kafka, redis_server, _admin, tmp_path_factory):
             return [name for name in _admin.list_topics(timeout=30).topics if namespace in name]
 
         script = "\n".join([*blocks, "echo the page has ended; wait"])
-        shell = Process("-e", "-o", "pipefail", "-c", script, program="bash", env=env, cwd=directory)
+        shell = Process(
+            "-e", "-o", "pipefail", "-c", script, program="bash", env=env, cwd=directory
+        )
         stack.enter_context(shell).wait_for_log("the page has ended", 60)
 
         settings = yaml.safe_load((directory / "prometheus.yml").read_text())
@@ -130,7 +132,7 @@ def test_each_query_of_the_dashboard_returns_data(page):
     queries = [target["expr"] for panel in DASHBOARD["panels"] for target in panel["targets"]]
     for variable in DASHBOARD["templating"]["list"][1:]:
         series, label = re.fullmatch(r"label_values\((.*), (\w+)\)", variable["query"]).groups()
-        queries.append(f'count by ({label}) ({series})')
+        queries.append(f"count by ({label}) ({series})")
     assert len(queries) > 10
     for query in queries:
         wait_for(lambda query=query: result(query), 60, what=query, interval=0.5)

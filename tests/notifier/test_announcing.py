@@ -1,4 +1,4 @@
-"""What is announced for a story of looks, with the default timing: one look each 5 seconds."""
+"""What is announced for a story of looks, with one look each 5 seconds."""
 
 import random
 from collections import Counter
@@ -9,6 +9,7 @@ from streamer.notifier.announcing import MAX_KEYS, State, Timing, advance
 from streamer.notifier.looking import EVERYTHING, Look, Seen
 
 START = 1_700_000_000
+TIMING = Timing(every=5, gather=10, resolve_after=120, cannot_tell_after=30)
 
 
 def look(*keys, near=(), doubts=(), behind=0, **others):
@@ -21,7 +22,7 @@ def play(*looks):
     """Each notice, with the second of its look. The state goes through JSON, as in a restart."""
     state, told = State(), []
     for n, each in enumerate(looks):
-        state, notices = advance(state, each, START + 5 * n, Timing())
+        state, notices = advance(state, each, START + 5 * n, TIMING)
         state = msgspec.json.decode(msgspec.json.encode(state), type=State)
         told += [(5 * n, notice) for notice in notices]
     return told
@@ -52,9 +53,14 @@ def test_a_thousand_keys_that_fail_within_seconds_make_one_message_each_way():
     ]
 
 
-def test_a_trickle_of_keys_makes_a_message_each_half_minute():
-    told = play(*(look(*map(str, range(n + 1))) for n in range(15)))
-    assert [(at, n.count, n.firing) for at, n in told] == [(10, 3, 3), (40, 6, 9), (70, 6, 15)]
+def test_a_trickle_of_keys_is_held_up_only_so_long():
+    told = play(*(look(*map(str, range(n + 1))) for n in range(23)))
+    assert [(at, n.count, n.firing) for at, n in told] == [(50, 11, 11), (105, 11, 22)]
+
+
+def test_a_rules_messages_keep_their_distance():
+    told = story(*[look("a")] * 3, *[look("a", "b")] * 20)
+    assert told == [(10, "firing", ["a"]), (60, "firing", ["b"])]
 
 
 def test_a_notice_and_what_is_remembered_are_bounded():

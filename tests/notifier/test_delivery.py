@@ -8,6 +8,7 @@ import redis
 
 import streamer
 from scripts.servers import Redis
+from streamer.core.observations import Observation
 from streamer.errors import Unavailable
 from streamer.notifier.announcing import Timing
 from streamer.notifier.courier import Courier
@@ -134,7 +135,9 @@ def test_the_journal_is_bounded_and_a_destination_learns_what_it_missed(
 
 
 def test_a_new_destination_is_not_sent_the_past(beliefs, receiver):
-    Watcher(beliefs.store, lambda _: Look({"r": Seen("m", {"a": ""}, set())}, {}), [], AT_ONCE).turn()
+    Watcher(
+        beliefs.store, lambda _: Look({"r": Seen("m", {"a": ""}, set())}, {}), [], AT_ONCE
+    ).turn()
     ByHand(beliefs.store, receiver).sees().delivers()
     assert statuses(receiver) == ["resolved"]
 
@@ -198,14 +201,20 @@ def test_a_destination_that_hangs_holds_up_nothing_else(beliefs, receiver):
             self.released.wait(30)
             raise Unavailable("no broker")
 
+    def each_key_has(successes, trials):
+        keys = map(str, range(1000))
+        beliefs.write(
+            [[Observation("errors", k, successes=successes, trials=trials) for k in keys]]
+        )
+
     beliefs.define("errors", kind="coin", step="1m")
     beliefs.define_rule("high", model="errors", above=0.1, window="5m")
     destinations = [Hanging(), Webhook(receiver.url, "n")]
     with running(Notifier(beliefs.store, destinations, AT_ONCE)) as notifier:
         wait_for(lambda: not notifier.why_unready())
-        beliefs.write({"model": "errors", "key": str(n), "trials": 50, "successes": 50} for n in range(1000))
+        each_key_has(50, 50)
         wait_for(lambda: receiver.accepted)
-        beliefs.write({"model": "errors", "key": str(n), "trials": 9999, "successes": 0} for n in range(1000))
+        each_key_has(0, 9999)
         wait_for(lambda: statuses(receiver) == ["firing", "resolved"])
         assert all("1,000 keys" in message["text"] for message in receiver.accepted)
         assert beliefs.notices().destinations["kafka"].waiting == 2

@@ -1,3 +1,7 @@
+import itertools
+import random
+import time
+
 import pytest
 from scipy.stats import binomtest
 
@@ -44,3 +48,16 @@ def test_a_bad_coin_is_wrong_usage(flip, capsys, bad):
     with pytest.raises(SystemExit, match="2"):
         flip(bad)
     assert f"{bad!r} is not like fair=0.5" in capsys.readouterr().err
+
+
+def test_the_rule_fires_for_the_coin_that_shifts_and_no_other(tmp_path):
+    """As in docker-compose.yml, half a minute after the shift."""
+    store, chance, now = str(tmp_path / "s.db"), random.Random(0), time.time()
+    coins.main(["--count", "0", "--step", "5s", "--alert", "--store", store])
+    with streamer.connect(store=store) as beliefs:
+        for ago, (name, before, after) in itertools.product(range(900), coins.COINS):
+            bias = after if ago < 300 else before
+            beliefs.observe("coins", name, success=chance.random() < bias, time=now - ago / 10)
+        beliefs.flush()
+        assert [(a.rule, a.key) for a in beliefs.alerts().firing] == [("coins-shift", "worn")]
+        assert beliefs.alerts(at=now - 35).firing == []

@@ -22,7 +22,9 @@ def scrape(api):
 
 
 def flips(beliefs, model, rows):
-    beliefs.write({"model": model, "key": k, "successes": s, "trials": n} for k, s, n in rows)
+    for key, successes, trials in rows:
+        beliefs.observe(model, key, successes=successes, trials=trials)
+    beliefs.flush()
 
 
 def test_each_firing_key_has_a_series_up_to_a_limit(beliefs):
@@ -42,14 +44,19 @@ def test_each_firing_key_has_a_series_up_to_a_limit(beliefs):
 
 def test_models_that_ask_have_the_estimates_of_their_busiest_keys(beliefs):
     flips(beliefs, "coin", [("a", 3, 10), ("b", 1, 2), ("c", 20, 30)])
-    beliefs.write({"model": "die", "key": "k", "category": c} for c in "aabcdefghijkl")
-    beliefs.write({"model": "size", "key": k, "amount": x} for k, x in ["a1", "a3", "b5"] for x in [int(x)])
+    for category in "aabcdefghijkl":
+        beliefs.observe("die", "k", category=category)
+    for key, amount in ("a", 1), ("a", 3), ("b", 5):
+        beliefs.observe("size", key, amount=amount)
+    beliefs.flush()
     for model in "coin", "die", "size":
         assert beliefs.define(model, metrics_keys=2).metrics_keys == 2
     with serving(beliefs) as api:
         found = scrape(api)
     value, low, high = (found[f"estimate{end}"] for end in ("", "_low", "_high"))
-    assert {labels for labels in value if "coin" in labels} == {(k, "coin", "success") for k in "ac"}
+    assert {labels for labels in value if "coin" in labels} == {
+        (k, "coin", "success") for k in "ac"
+    }
     a = "a", "coin", "success"
     assert (value[a], low[a], high[a]) == pytest.approx((4 / 12, *beta(4, 8).interval(0.95)))
     assert sum("die" in labels for labels in value) == 10
