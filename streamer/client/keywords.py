@@ -137,6 +137,10 @@ class TopKeywords(RatesKeywords, total=False):
     level: Real
 
 
+class FlakyKeywords(CountsKeywords, total=False):
+    level: Real
+
+
 class NoticesKeywords(TypedDict, total=False):
     limit: Whole
     rule: str | None

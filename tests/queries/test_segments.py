@@ -34,6 +34,7 @@ SEGMENTS = {
 }
 TIMES = [{}, {"at": 5 * HOUR, "window": "3h", "half_life": "1h"}]
 QUESTIONS = [n for n in registry.QUESTIONS if issubclass(registry.asker(n).question, AboutCounts)]
+QUESTIONS.remove("flaky")  # it takes only the outcomes of tests; see test_flaky.py
 
 
 def group_of(parts, only, group_by):
@@ -158,6 +159,14 @@ def test_one_group_in_a_window_reads_no_whole_table(twins, monkeypatch):
     monkeypatch.setattr(twins.store, "rows", None)
     for group_by, key in [("arm", "a"), ("arm,shop", "a/s/1")]:  # many members, and few
         assert twins.belief("die", key, group_by=group_by, at=5 * HOUR).observations
+
+
+def test_the_lifetime_sum_of_very_many_keys_reads_no_steps(beliefs, monkeypatch):
+    beliefs.define("m", kind="coin", step="1h")
+    events = [Observation("m", n, success=n % 2, time=n % 30 * HOUR) for n in range(2_001)]
+    beliefs.write([events])
+    monkeypatch.setattr(beliefs.store, "steps", None)
+    assert beliefs.belief("m", group_by="").observations == 2_001
 
 
 def test_held_out_events_are_put_in_the_segment_too(twins):
