@@ -103,8 +103,8 @@ class Journal(NamedTuple):
         return _head(head), msgspec.json.decode(text, type=Cursor) if text else None
 
     def move(self, destination: str, before: Cursor | None, after: Cursor) -> bool:
-        name = f"cursor:{destination}"
-        return self.store.amend_journal(name, before and _json(before), {name: _json(after)})
+        name, read = f"cursor:{destination}", _json(before) if before else None
+        return self.store.amend_journal(name, read, {name: _json(after)})
 
 
 def _head(text: str | None) -> Head:

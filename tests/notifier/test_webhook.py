@@ -92,8 +92,19 @@ def test_each_failure_says_why_and_never_where(receiver):
 
 @pytest.mark.parametrize(
     "address",
-    ["", "{}", "file:///{}", '"http://h/{}"', "http:///{}", "http://h:{}/", "http://[{}/"]
-    + ["http://h/{} x", "http://h/{}\nhttp://h", "http://h/é{}", "http://a..b/{}"],
+    [
+        "",
+        "{}",
+        "file:///{}",
+        '"http://h/{}"',
+        "http:///{}",
+        "http://h:{}/",
+        "http://[{}/",
+        "http://h/{} x",
+        "http://h/{}\nhttp://h",
+        "http://h/é{}",
+        "http://a..b/{}",
+    ],
 )
 def test_a_bad_address_is_refused_and_not_shown(address):
     with pytest.raises(BadRequest, match="must be one") as caught:
