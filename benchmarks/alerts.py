@@ -16,6 +16,7 @@ from unittest.mock import patch
 
 import numpy as np
 import pandas as pd  # type: ignore[import-untyped]
+import redis
 
 import streamer
 from benchmarks.decisions import milliseconds
@@ -75,7 +76,7 @@ def feed(beliefs: streamer.Beliefs, model: str, hits: Any, n: Floats, step: int)
 
 
 def steady(rng: Rng) -> None:
-    """The rate is 5%, and 20% in a storm, which is truly above the threshold for that one step."""
+    """The rate is 5%. In a storm, and at the peak of the cycles, it truly is over twice that."""
     head(
         f"Steady keys ever flagged in {LOOKS} looks",
         '`drift = "any"`',
@@ -125,6 +126,7 @@ def flights(_: Rng) -> None:
 def delay(rng: Rng) -> None:
     """On a simulated clock, so without the time that counting and sending take."""
     streams, before, most = 200, 360, 120
+    start = int(time.time()) // HOUR * HOUR - HOUR
     head("0.5% to 30%; above 2% over 5m, by 1m", "Median seconds", "Slowest")
     for each in (10, 100, 1_000):
         rises = before + rng.integers(60, size=streams)
@@ -134,16 +136,17 @@ def delay(rng: Rng) -> None:
             beliefs.define_rule("r", model="m", above=0.02, window="5m")
             for second in range(before + most):
                 hits = rng.binomial(each, np.where(second >= rises, 0.3, 0.005))
-                with patch("time.time", return_value=1_800_000_000 + second):
+                with patch("time.time", return_value=start + second):
                     columns = {"key": np.arange(streams), "hits": hits, "n": np.full(streams, each)}
-                    beliefs.feed(columns, "m", key="key", successes="hits", trials="n")
+                    columns["time"] = np.full(streams, start + second)
+                    beliefs.feed(columns, "m", key="key", time="time", successes="hits", trials="n")
                     keys = [int(a.key) for a in beliefs.alerts().firing] if second >= before else []
                 found[keys] = np.minimum(found, second + 1 - rises)[keys]
         show(f"{each:,} events a second", f"{np.median(found):g}", f"{found.max():g}")
 
 
 def speed(rng: Rng) -> None:
-    """Every key has events in every step. One in a hundred went wrong 12 steps ago, and one stopped."""
+    """Keys have events in every step, but 12 steps ago 1% went wrong, and 1% stopped."""
     steps, step = 130, HOUR
     level, n = np.ones((KEYS, steps)), np.full((KEYS, steps), 200.0)
     level[::100, -12:], n[1::100, -12:] = 4, 0
@@ -172,12 +175,20 @@ def speed(rng: Rng) -> None:
         )
         beliefs.feed(columns, "die", key="key", time="time", category="face")
         beliefs.feed(columns, "amount", key="key", time="time", amount="ms")
-        head(f"{KEYS:,} keys in Redis", "Firing", "Seconds")
+        head(f"{KEYS:,} keys in Redis", "Firing", "Seconds", "Of CPU, with Redis's")
         for name, rule in rules.items():
             beliefs.define_rule("r", **rule)
             answer = beliefs.alerts()
             assert not answer.stale, answer.problems
-            show(name, f"{len(answer.firing):,}", f"{milliseconds(beliefs.alerts, 3) / 1000:.2f}")
+            start, seconds = cpu(server.url), milliseconds(beliefs.alerts, 3) / 1000
+            used = (cpu(server.url) - start) / 4  # with the run that warms up
+            show(name, f"{len(answer.firing):,}", f"{seconds:.2f}", f"{used:.2f}")
+
+
+def cpu(url: str) -> float:
+    with redis.Redis.from_url(url) as client:
+        info: Any = client.info("cpu")
+    return time.process_time() + float(info["used_cpu_sys"] + info["used_cpu_user"])
 
 
 def main() -> None:
