@@ -7,7 +7,6 @@ from heapq import nlargest
 
 from prometheus_client.core import GaugeMetricFamily, Metric
 
-from streamer.core.models import Model
 from streamer.errors import UnknownModel
 from streamer.kinds import KINDS
 from streamer.queries.alerts.firing import Alerts, AlertsQuestion, alerts
@@ -60,7 +59,7 @@ def estimate_metrics(store: Store) -> list[Metric]:
         keys = nlargest(entry.model.metrics_keys, sorted(totals), key=totals.__getitem__)
         shown = 0
         with suppress(UnknownModel):
-            for key, estimates in _estimates(store, entry.model, keys[:room]):
+            for key, estimates in _estimates(store, name, keys[:room]):
                 if len(estimates) > room:
                     break
                 room, shown = room - len(estimates), shown + 1
@@ -89,17 +88,18 @@ def _of_rules(answer: Alerts, models: dict[str, str]) -> list[Metric]:
 
 
 def _estimates(
-    store: Store, model: Model, keys: list[str]
+    store: Store, model: str, keys: list[str]
 ) -> Iterator[tuple[str, dict[str, tuple[float, ...]]]]:
     """For each key and each thing estimated: the value, and its interval's ends if it has any."""
     for start in range(0, len(keys), _PAGE):
         page = keys[start : start + _PAGE]
-        if model.kind != "amount":
-            for belief in plain_beliefs(store, model.name, page, _LEVEL):
+        reading = store.read(model, page[0], brief=True)
+        if reading.model.kind != "amount":
+            for belief in plain_beliefs(store, reading, page, _LEVEL):
                 chances, ends = belief.predictive, belief.interval
                 yield belief.key, {o: (chances[o], *ends[o]) for o in _outcomes(belief)}
             continue
-        for each in amounts.plain_beliefs(store, model.name, page, _LEVEL):
+        for each in amounts.plain_beliefs(store, reading, page, _LEVEL):
             found = {"mean": (each.mean, each.interval)}
             found |= {name: (q.value, q.interval) for name, q in each.quantiles.items()}
             yield each.key, {of: _numbers(*pair) for of, pair in found.items()}
