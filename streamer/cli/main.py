@@ -32,7 +32,14 @@ COMMANDS = {
     "Alert": ["alerts:alerts", "rules:rule", "rules:rules"],
     "Predict": ["bayes:table", "bayes:classify", "score:score"],
     "Show": ["plot:plot", "peek:peek"],
-    "Run": ["serve:serve", "worker:worker", "operations:status", "operations:dead_letters"],
+    "Run": [
+        "serve:serve",
+        "worker:worker",
+        "notify:notify",
+        "notify:notices",
+        "operations:status",
+        "operations:dead_letters",
+    ],
 }
 
 
