@@ -46,7 +46,7 @@ tools:
 	@$(MAKE) --no-print-directory --silent --jobs 3 .venv/.dev programs kafka
 
 programs:
-	-@$(PYTHON) -m scripts.programs redis-server chromium nginx
+	-@$(PYTHON) -m scripts.programs redis-server chromium nginx prometheus prometheus-alertmanager kcat
 
 kafka: | $(BIN)/pip
 	-@$(BIN)/python -m scripts.servers
@@ -59,7 +59,7 @@ chaos: .venv/.dev
 bench: .venv/.dev
 	@$(BIN)/python -m scripts.programs redis-server java mvn
 	$(BIN)/python -m benchmarks $(ARGS)
-	$(foreach name,$(if $(ARGS),,feed beliefs decisions drift rates reads http dashboard),$(BIN)/python -m benchmarks.$(name) &&) true
+	$(foreach name,$(if $(ARGS),,feed beliefs decisions drift rates announcing reads http dashboard),$(BIN)/python -m benchmarks.$(name) &&) true
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

@@ -141,6 +141,11 @@ class FlakyKeywords(CountsKeywords, total=False):
     level: Real
 
 
+class NoticesKeywords(TypedDict, total=False):
+    limit: Whole
+    rule: str | None
+
+
 class DeadLettersKeywords(TypedDict, total=False):
     limit: Whole
     reason: str | None
@@ -158,6 +163,7 @@ class DefineKeywords(TypedDict, total=False):
     source: "Source | Mapping[str, object] | None"
     dimensions: Collection[str] | None
     labels: Collection[str] | None
+    metrics_keys: Whole | None
     resolution: Real
     digits: Whole
     experiment: Mapping[str, object]

@@ -27,6 +27,7 @@ if TYPE_CHECKING:  # these import SciPy, which a producer never needs
     from streamer.queries.experiment import Scorecard
     from streamer.queries.flaky import Flaky
     from streamer.queries.history import History
+    from streamer.queries.notices import Notices
     from streamer.queries.rate import BusiestRates, Rate
     from streamer.queries.score import Score
     from streamer.queries.table import Table
@@ -174,6 +175,10 @@ class Questions(ABC):
     def flaky(self, model: str, **options: Unpack[keywords.FlakyKeywords]) -> "Flaky":
         """Which tests are flaky, which are broken, and which were mended."""
         return cast("Flaky", self.ask("flaky", model=model, **options))
+
+    def notices(self, **options: Unpack[keywords.NoticesKeywords]) -> "Notices":
+        """The newest firings and resolutions that a notifier has announced."""
+        return cast("Notices", self.ask("notices", **options))
 
     def dead_letters(self, **options: Unpack[keywords.DeadLettersKeywords]) -> DeadLetters:
         """The newest records that workers could not count."""

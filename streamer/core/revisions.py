@@ -23,7 +23,7 @@ MAX_RULE_NOTES = 2 * MAX_RULES
 
 _FIELDS = (
     *("kind", "prior", "categories", "step", "keep", "remember", "source"),
-    *("dimensions", "scale", "experiment", "labels"),
+    *("dimensions", "scale", "experiment", "labels", "metrics_keys"),
 )
 _NOTED_AS = {"mean": "prior", "strength": "prior", "resolution": "scale", "digits": "scale"}
 _DIGITS = 10

@@ -30,6 +30,7 @@ QUESTIONS = {
     "history": "streamer.queries.history:history",
     "model": "streamer.queries.models:model",
     "models": "streamer.queries.models:models",
+    "notices": "streamer.queries.notices:notices",
     "rate": "streamer.queries.rate:rate",
     "rules": "streamer.queries.alerts.rules:rules",
     "score": "streamer.queries.score:score",
