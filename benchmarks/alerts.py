@@ -21,7 +21,6 @@ import redis
 import streamer
 from benchmarks.decisions import milliseconds
 from benchmarks.lasting import (
-    DAY,
     HOUR,
     LOOKS,
     MILD,
@@ -37,6 +36,7 @@ from benchmarks.lasting import (
 )
 from producers.flights import data_file
 from scripts.servers import Redis
+from streamer.inference.cycles import DAY
 from streamer.inference.posterior import Floats
 
 STREAMS, HISTORY = 400, 500
