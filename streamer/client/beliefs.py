@@ -25,16 +25,15 @@ from streamer.client.keywords import (
 )
 from streamer.client.questions import Questions
 from streamer.client.rules import RuleSetting
+from streamer.client.schemas import check_schemas
 from streamer.client.spool import Spool
 from streamer.client.status import Status, status
 from streamer.client.validation import Validator
 from streamer.client.writers import Wait, Writer
-from streamer.core.definitions import Definition
 from streamer.core.failed_writes import FailedWrites
 from streamer.core.models import Catalog
 from streamer.core.observations import DEFAULT_KEY, Observation
-from streamer.core.parsing import parse
-from streamer.errors import BadObservation, BadRequest, Conflict, StreamerError, quoted
+from streamer.errors import BadObservation, BadRequest, Conflict, StreamerError
 from streamer.queries import registry
 from streamer.queries.models import ModelInfo
 from streamer.settings import Settings, load_settings
@@ -256,7 +255,7 @@ class Beliefs(Questions, RuleSetting):
 
     def define_all(self, definitions: Mapping[str, Mapping[str, object]]) -> list[ModelInfo]:
         """Apply several definitions: all of them, or none."""
-        _check_schemas(definitions)
+        check_schemas(definitions)
         self._buffer.drain()
         self._writer.define(definitions)
         self._validator.forget()
@@ -393,20 +392,6 @@ class Beliefs(Questions, RuleSetting):
 
     def _read_catalog(self) -> Catalog:
         return Catalog() if self._publishes_blind else self._store.catalog()
-
-
-def _check_schemas(definitions: Mapping[str, Mapping[str, object]]) -> None:
-    for name, definition in definitions.items():
-        try:
-            mapped = {field: definition.get(field) for field in ("source", "experiment")}
-            given = parse({field: each for field, each in mapped.items() if each}, Definition)
-        except (BadRequest, AttributeError):  # defining it will say what is wrong
-            continue
-        for part in given.experiment.parts.values() if given.experiment else [given.source]:
-            if part and part.schema is not None:
-                from streamer.formats.schema_texts import check_schema
-
-                check_schema(f"the schema of {quoted(name)}", part.schema, part.message)
 
 
 def _sit_out(wait: Wait) -> None:

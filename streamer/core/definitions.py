@@ -1,6 +1,6 @@
 """A definition as people give it, and the model that results."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from typing import Annotated, Any
 
 import msgspec
@@ -15,8 +15,8 @@ from streamer.core.parsing import parse
 from streamer.core.priors import parse_prior
 from streamer.core.rule_checks import checked_rules
 from streamer.core.rules import Rule
-from streamer.core.times import format_duration, format_time, parse_duration
-from streamer.errors import BadObservation, BadRequest, Conflict, one, quoted
+from streamer.core.times import format_duration, parse_duration
+from streamer.errors import BadObservation, BadRequest, one, quoted
 from streamer.kinds import KINDS
 from streamer.kinds.amount import NO_PRIOR
 from streamer.kinds.coin import FAILURE, SUCCESS
@@ -79,49 +79,6 @@ def revise(name: str, current: Model | None, given: Mapping[str, object]) -> Mod
         raise BadRequest(f"cannot define {quoted(name)}: {error}") from None
 
 
-def check_strands_nothing(old: Model, new: Model, seen: Collection[str], has_steps: bool) -> None:
-    """Refuse a change that leaves no place for what is counted. `seen` is the outcomes counted."""
-    way_out = "delete the model first, or use another name"
-    if seen and new.kind != old.kind:
-        raise Conflict(
-            f'"{old.name}" has {old.kind} counts, so it stays {one(old.kind)} model; {way_out}'
-        )
-    if seen and new.scale != old.scale:
-        raise Conflict(
-            f'"{old.name}" has amounts at a resolution of {old.scale.resolution:g} in buckets of '
-            f"{old.scale.digits} digits, which cannot change; {way_out}"
-        )
-    if (seen or has_steps) and old.experiment and new.experiment:
-        was, now = dict(old.experiment.counted()), dict(new.experiment.counted())
-        for what in (what for what in was if was[what] != now[what]):
-            raise Conflict(
-                f'"{old.name}" has counted events, so its {what} cannot change. Delete it and '
-                "define it again: workers then count all that its topics retain"
-            )
-    if new.categories is not None and (stranded := sorted(set(seen) - set(new.categories))):
-        listed = ", ".join(map(quoted, stranded[:5])) + (", …" if len(stranded) > 5 else "")
-        raise Conflict(f'"{old.name}" has counts for {listed}; keep them in its categories')
-    if has_steps and old.step and new.step != old.step:
-        raise Conflict(
-            f'"{old.name}" has history in steps of {format_duration(old.step)}, '
-            f"which a change of step would strand; {way_out}"
-        )
-
-
-def check_end(old: Model, new: Model, newest: int, now: float) -> None:
-    """Refuse an end under which other events would have counted. `newest` is a step."""
-    if not (old.experiment and new.experiment and old.step):
-        return
-    was, end = old.experiment.period[1], new.experiment.period[1]
-    counted_to = min((newest + 1) * old.step, now)
-    if end != was and (was < now or end < counted_to):
-        later = f"has counted up to {format_time(int(counted_to))}, so give it a later end"
-        raise Conflict(
-            f'"{old.name}" {"has ended, so its end cannot change" if was < now else later}. '
-            "Or delete it and define it again: workers then count all that its topics retain"
-        )
-
-
 def _revise(name: str, current: Model | None, given: Definition) -> Model:
     kind = given.kind or _implied_kind(given) or (current and current.kind)
     if not kind and given == Definition(alerts=given.alerts) and given.alerts:
@@ -154,6 +111,12 @@ def _revise(name: str, current: Model | None, given: Definition) -> Model:
     if given.source is not UNSET:
         changes["source"] = given.source
     model = _with_scale(msgspec.structs.replace(model, **changes), given)
+    _check_fits_together(model)
+    return _with_rules(_with_prior(model, given), given)
+
+
+def _check_fits_together(model: Model) -> None:
+    kind = model.kind
     if KINDS[kind].outcomes and model.categories is not None:
         raise BadRequest(f"{one(kind)} has no categories")
     if (kind == "experiment") != bool(model.experiment):
@@ -169,7 +132,6 @@ def _revise(name: str, current: Model | None, given: Definition) -> Model:
                 f"it has {len(model.dimensions)} dimensions, and its mapping "
                 f"{len(model.source.key)} key fields; give one dimension for each"
             )
-    return _with_rules(_with_prior(model, given), given)
 
 
 def _with_rules(model: Model, given: Definition) -> Model:

@@ -6,10 +6,11 @@ from contextlib import suppress
 
 import msgspec
 
-from streamer.core.definitions import check_end, check_strands_nothing, revise
+from streamer.core.definitions import revise
 from streamer.core.models import MAX_MODELS, Catalog, Entry, Model
 from streamer.core.revisions import log_changes, note_of, with_note, with_rule_notes
 from streamer.core.rules import Rule
+from streamer.core.stranding import check_end, check_strands_nothing
 from streamer.counting.expiry import free_expired
 from streamer.errors import BadRequest, Conflict, UnknownModel
 from streamer.store import lanes

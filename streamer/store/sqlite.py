@@ -1,33 +1,25 @@
 """The embedded store. schema.sql has its tables."""
 
-import secrets
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from importlib.resources import files
 from sqlite3 import Connection
 from typing import TYPE_CHECKING
 
-import msgspec
-from msgspec.structs import astuple
-
-from streamer.core.models import MAX_CATEGORIES, MAX_MODELS, MAX_TOTAL, Catalog, Entry, decode_entry
-from streamer.kinds import KINDS
-from streamer.store import sqlite_journal, sqlite_rows
-from streamer.store.changes import Changes, DeadLetter, Increments, Seen, Skips, split_id_name
+from streamer.core.models import MAX_MODELS, Catalog, Entry, decode_entry
+from streamer.store import sqlite_journal, sqlite_rows, sqlite_writes
+from streamer.store.changes import Changes, DeadLetter, Seen, Skips
 from streamer.store.count_table import NO_STEP
 from streamer.store.protocol import (
     LISTED,
     History,
-    IdsChanged,
     Outcomes,
-    OverLimit,
     Reading,
     Row,
     Stale,
-    format_for,
 )
 from streamer.store.sqlite_file import SqliteFile
 from streamer.store.sqlite_rows import MODEL_ID
+from streamer.store.sqlite_writes import of_entry, seen_of
 
 if TYPE_CHECKING:
     from streamer.store.histogram_table import HistogramTable
@@ -70,26 +62,26 @@ class SqliteStore:
                     (now.newest is None) != (before.newest is None)
                 ):
                     raise Stale
-            return _put(db, entries)
+            return sqlite_writes.put(db, entries)
 
     def commit(self, changes: Changes) -> str:
         assert changes.progress is None, "workers commit to Redis"
         with self._file.writing() as db:
             if _stamp(db) != changes.stamp and not _still_holds(db, changes):
                 raise Stale
-            stamp = _put(db, changes.created) if changes.created else changes.stamp
+            stamp = sqlite_writes.put(db, changes.created) if changes.created else changes.stamp
             for increments in changes.increments:
-                _add(db, increments, changes.now)
+                sqlite_writes.add(db, increments, changes.now)
             return stamp
 
     def expire(self, entry: Entry, floor: int) -> None:
         with self._file.writing() as db:
             old = f"model = {MODEL_ID} AND step > {NO_STEP} AND step < ?"
-            for table in ("history", "steps", *_added_tables(db)[:1]):
-                db.execute(f"DELETE FROM {table} WHERE {old}", _of(entry, floor))
+            for table in ("history", "steps", *sqlite_writes.added_tables(db)[:1]):
+                db.execute(f"DELETE FROM {table} WHERE {old}", of_entry(entry, floor))
             db.execute(
                 "UPDATE models SET oldest = max(oldest, ?3) WHERE name = ?1 AND generation = ?2",
-                _of(entry, floor),
+                of_entry(entry, floor),
             )
 
     def read(self, name: str, key: str | None = None, brief: bool = False) -> Reading:
@@ -100,14 +92,14 @@ class SqliteStore:
         query = f"SELECT outcome, count FROM outcomes WHERE model = {MODEL_ID}"
         with self._file.reading() as db:
             if among is None:
-                return dict(db.execute(query, _of(entry)))
-            found = (db.execute(f"{query} AND outcome = ?", _of(entry, o)) for o in among)
+                return dict(db.execute(query, of_entry(entry)))
+            found = (db.execute(f"{query} AND outcome = ?", of_entry(entry, o)) for o in among)
             return dict(pair for pairs in found for pair in pairs)
 
     def totals(self, entry: Entry) -> dict[str, int]:
         with self._file.reading() as db:
             return dict(
-                db.execute(f"SELECT key, count FROM keys WHERE model = {MODEL_ID}", _of(entry))
+                db.execute(f"SELECT key, count FROM keys WHERE model = {MODEL_ID}", of_entry(entry))
             )
 
     def rows(
@@ -131,7 +123,7 @@ class SqliteStore:
             f"SELECT step, count FROM steps WHERE model = {MODEL_ID} AND count > 0 ORDER BY step"
         )
         with self._file.reading() as db:
-            return dict(db.execute(query, _of(entry)))
+            return dict(db.execute(query, of_entry(entry)))
 
     def histories(
         self, entry: Entry, keys: Sequence[str], steps: range, only: Outcomes | None = None
@@ -149,22 +141,22 @@ class SqliteStore:
 
     def recall(self, entry: Entry, names: Sequence[str]) -> list[Seen | None]:
         with self._file.reading() as db:
-            return _recall(db, entry, names)
+            return sqlite_writes.recall(db, entry, names)
 
     def ids(self, entry: Entry) -> Iterator[tuple[str, str, Seen]]:
         query = f"SELECT key, id, arrived, success, step FROM ids WHERE model = {MODEL_ID}"
         with self._file.reading() as db:
-            for key, id_, *seen in db.execute(query, _of(entry)):
-                yield key, id_, _seen(*seen)
+            for key, id_, *seen in db.execute(query, of_entry(entry)):
+                yield key, id_, seen_of(*seen)
 
     def recall_units(self, entry: Entry, names: Sequence[str]) -> list[str | None]:
         with self._file.reading() as db:
-            return _recall_units(db, entry, names)
+            return sqlite_writes.recall_units(db, entry, names)
 
     def units(self, entry: Entry) -> Iterator[tuple[str, str]]:
         with self._file.reading() as db:
             yield from db.execute(
-                f"SELECT name, record FROM units WHERE model = {MODEL_ID}", _of(entry)
+                f"SELECT name, record FROM units WHERE model = {MODEL_ID}", of_entry(entry)
             )
 
     def journal(self, names: Sequence[str]) -> list[str | None]:
@@ -192,14 +184,6 @@ class SqliteStore:
 
     def close(self) -> None:
         self._file.close()
-
-
-def _of(entry: Entry, *rest: object) -> tuple[object, ...]:
-    return (entry.name, entry.generation, *rest)
-
-
-def _seen(arrived: int, success: int | None, step: int | None) -> Seen:
-    return Seen(arrived, None if success is None else bool(success), step)
 
 
 def _stamp(db: Connection) -> str:
@@ -242,117 +226,3 @@ def _read(db: Connection, name: str, key: str | None, brief: bool = False) -> Re
     sizes = observations, keys, outcome_count
     has_ids = db.execute("SELECT 1 FROM ids WHERE model = ? LIMIT 1", [id_]).fetchone() is not None
     return Reading(entry, entry.model, *sizes, outcomes, oldest, newest, row, unlisted, has_ids)
-
-
-def _recall(db: Connection, entry: Entry, names: Sequence[str]) -> list[Seen | None]:
-    (model,) = db.execute(f"SELECT {MODEL_ID}", _of(entry)).fetchone()
-    query = "SELECT arrived, success, step FROM ids WHERE model = ? AND key = ? AND id = ?"
-    found = (db.execute(query, (model, *split_id_name(name))).fetchone() for name in names)
-    return [seen and _seen(*seen) for seen in found]
-
-
-def _recall_units(db: Connection, entry: Entry, names: Sequence[str]) -> list[str | None]:
-    (model,) = db.execute(f"SELECT {MODEL_ID}", _of(entry)).fetchone()
-    query = "SELECT record FROM units WHERE model = ? AND name = ?"
-    return [(row := db.execute(query, (model, name)).fetchone()) and row[0] for name in names]
-
-
-def _added_tables(db: Connection) -> list[str]:
-    """Those of schema_2.sql, if the file has them."""
-    found = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'histograms'").fetchone()
-    return ["histograms", "units"] if found else []
-
-
-def _put(db: Connection, entries: Sequence[Entry]) -> str:
-    if any(entry.model and KINDS[entry.model.kind].keeps_histograms for entry in entries):
-        for statement in files(__package__).joinpath("schema_2.sql").read_text().split(";"):
-            db.execute(statement)  # executescript would end the transaction
-    added = _added_tables(db)
-    for entry in entries:
-        older = "SELECT id FROM models WHERE name = ? AND generation != ?"
-        for stale in db.execute(older, _of(entry)).fetchall():
-            for table in ("counts", "keys", "outcomes", "history", "steps", "ids", *added):
-                db.execute(f"DELETE FROM {table} WHERE model = ?", stale)
-            db.execute("DELETE FROM models WHERE id = ?", stale)
-        db.execute(
-            "INSERT INTO models (name, generation, entry) VALUES (?, ?, ?) "
-            "ON CONFLICT (name) DO UPDATE SET entry = excluded.entry",
-            _of(entry, msgspec.json.encode(entry).decode()),
-        )
-    if (needed := format_for(entries)) > db.execute("PRAGMA user_version").fetchone()[0]:
-        db.execute(f"PRAGMA user_version = {needed}")
-    stamp = secrets.token_hex(8)
-    db.execute("UPDATE catalog SET stamp = ?", [stamp])
-    return stamp
-
-
-def _adding(table: str, model: int, *columns: str) -> str:
-    """The statement that adds to a count. Before 3.35, SQLite must be told the table's key."""
-    return (
-        f"INSERT INTO {table} VALUES ({model}, {'?, ' * len(columns)}?) "
-        f"ON CONFLICT (model, {', '.join(columns)}) DO UPDATE SET count = count + excluded.count"
-    )
-
-
-def _add(db: Connection, increments: Increments, now: float) -> None:
-    entry, lifetime = increments.entry, increments.lifetime
-    if _recall(db, entry, increments.ids.names) != list(increments.ids.before):
-        raise IdsChanged
-    if _recall_units(db, entry, increments.units.names) != list(increments.units.before):
-        raise IdsChanged
-    model, before = db.execute(
-        "SELECT id, observations FROM models WHERE name = ?", [entry.name]
-    ).fetchone()
-    total = before + lifetime.total()
-    if total > MAX_TOTAL:
-        raise OverLimit
-    db.execute("UPDATE models SET observations = ? WHERE id = ?", [total, model])
-
-    db.executemany(_adding("outcomes", model, "outcome"), lifetime.by_outcome().items())
-    (outcomes,) = db.execute("SELECT outcomes FROM models WHERE id = ?", [model]).fetchone()
-    if outcomes > MAX_CATEGORIES:
-        raise OverLimit
-    db.executemany(_adding("keys", model, "key"), lifetime.by_key().items())
-    db.executemany(
-        _adding("counts", model, "key", "outcome"),
-        lifetime.cells(),
-    )
-
-    if steps := increments.kept_steps(now):
-        db.executemany(
-            _adding("history", model, "key", "step", "outcome"),
-            ((k, step, o, n) for step, table in steps.items() for k, o, n in table.cells()),
-        )
-        db.executemany(
-            _adding("steps", model, "step"),
-            ((step, table.total()) for step, table in steps.items()),
-        )
-        db.execute(
-            "UPDATE models SET oldest = min(coalesce(oldest, ?1), ?1), "
-            "newest = max(coalesce(newest, ?2), ?2) WHERE id = ?3",
-            [min(steps), max(steps), model],
-        )
-
-    if increments.amounts:
-        from streamer.store import sqlite_histograms
-
-        sqlite_histograms.add(db, model, increments.histograms(now))
-
-    forgotten = int(now) - increments.model.remember
-    db.execute("DELETE FROM ids WHERE model = ? AND arrived < ?", [model, forgotten])
-    db.executemany(
-        f"REPLACE INTO ids VALUES ({model}, ?, ?, ?, ?, ?)",
-        (
-            (*split_id_name(name), *astuple(after))
-            for name, before, after in zip(*increments.ids, strict=True)
-            if after and after != before
-        ),
-    )
-    for table in ("units", "ids") if increments.frees_units else ():
-        db.execute(f"DELETE FROM {table} WHERE model = ?", [model])
-    if increments.units.names:
-        records = zip(*increments.units, strict=True)
-        db.executemany(
-            f"REPLACE INTO units VALUES ({model}, ?, ?)",
-            ((name, after) for name, before, after in records if after != before),
-        )

@@ -41,7 +41,7 @@ def test_a_source_topic_is_awaited_and_never_created(bare, tmp_path):
 
     bare.delete_topic(topic)
     wait_for(lambda: worker.logs.count(f"waiting for the topic {topic}") == 2)
-    wait_for(lambda: len(bare.beliefs.status().workers[0].partitions) == 6)
+    wait_for(lambda: len(bare.beliefs.status().workers[0].partitions) == 12)
     bare.produce([Record(bare.workload.coins, b'{"model": "ctr", "success": true}')])
     bare.workload.count("ctr", "default", "success")
     bare.assert_exact()

@@ -38,12 +38,13 @@ def test_status_metrics_logs_and_group_offsets_agree_with_the_workload(rig):
     rig.send()
     waiting = rig.beliefs.status()
     assert waiting.lag == sum(p.end for p in waiting.partitions) > 0 and not waiting.workers
-    ends = {(p.topic, p.partition): p.end for p in waiting.partitions}
 
     port = free_port()
     worker = rig.start_worker("--port", port, "--json-logs")
     rig.assert_exact()
     wait_for(lambda: rig.beliefs.status().rate > 0)
+    ends = {(p.topic, p.partition): p.end for p in rig.beliefs.status().partitions}
+    assert sum(ends.values()) == waiting.lag
     ask(rig, "q", ask="models")
     letters = rig.workload.dead_letters.total()
 

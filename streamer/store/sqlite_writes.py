@@ -1,0 +1,141 @@
+"""The embedded store's writes, and the reads of the records that a commit checks."""
+
+import secrets
+from collections.abc import Sequence
+from importlib.resources import files
+from sqlite3 import Connection
+
+import msgspec
+from msgspec.structs import astuple
+
+from streamer.core.models import MAX_CATEGORIES, MAX_TOTAL, Entry
+from streamer.kinds import KINDS
+from streamer.store.changes import Increments, Seen, split_id_name
+from streamer.store.protocol import (
+    IdsChanged,
+    OverLimit,
+    format_for,
+)
+from streamer.store.sqlite_rows import MODEL_ID
+
+
+def of_entry(entry: Entry, *rest: object) -> tuple[object, ...]:
+    return (entry.name, entry.generation, *rest)
+
+
+def seen_of(arrived: int, success: int | None, step: int | None) -> Seen:
+    return Seen(arrived, None if success is None else bool(success), step)
+
+
+def recall(db: Connection, entry: Entry, names: Sequence[str]) -> list[Seen | None]:
+    (model,) = db.execute(f"SELECT {MODEL_ID}", of_entry(entry)).fetchone()
+    query = "SELECT arrived, success, step FROM ids WHERE model = ? AND key = ? AND id = ?"
+    found = (db.execute(query, (model, *split_id_name(name))).fetchone() for name in names)
+    return [seen and seen_of(*seen) for seen in found]
+
+
+def recall_units(db: Connection, entry: Entry, names: Sequence[str]) -> list[str | None]:
+    (model,) = db.execute(f"SELECT {MODEL_ID}", of_entry(entry)).fetchone()
+    query = "SELECT record FROM units WHERE model = ? AND name = ?"
+    return [(row := db.execute(query, (model, name)).fetchone()) and row[0] for name in names]
+
+
+def added_tables(db: Connection) -> list[str]:
+    """Those of schema_2.sql, if the file has them."""
+    found = db.execute("SELECT 1 FROM sqlite_master WHERE name = 'histograms'").fetchone()
+    return ["histograms", "units"] if found else []
+
+
+def put(db: Connection, entries: Sequence[Entry]) -> str:
+    if any(entry.model and KINDS[entry.model.kind].keeps_histograms for entry in entries):
+        for statement in files(__package__).joinpath("schema_2.sql").read_text().split(";"):
+            db.execute(statement)  # executescript would end the transaction
+    added = added_tables(db)
+    for entry in entries:
+        older = "SELECT id FROM models WHERE name = ? AND generation != ?"
+        for stale in db.execute(older, of_entry(entry)).fetchall():
+            for table in ("counts", "keys", "outcomes", "history", "steps", "ids", *added):
+                db.execute(f"DELETE FROM {table} WHERE model = ?", stale)
+            db.execute("DELETE FROM models WHERE id = ?", stale)
+        db.execute(
+            "INSERT INTO models (name, generation, entry) VALUES (?, ?, ?) "
+            "ON CONFLICT (name) DO UPDATE SET entry = excluded.entry",
+            of_entry(entry, msgspec.json.encode(entry).decode()),
+        )
+    if (needed := format_for(entries)) > db.execute("PRAGMA user_version").fetchone()[0]:
+        db.execute(f"PRAGMA user_version = {needed}")
+    stamp = secrets.token_hex(8)
+    db.execute("UPDATE catalog SET stamp = ?", [stamp])
+    return stamp
+
+
+def _adding(table: str, model: int, *columns: str) -> str:
+    """The statement that adds to a count. Before 3.35, SQLite must be told the table's key."""
+    return (
+        f"INSERT INTO {table} VALUES ({model}, {'?, ' * len(columns)}?) "
+        f"ON CONFLICT (model, {', '.join(columns)}) DO UPDATE SET count = count + excluded.count"
+    )
+
+
+def add(db: Connection, increments: Increments, now: float) -> None:
+    entry, lifetime = increments.entry, increments.lifetime
+    if recall(db, entry, increments.ids.names) != list(increments.ids.before):
+        raise IdsChanged
+    if recall_units(db, entry, increments.units.names) != list(increments.units.before):
+        raise IdsChanged
+    model, before = db.execute(
+        "SELECT id, observations FROM models WHERE name = ?", [entry.name]
+    ).fetchone()
+    total = before + lifetime.total()
+    if total > MAX_TOTAL:
+        raise OverLimit
+    db.execute("UPDATE models SET observations = ? WHERE id = ?", [total, model])
+
+    db.executemany(_adding("outcomes", model, "outcome"), lifetime.by_outcome().items())
+    (outcomes,) = db.execute("SELECT outcomes FROM models WHERE id = ?", [model]).fetchone()
+    if outcomes > MAX_CATEGORIES:
+        raise OverLimit
+    db.executemany(_adding("keys", model, "key"), lifetime.by_key().items())
+    db.executemany(
+        _adding("counts", model, "key", "outcome"),
+        lifetime.cells(),
+    )
+
+    if steps := increments.kept_steps(now):
+        db.executemany(
+            _adding("history", model, "key", "step", "outcome"),
+            ((k, step, o, n) for step, table in steps.items() for k, o, n in table.cells()),
+        )
+        db.executemany(
+            _adding("steps", model, "step"),
+            ((step, table.total()) for step, table in steps.items()),
+        )
+        db.execute(
+            "UPDATE models SET oldest = min(coalesce(oldest, ?1), ?1), "
+            "newest = max(coalesce(newest, ?2), ?2) WHERE id = ?3",
+            [min(steps), max(steps), model],
+        )
+
+    if increments.amounts:
+        from streamer.store import sqlite_histograms
+
+        sqlite_histograms.add(db, model, increments.histograms(now))
+
+    forgotten = int(now) - increments.model.remember
+    db.execute("DELETE FROM ids WHERE model = ? AND arrived < ?", [model, forgotten])
+    db.executemany(
+        f"REPLACE INTO ids VALUES ({model}, ?, ?, ?, ?, ?)",
+        (
+            (*split_id_name(name), *astuple(after))
+            for name, before, after in zip(*increments.ids, strict=True)
+            if after and after != before
+        ),
+    )
+    for table in ("units", "ids") if increments.frees_units else ():
+        db.execute(f"DELETE FROM {table} WHERE model = ?", [model])
+    if increments.units.names:
+        records = zip(*increments.units, strict=True)
+        db.executemany(
+            f"REPLACE INTO units VALUES ({model}, ?, ?)",
+            ((name, after) for name, before, after in records if after != before),
+        )
