@@ -56,10 +56,12 @@ chaos: .venv/.dev
 	$(BIN)/python -m scripts.chaos $(ARGS)
 
 # benchmarks/README.md gives the method. ARGS go to the main benchmark: ARGS="ours quix --rounds 5"
+BENCHMARKS := feed beliefs amounts segments rates decisions verdicts amount_verdicts experiments \
+	bandit drift lasting alerts announcing flaky reads http dashboard
 bench: .venv/.dev
 	@$(BIN)/python -m scripts.programs redis-server java mvn
 	$(BIN)/python -m benchmarks $(ARGS)
-	$(foreach name,$(if $(ARGS),,feed beliefs decisions drift rates announcing reads http dashboard),$(BIN)/python -m benchmarks.$(name) &&) true
+	$(foreach name,$(if $(ARGS),,$(BENCHMARKS)),$(BIN)/python -m benchmarks.$(name) &&) true
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

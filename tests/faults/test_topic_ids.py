@@ -54,7 +54,8 @@ def use_a_broker_that_gives_no_id(live, monkeypatch):
     assert beliefs.model("again").observations == 1
     live.delete("again")
     starts = beliefs.store.catalog().entries["again"].starts
-    assert all(lanes.is_id(lanes.topic_of(partition)[1]) for partition in starts)
+    written = [partition for partition, at in starts.items() if at]  # only these have a known id
+    assert written and all(lanes.is_id(lanes.topic_of(partition)[1]) for partition in written)
 
 
 def test_counts_go_on_exactly_and_a_deleted_model_stays_deleted(live, monkeypatch):
