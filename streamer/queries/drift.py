@@ -81,7 +81,7 @@ class Change(Answer, frozen=True, kw_only=True):
 class KeyDrift(Answer, frozen=True, kw_only=True):
     key: str
     drift: bool
-    """Whether a change is at least 99% probable, and at least `min_change` in size."""
+    """Whether a change is at least 99% probable and `min_change` in size, and lasts if it must."""
     probability: float | None
     log_bayes_factor: float | None
     change: Change | None

@@ -37,7 +37,7 @@ class AmountChange(Answer, frozen=True, kw_only=True):
 class AmountKeyDrift(Answer, frozen=True, kw_only=True):
     key: str
     drift: bool
-    """Whether a change is at least 99% probable, and at least `min_change` in size."""
+    """Whether a change is at least 99% probable and `min_change` in size, and lasts if it must."""
     probability: float | None
     log_bayes_factor: float | None
     change: AmountChange | None
