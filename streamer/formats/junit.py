@@ -68,7 +68,9 @@ def _record(test: str, cases: list[_Case], suite: _Suite) -> Result:
         outcome = "flaky" if has_failed else "passed"
     time = cases[0].time or suite.time
     fields = test or None, suite.name, outcome, attempts, _seconds(cases), time
-    return Result(*fields, cases[0].line, is_failing=outcome == "failed")
+    # Only pytest's repeats are surely reruns. Others may be two tests with the same name.
+    is_failing = last.failed if suite.is_pytest else any(case.failed for case in cases)
+    return Result(*fields, cases[0].line, is_failing)
 
 
 def _seconds(cases: list[_Case]) -> float | str | None:

@@ -25,7 +25,7 @@ class Result(NamedTuple):
     time: str | None
     line: int
     is_failing: bool
-    """Whether the runner's last word on it was a failure."""
+    """Whether it has a failure that no rerun surely made good."""
 
 
 class Report(NamedTuple):

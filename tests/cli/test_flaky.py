@@ -67,6 +67,15 @@ def test_a_pass_on_a_rerun_passes_but_one_of_several_counts_does_not(check):
         assert json.loads(result.stdout)["failed"] == failed
 
 
+@pytest.mark.parametrize("later", ["", "<skipped/>"])
+def test_a_test_of_the_same_name_does_not_hide_a_failure(check, later):
+    cases = f'<testcase name="a"><failure/></testcase><testcase name="a">{later}</testcase>'
+    assert check(PASSED, f"<testsuite>{cases}</testsuite>").exit_code == 1
+    assert check(PASSED, f'<testsuite name="pytest">{cases}</testsuite>').exit_code == 0
+    merged = '<testsuite><testcase name="a"><flakyFailure/></testcase></testsuite>'
+    assert check(merged).exit_code == 0
+
+
 def test_a_class_without_tests_is_no_failure(check):
     assert check(PASSED, '<testsuite name="shop.Outer" tests="0"/>').exit_code == 0
 
