@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 from streamer.cli import options, output
 from streamer.cli.command import client
 from streamer.cli.output import line, number, plural
-from streamer.cli.quarantine import SPELLINGS, Runner
+from streamer.cli.quarantine import Runner, lines_for
 from streamer.cli.question_flags import Asked, FieldsOf
 from streamer.errors import BadRequest, printable
 
@@ -45,7 +45,7 @@ def flaky(
     for warning in answer.warnings:
         output.tell(f"warning: {warning}")
     if quarantine:
-        lines = dict.fromkeys(map(SPELLINGS[quarantine], answer.quarantine))
+        lines = lines_for(quarantine, answer.quarantine)
         output.write(f"{printable(text)}\n".encode() for text in lines)
     elif reports:
         from streamer.files.reports import check as check_reports

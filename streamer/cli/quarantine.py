@@ -42,9 +42,17 @@ def _maven(test: str) -> str:
     return "#".join(re.split(r"[(\[{]", test)[0].rsplit(".", 1))
 
 
-SPELLINGS: dict[Runner, Callable[[str], str]] = {
+_SPELLINGS: dict[Runner, Callable[[str], str]] = {
     "names": str,
     "pytest": _pytest,
     "go": _go,
     "maven": _maven,
 }
+
+
+def lines_for(runner: Runner, tests: list[str]) -> list[str]:
+    """Go's leave out a test that has a flaky subtest: its pattern would match every subtest."""
+    if runner == "go":
+        parents = {test[:at] for test in tests for at, sign in enumerate(test) if sign == "/"}
+        tests = [test for test in tests if test not in parents]
+    return list(dict.fromkeys(map(_SPELLINGS[runner], tests)))

@@ -21,6 +21,7 @@ _CALLED = "the output of go test -json"
 _FIRST_EVENT = re.compile(r'^[ \t]*\{.*"Action":.*', re.MULTILINE)
 _OWN_FIELDS = frozenset(FIELDS) - {"test", "time"}
 _NOT_BUILT = re.compile(r"FAIL\s+(\S+) \[(?:build|setup) failed\]")  # older versions print it bare
+_LOGGED = re.compile(r"\.go:\d+: ")  # t.Error and t.Log print alike
 _NOT_JSON = msgspec.MsgspecError, RecursionError, UnicodeError
 _ENDS = "pass", "fail", "skip"
 
@@ -58,6 +59,7 @@ class _Package:
     has_failed_test: bool = False
     running: set[str] = field(default_factory=set)
     above_failures: set[str] = field(default_factory=set)
+    have_logged: set[str] = field(default_factory=set)
 
     def take(self, event: _Event, line: int) -> None:
         if not self.is_open or event.action == "start":
@@ -67,6 +69,8 @@ class _Package:
             self.is_open, self.has_summed_up, self.has_failed_test = True, False, False
         if event.action == "output":
             self.has_summed_up |= not event.test and event.output == "FAIL\n"
+            if _LOGGED.search(event.output):
+                self.have_logged.add(event.test)
         elif event.action in ("run", "cont"):
             self.running.add(event.test)
         elif event.action == "pause":
@@ -78,8 +82,9 @@ class _Package:
 
     def _end(self, test: str, event: _Event, line: int) -> None:
         self.running.discard(test)
-        is_inherited = test in self.above_failures
+        is_inherited = test in self.above_failures and test not in self.have_logged
         self.above_failures.discard(test)
+        self.have_logged.discard(test)
         if event.action == "fail":
             self.has_failed_test = True
             self.above_failures.update(accumulate(test.split("/")[:-1], "{}/{}".format))
@@ -95,7 +100,8 @@ class _Package:
             for test in sorted(self.running, reverse=True):  # subtests before their parents
                 self._end(test, _Event("fail", time=event.time), line)
             self._end("", event, line)
-        self.is_open, self.running, self.above_failures = False, set(), set()
+        self.is_open = False
+        self.running, self.above_failures, self.have_logged = set(), set(), set()
 
 
 def _record(package: str, test: str, attempts: list[_Attempt]) -> Result:

@@ -76,6 +76,18 @@ def test_a_test_of_the_same_name_does_not_hide_a_failure(check, later):
     assert check(merged).exit_code == 0
 
 
+def test_a_flaky_subtest_does_not_excuse_an_error_of_its_parent(run, check, tmp_path):
+    lines = COUNT.replace("TestBroken", "TestFlaky").splitlines(True)
+    start = next(at for at, line in enumerate(lines) if '"TestTable"' in line)
+    error = json.loads(lines[start]) | {"Action": "output", "Output": "    a_test.go:9: wrong\n"}
+    lines.insert(start + 1, json.dumps(error) + "\n")
+    assert json.loads(check("".join(lines)).stdout)["failed"] == ["shop/cart.TestTable"]
+    # The line may have been harmless. Then the parent flakes too, but its other subtests still run.
+    run("feed", tmp_path / "report-0", *FEED)
+    assert check("".join(lines)).exit_code == 0
+    assert "^TestTable$" not in run("flaky", "t", "--quarantine", "go").stdout.split()
+
+
 def test_a_class_without_tests_is_no_failure(check):
     assert check(PASSED, '<testsuite name="shop.Outer" tests="0"/>').exit_code == 0
 
