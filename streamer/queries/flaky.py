@@ -103,10 +103,13 @@ def _diagnosed(key: str, history: dict[int, Row], view: View, level: float) -> D
     runs, failed = map(sum, zip(*steps, strict=True))
     flaked = sum(row.get("flaky", 0) for row in rows)
     found = diagnose(steps, has_flaked=flaked > 0)
+    # One that never passed may stand for a failed build, which nothing may excuse.
+    state = "broken" if failed == runs else state_of(found, level)
+    if state == "mended" and next(failures for n, failures in reversed(steps) if n):
+        state = "suspect"  # the runs of a step have no order, so it may not have passed since
     return Diagnosed(
         key=key,
-        # One that never passed may stand for a failed build, which nothing may excuse.
-        state="broken" if failed == runs else state_of(found, level),
+        state=state,
         runs=runs,
         failed=failed,
         flaked=flaked,

@@ -88,6 +88,13 @@ def test_each_kind_of_history_gets_its_state(beliefs):
     assert "on_rerun" not in beliefs.flaky("t", at=40 * 3600, window="20h").quarantine
 
 
+def test_a_test_is_not_mended_before_a_later_step_has_only_passes(beliefs):
+    record(beliefs, a="." * 20)
+    for hour, letters, state in [(20, "..F", "suspect"), (21, "s", "suspect"), (22, ".", "mended")]:
+        beliefs.write([[Observation("t", "a", category=NAMES[c], time=hour * 3600) for c in letters]])
+        assert [test.state for test in beliefs.flaky("t", at=30 * 3600).keys] == [state]
+
+
 def test_a_model_of_something_else_is_refused(tmp_path):
     with streamer.connect(store=tmp_path / "db") as beliefs:
         beliefs.define("coin", kind="coin", step="1h")
