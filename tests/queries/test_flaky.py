@@ -91,7 +91,9 @@ def test_each_kind_of_history_gets_its_state(beliefs):
 def test_a_test_is_not_mended_before_a_later_step_has_only_passes(beliefs):
     record(beliefs, a="." * 20)
     for hour, letters, state in [(20, "..F", "suspect"), (21, "s", "suspect"), (22, ".", "mended")]:
-        beliefs.write([[Observation("t", "a", category=NAMES[c], time=hour * 3600) for c in letters]])
+        beliefs.write(
+            [[Observation("t", "a", category=NAMES[c], time=hour * 3600) for c in letters]]
+        )
         assert [test.state for test in beliefs.flaky("t", at=30 * 3600).keys] == [state]
 
 
