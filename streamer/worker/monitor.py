@@ -1,15 +1,11 @@
 """A worker's /healthz, /readyz and /metrics."""
 
-import threading
 from collections.abc import Iterator
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
-import msgspec
-from prometheus_client import CONTENT_TYPE_LATEST, REGISTRY, generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from streamer.errors import Unavailable
+from streamer.worker.health_port import serve_health
 from streamer.worker.worker import Worker
 
 
@@ -43,37 +39,4 @@ class _Metrics(Collector):
 
 
 def start_monitor(worker: Worker, host: str, port: int) -> None:
-    """Serve from threads of its own, so that it answers even if the event loop is stuck."""
-    checks = {"/healthz": worker.health.why_unhealthy, "/readyz": worker.why_unready}
-
-    class Handler(BaseHTTPRequestHandler):
-        timeout = 5
-
-        def do_GET(self) -> None:
-            path = self.path.partition("?")[0]
-            if path == "/metrics":
-                self._send(200, CONTENT_TYPE_LATEST, generate_latest())
-            elif path not in checks:
-                self.send_error(404)
-            elif problem := checks[path]():
-                error = {"code": Unavailable.code, "message": problem}
-                self._send(503, "application/json", msgspec.json.encode({"error": error}))
-            else:
-                self._send(200, "application/json", b'{"status":"ok"}')
-
-        def log_message(self, *_: object) -> None:
-            pass
-
-        def _send(self, status: int, content_type: str, body: bytes) -> None:
-            self.send_response(status)
-            self.send_header("Content-Type", content_type)
-            self.send_header("Content-Length", str(len(body)))
-            self.end_headers()
-            self.wfile.write(body)
-
-    try:
-        server = ThreadingHTTPServer((host, port), Handler)
-    except OSError as error:
-        raise Unavailable(f"cannot listen on {host}:{port}: {error.strerror}") from None
-    REGISTRY.register(_Metrics(worker))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
+    serve_health(host, port, worker.health.why_unhealthy, worker.why_unready, _Metrics(worker))
