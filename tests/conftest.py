@@ -31,6 +31,7 @@ SLOW = (
     "tests/faults/test_broker.py",
     "tests/web/test_outages.py",
     "tests/faults/",
+    "tests/monitoring/",
     "tests/deploy/",
     "tests/kafka/",
     "tests/release/",
