@@ -40,6 +40,8 @@ PACKAGES = {
 
 # Debian would start these at once and at every boot, listening on all addresses.
 _SERVICES = ("prometheus", "prometheus-alertmanager")
+# Few tests need these. They go last and by themselves, so that their failure costs no other.
+_LAST = (*_SERVICES, "kcat")
 
 
 class Missing(Exception):
@@ -74,7 +76,8 @@ def install_missing(programs: Iterable[str]) -> None:
     for command in _commands(manager, packages) if packages else ():
         print(f"+ {shlex.join(command)}", file=sys.stderr, flush=True)
         if not shutil.which(command[0]) or subprocess.run(command, stdout=2).returncode:
-            raise Missing(f"`{shlex.join(command)}` failed; install {names} by hand")
+            left = ", ".join(program for program in missing if not _which(program))
+            raise Missing(f"`{shlex.join(command)}` failed; install {left or names} by hand")
     if others := [program for program in missing if program not in PACKAGES[manager]]:
         raise Missing(f"install {', '.join(others)} by hand")
 
@@ -86,9 +89,16 @@ def _commands(manager: str, packages: list[str]) -> list[list[str]]:
     if manager == "dnf":
         return [[*root, "dnf", "install", "-y", *packages]]
     apt = [*root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+    install = [*apt, "install", "-y", "--no-install-recommends"]
+    commands = [[*apt, "update"]]
+    if first := [package for package in packages if package not in _LAST]:
+        commands.append([*install, *first])
     units = [f"{package}.service" for package in packages if package in _SERVICES]
-    mask = [[*root, "systemctl", "mask", *units]] if units and shutil.which("systemctl") else []
-    return [*mask, [*apt, "update"], [*apt, "install", "-y", "--no-install-recommends", *packages]]
+    if units and shutil.which("systemctl"):  # it only makes links, and needs no running systemd
+        commands.append([*root, "systemctl", "mask", *units])
+    if last := [package for package in packages if package in _LAST]:
+        commands.append([*install, *last])
+    return commands
 
 
 if __name__ == "__main__":

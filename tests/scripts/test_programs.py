@@ -63,6 +63,17 @@ def test_a_server_that_debian_would_start_is_masked_before_it_is_installed(put_o
         put_on_path(name, f'echo "ran: {name} $*"')
     put_on_path("prometheus")
     install_missing(["prometheus", "prometheus-alertmanager"])
-    first, *_, last = (line for line in capfd.readouterr().err.splitlines() if "ran: " in line)
-    assert first.endswith("systemctl mask prometheus-alertmanager.service")
+    *_, mask, last = (line for line in capfd.readouterr().err.splitlines() if "ran: " in line)
+    assert mask.endswith("systemctl mask prometheus-alertmanager.service")
     assert last.endswith("--no-install-recommends prometheus-alertmanager")
+
+
+@pytest.mark.parametrize("failing", ["mask", "install*prometheus", "install*kcat"])
+def test_what_few_tests_need_cannot_keep_the_rest_from_being_installed(put_on_path, capfd, failing):
+    put_on_path("apt-get")
+    for name in "sudo", "systemctl", "env":
+        put_on_path(name, f'case "$*" in *{failing}*) exit 1;; esac; echo "ran: $*"')
+    with pytest.raises(Missing, match=r"prometheus, kcat.* by hand"):
+        install_missing(["redis-server", "prometheus", "kcat", "chromium"])
+    ran = [line for line in capfd.readouterr().err.splitlines() if line.startswith("ran: ")]
+    assert ran[1].endswith("--no-install-recommends redis-server chromium")
