@@ -21,7 +21,6 @@ from streamer.queries.notices import Notices
 log = logging.getLogger(__name__)
 
 _TIMING = "Timing"
-_SHOWN = 3
 
 
 def _timing(meaning: str) -> object:
@@ -96,11 +95,8 @@ def _seconds(option: str, duration: str, least: int = 0) -> int:
 
 
 def _lines(answer: Notices) -> Iterator[RenderableType]:
-    rows = [
-        [n.time, n.headline, ", ".join(n.keys[:_SHOWN] + ["…"] * (len(n.keys) > _SHOWN))]
-        for n in answer.notices
-    ]
-    yield output.table(["time", "what", "keys"], rows, left=3) if rows else line("no notices")
+    rows = [[notice.time, notice.headline, notice.gist] for notice in answer.notices]
+    yield output.table(["time", "what", "about"], rows, left=3) if rows else line("no notices")
     for name, delivery in answer.destinations.items():
         if delivery.waiting:
             why = f": {delivery.problem}" if delivery.problem else ""

@@ -34,6 +34,8 @@ class Watcher:
         self._look, self._destinations, self._timing = look, destinations, timing
         self._head, self._state = Head(), State()
         self._alone: State | None = None  # how the state has gone on while the store is away
+        self._waiting: list[Notice] = []  # a copy of what is undelivered, should the store lose it
+        self._waiting_numbers = range(0)
         self._clock_offset = 0.0
 
     def turn(self) -> None:
@@ -46,14 +48,13 @@ class Watcher:
 
     def _with_store(self) -> None:
         head, stored = self._read()
-        for name in self._destinations:  # a new destination is not sent the past
-            if not self._journal.cursor(name)[1]:
-                self._journal.move(name, None, Cursor(head.newest))
+        delivered = min(map(self._delivered, self._destinations), default=head.newest)
         state, notices = stored, list[Notice]()
         if head.newest < self._head.newest:  # it has gone back, and forgotten what people were told
-            state = self._state
+            state, notices = self._state, [*self._waiting]
         if self._alone:
-            state, notices = after_outage(state, self._alone.doubts[EVERYTHING], self.unstored)
+            state, told = after_outage(state, self._alone.doubts[EVERYTHING], self.unstored)
+            notices += told
         look = self._look(self._store)
         now = self._store.now()
         self._clock_offset = now - time.time()
@@ -66,7 +67,17 @@ class Watcher:
             head = written
         self._head, self._state, self._alone, self.unstored = head, state, None, None
         for notice in news:
-            log.info("%s", notice.headline)
+            _log(notice)
+        numbers = range(max(delivered + 1, head.oldest), head.newest + 1)
+        if notices or numbers != self._waiting_numbers:
+            self._waiting_numbers, self._waiting = numbers, self._journal.notices(numbers)
+
+    def _delivered(self, destination: str) -> int:
+        head, cursor = self._journal.cursor(destination)
+        if cursor:
+            return cursor.delivered
+        self._journal.move(destination, None, Cursor(head.newest))  # it is not sent the past
+        return head.newest
 
     def _read(self) -> tuple[Head, State]:
         if self._journal.head() == self._head:
@@ -83,4 +94,8 @@ class Watcher:
             # Notifiers that last saw the same journal give it the same id.
             seed = self._head.stamp or secrets.token_hex(8)
             self.unstored = replace(notice, id=hashlib.sha256(seed.encode()).hexdigest()[:16])
-            log.info("%s", notice.headline)
+            _log(notice)
+
+
+def _log(notice: Notice) -> None:
+    log.info("%s", ": ".join(filter(None, [notice.headline, notice.gist])))

@@ -9,9 +9,13 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import msgspec
 
+from streamer.errors import printable
 from streamer.store.protocol import Store
 
 MAX_NOTICES = 1_000
+_GIST_KEYS = 3
+_GIST_KEY = 40
+"""Characters."""
 
 NoticeStatus: TypeAlias = Literal["firing", "resolved", "cannot_tell", "can_tell"]
 
@@ -51,6 +55,15 @@ class Notice(msgspec.Struct, frozen=True, kw_only=True, omit_defaults=True):
         if self.status == "resolved":
             return f"{line} ({self.firing:,} still firing)" if self.firing else line
         return line if self.firing == self.count else f"{line} ({self.firing:,} in all)"
+
+    @property
+    def gist(self) -> str:
+        """The first keys, or else why alerts cannot tell, as one line that is safe to print."""
+        if not self.keys:
+            return printable(self.details[0]) if self.details else ""
+        first = map(printable, self.keys[:_GIST_KEYS])
+        short = [key if len(key) <= _GIST_KEY else f"{key[: _GIST_KEY - 1]}…" for key in first]
+        return ", ".join(short + ["…"] * (len(self.keys) > _GIST_KEYS))
 
 
 class Head(msgspec.Struct, frozen=True):

@@ -8,6 +8,7 @@ import redis
 
 import streamer
 from scripts.servers import Redis
+from streamer.cli.notify import _lines
 from streamer.core.observations import Observation
 from streamer.errors import Unavailable
 from streamer.notifier.announcing import Timing
@@ -180,6 +181,29 @@ def test_it_works_on_a_full_redis_with_the_documented_acl_and_after_a_loss(own_r
             admin.flushall()
             notifier.sees().delivers()
     assert statuses(receiver) == ["firing", "resolved"]
+
+
+def test_what_waited_when_the_store_was_wiped_is_still_sent(own_redis, receiver):
+    with streamer.connect(store=own_redis.url) as beliefs, redis.from_url(own_redis.url) as admin:
+        notifier = ByHand(beliefs.store, receiver)
+        notifier.sees("a").delivers()
+        notifier.sees("b")
+        made = [notice.id for notice in reversed(beliefs.notices().notices)]
+        for _ in range(2):
+            admin.flushall()
+            notifier.sees("b")
+        notifier.sees("b").delivers()
+    assert ids(receiver) == made and len(made) == 3
+
+
+def test_the_log_and_the_table_say_which_keys_or_why(beliefs, receiver, caplog):
+    caplog.set_level("INFO")
+    notifier = ByHand(beliefs.store, receiver).sees("a\x1b", "b" * 900, "c", "d")
+    Watcher(beliefs.store, lambda _: Look({}, {"r": "no worker"}), [], AT_ONCE).turn()
+    notifier.delivers()
+    table = "\n".join(map(str, next(_lines(beliefs.notices())).columns[2].cells))
+    for text in caplog.text, table:
+        assert f"a\\x1b, {'b' * 39}…, c, …" in text and "no worker" in text
 
 
 @contextmanager
