@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import subprocess
 import sys
 import uuid
 from contextlib import ExitStack
@@ -15,9 +14,11 @@ import psutil
 import pytest
 import yaml
 from confluent_kafka.admin import NewTopic
+from typer.testing import CliRunner
 
 from scripts.programs import find
 from scripts.servers import Alertmanager, Prometheus, free_port
+from streamer.cli.main import app
 from tests.faults.probes import get, records_in
 from tests.support import ROOT, Process, needed, wait_for
 from tests.support.receiver import SECRET, Receiver
@@ -70,7 +71,7 @@ def page(kafka, redis_server, _admin, tmp_path_factory):
             shell=shell,
             manager=manager,
             prometheus=stack.enter_context(api),
-            env=os.environ | env,
+            env=env,
             namespace=namespace,
             ports=ports,
             client={"bootstrap.servers": kafka.address},
@@ -103,8 +104,7 @@ def test_slack_and_the_topic_get_the_message_that_the_page_shows(page):
     assert sent == shown.replace("[streamer]", f"[{page.namespace}]")
 
     def listed():
-        command = ["streamer", "notices", "--json"]
-        answer = json.loads(subprocess.check_output(command, env=page.env))
+        answer = json.loads(CliRunner().invoke(app, ["notices", "--json"], env=page.env).stdout)
         return answer["destinations"]["kafka"] == {"waiting": 0} and answer["notices"]
 
     [notice] = [each for each in wait_for(listed) if each["status"] == "firing"]
