@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain, count
+from itertools import chain, count, repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +13,10 @@ from streamer.inference.series import Flags, Series
 from streamer.inference.sparse import Indices
 from streamer.queries.amounts.view import AmountView
 from streamer.queries.view import View
-from streamer.store.protocol import Row
+from streamer.store.protocol import History, Row
 
 _ONE_BY_ONE = 4  # a key's own history costs about as much as this many keys of a whole step
+_AT_ONCE = 200  # keys whose histories are read together
 
 
 class Cells(NamedTuple):
@@ -79,9 +80,14 @@ class StepCells:
             tables = ((step, view.table(step)) for step in view.busy_steps() if step in steps)
             parts = [self._of_rows(t, [step] * len(t), list(t.values())) for step, t in tables]
         else:
-            pasts = ((key, view.history(key, steps)) for key in names)
-            parts = [self._of_rows([key] * len(p), p, list(p.values())) for key, p in pasts]
+            batches = (names[i : i + _AT_ONCE] for i in range(0, len(names), _AT_ONCE))
+            parts = [self._of_histories(some, view.histories(some, steps)) for some in batches]
         return Cells(*map(np.concatenate, zip(self._of_rows([], [], []), *parts, strict=True)))
+
+    def _of_histories(self, keys: Sequence[str], pasts: list[History]) -> Cells:
+        names = chain.from_iterable(map(repeat, keys, map(len, pasts)))
+        rows = list(chain.from_iterable(map(dict.values, pasts)))
+        return self._of_rows(names, chain.from_iterable(pasts), rows)
 
     def _of_rows(self, keys: Iterable[str], steps: Iterable[int], rows: list[Row]) -> Cells:
         sizes = np.fromiter(map(len, rows), np.intp)
