@@ -7,7 +7,7 @@ from msgspec.structs import fields, replace
 
 from streamer.core.models import Model
 from streamer.core.observations import MODEL_NAME, text
-from streamer.core.rules import CONDITIONS, Rule
+from streamer.core.rules import CONDITIONS, MOST_STEPS, Rule
 from streamer.core.segments import parse_segment
 from streamer.core.times import format_duration, parse_duration
 from streamer.errors import BadObservation, BadRequest, Conflict, one, quoted, suggestion
@@ -144,6 +144,11 @@ def _check_times(model: Model, rule: Rule) -> None:
         raise BadRequest(
             f"{rule.condition} needs a window of at least {fewest} steps, "
             f"which is {format_duration(fewest * step)}"
+        )
+    if rule.drift and window > MOST_STEPS:
+        raise BadRequest(
+            f"drift takes a window of at most {MOST_STEPS:,} steps, "
+            f"which is {format_duration(MOST_STEPS * step)}"
         )
     window = max(window, fewest)
     needed = window + wait + silence + window * bool(silence) + bool(wait or fewest > 1)

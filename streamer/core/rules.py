@@ -16,6 +16,8 @@ CONDITIONS: tuple[Condition, ...] = get_args(Condition)
 PROBABILITY = 0.99
 USUAL_STEPS = 60
 """The window of `drift` and `silent`, unless a rule gives one."""
+MOST_STEPS = 1_000
+"""The longest window of lasting drift, whose cost grows with the square of it."""
 SILENCES = 6
 """The window of `silent` is also at least so many times the silence."""
 

@@ -7,6 +7,7 @@ import numpy as np
 from msgspec.structs import replace
 from scipy import special
 
+from streamer.core.rules import MOST_STEPS
 from streamer.core.times import format_duration, parse_duration
 from streamer.errors import BadRequest
 from streamer.inference.cycles import DAY, WEEK
@@ -17,8 +18,6 @@ from streamer.queries.view import View
 
 if TYPE_CHECKING:
     from streamer.queries.drift import DriftQuestion
-
-MOST_STEPS = 1_000
 
 Direction: TypeAlias = Literal["up", "down"]
 Finding: TypeAlias = Literal["drift", "small", "spike", "steady", "too_few_steps"]

@@ -54,6 +54,7 @@ for = "1m"
         (COIN, {"silent": "5m", "window": "2m"}, "at least 3 steps"),
         (COIN, {"silent": "5m", "for": "2m"}, "for goes with"),
         (COIN, {"drift": "up", "window": "5m"}, "at least 30 steps"),
+        (COIN | {"keep": "2d"}, {"drift": "up", "window": "1d"}, "at most 1,000 steps"),
         (COIN | {"keep": "10m"}, {"drift": "up"}, "keeps only 10m"),
         (COIN, {"drift": "sideways"}, "one of"),
         (COIN, {"drift": "up", "min_change": 5}, "never moved by 5"),
