@@ -170,6 +170,16 @@ def test_all_traffic_stopping_is_a_silence(embedded, minutes, clock):
     assert embedded.alerts().warnings == ['r: "m" has no events in its window to judge']
 
 
+def test_later_events_do_not_hide_that_the_window_is_empty(embedded, minutes, clock):
+    watch(embedded, above=0.02, window="5m")
+    minutes(embedded, "m", a=[BAD] + [None] * 30 + [BAD])
+    empty = ['r: "m" has no events in its window to judge']
+    assert embedded.alerts(at=clock.now - 600).warnings == empty
+    assert embedded.alerts(at=clock.now - 1_800).warnings == []
+    clock.now -= 120  # as if the events came from a clock that is ahead
+    assert embedded.alerts().warnings == empty
+
+
 def test_steady_sporadic_keys_are_seldom_silent(embedded, minutes):
     rng = np.random.default_rng(0)
     watch(embedded, silent="10m")
@@ -203,6 +213,17 @@ def test_drift_has_a_direction_and_a_size(beliefs, minutes, clock):
     assert found[2].threshold == pytest.approx(0.05, abs=0.01)
     assert found[2].since == minutes_ago(clock, 9)
     assert "spike" not in {near.key for near in beliefs.alerts().near}
+
+
+@pytest.mark.parametrize(("days", "doubt"), [(0, "daily"), (1, "weekly"), (7, None)])
+def test_drift_says_which_cycle_it_could_not_rule_out(embedded, minutes, days, doubt):
+    rng = np.random.default_rng(0)
+    embedded.define("m", kind="coin", step="2m", keep="8d")
+    embedded.define_rule("r", model="m", drift="up")
+    earlier_day = shifted(rng, 0.05, 0.05, steps=24) + [None] * (1_440 - 94)
+    minutes(embedded, "m", a=earlier_day * days + shifted(rng, 0.05, 0.2, steps=24))
+    [alert] = embedded.alerts().firing
+    assert alert.message.endswith(f"rule out a {doubt} cycle" if doubt else "stayed there")
 
 
 def test_drift_of_categories(embedded, minutes):
@@ -247,8 +268,14 @@ def test_times_that_cannot_be_judged(embedded, minutes, clock):
 
 @pytest.mark.parametrize(
     ("behind", "has_worker", "is_stale"),
-    [(1, True, False), (1, False, True), (1_200, True, True), (None, True, True)],
-    ids=["current", "stopped", "behind", "never caught up"],
+    [
+        (1, True, False),
+        (11, True, False),
+        (1, False, True),
+        (1_200, True, True),
+        (None, True, True),
+    ],
+    ids=["current", "a little behind", "stopped", "behind", "never caught up"],
 )
 def test_when_counting_is_behind_it_cannot_tell(
     redis_server, namespace, behind, has_worker, is_stale
@@ -268,4 +295,5 @@ def test_when_counting_is_behind_it_cannot_tell(
         assert [alert.rule for alert in answer.firing] == ["errors"]  # and the key is not silent
         assert answer.stale == is_stale
         assert [p.reason for p in answer.problems] == ["behind", "behind"] * is_stale
+        assert sum("is counted only up to" in each for each in answer.warnings) == (behind == 11)
         assert beliefs.alerts(at=last - 600).stale == (behind is None)

@@ -11,6 +11,7 @@ import numpy as np
 
 from streamer.core.models import Model
 from streamer.core.rules import ModelRule
+from streamer.inference.cycles import DAY, WEEK
 from streamer.inference.histograms import Places
 from streamer.inference.lasting import FEWEST
 from streamer.kinds.coin import FAILURE
@@ -23,6 +24,7 @@ from streamer.queries.view import View
 from streamer.store.protocol import Store
 
 _WAYS = {"up": [1], "down": [-1], "any": [1, -1]}
+_CYCLES = {DAY: "daily", WEEK: "weekly"}
 _NEAR = math.log(3)  # a Bayes factor that is just worth a mention
 _FEW_LOOKS = 10  # for more, it is quicker to read all the kept steps once
 
@@ -33,6 +35,7 @@ class _Shift(NamedTuple):
     observations: int
     start: int
     outcome: str | None
+    unchecked: int
 
 
 class Drift:
@@ -94,8 +97,9 @@ class Drift:
         for i in np.flatnonzero(is_its_way & (abs(new - usual) >= (self._rule.min_change or 0))):
             start = findings.steps.start + found.start.item(i)
             outcome = findings.outcomes[i] if findings.outcomes else None
-            shift = _Shift(usual.item(i), new.item(i), int(sizes[i]), start, outcome)
-            shifts[findings.keys[i]] = shift
+            shifts[findings.keys[i]] = _Shift(
+                usual.item(i), new.item(i), int(sizes[i]), start, outcome, found.unchecked.item(i)
+            )
         return shifts
 
     def _findings(
@@ -110,4 +114,6 @@ class Drift:
             what = wording.share_of(shift.outcome)
         was, now = (wording.figure(model, level) for level in (shift.usual, shift.new))
         message = f"{what} has moved from {was} to {now}, and stayed there"
+        if shift.unchecked:
+            message += f"; too little history to rule out a {_CYCLES[shift.unchecked]} cycle"
         return Finding(message, shift.observations, shift.new, None, shift.usual, shift.start)

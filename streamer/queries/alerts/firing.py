@@ -16,7 +16,7 @@ from streamer.queries.alerts.looks import Finding
 from streamer.queries.alerts.moments import look_at, moment
 from streamer.queries.freshness import behind, explained
 from streamer.queries.question import Answer, Question
-from streamer.store.protocol import Store
+from streamer.store.protocol import Reading, Store
 
 log = logging.getLogger(__name__)
 
@@ -102,13 +102,15 @@ def alerts(store: Store, question: AlertsQuestion) -> Alerts:
             late, end = behind(store, reading, ALLOWED_LAG), (at // model.step + 1) * model.step
             if late and (reading.counted_to or 0) < end:
                 problems.append(problem(reason="behind", message=explained(model.name, late)))
+            elif late := behind(store, reading):
+                warnings.append(explained(model.name, late))
             judge, look = judge_of(store, model, rule), look_at(store, reading, rule, at, now)
             found = evaluate(judge, look, lengths := rule.lengths(model.step, model.keep))
             firing += (_alert(name, rule, model.step, *each) for each in found.firing.items())
             near += (Near(rule=name, key=key) for key in found.near)
             warnings += (f"{name}: {warning}" for warning in judge.warnings)
-            first = look.whole[0] - lengths.window - lengths.silence
-            if reading.newest is None or reading.newest < first:
+            first = int(look.whole[0]) - lengths.window - lengths.silence
+            if not _has_events(store, reading, range(first, look.steps.stop)):
                 warnings.append(f'{name}: "{model.name}" has no events in its window to judge')
         except Unavailable:
             raise
@@ -124,8 +126,14 @@ def alerts(store: Store, question: AlertsQuestion) -> Alerts:
         near=near,
         rules=list(rules),
         time=format_time(int(at)),
-        warnings=warnings,
+        warnings=list(dict.fromkeys(warnings)),
     )
+
+
+def _has_events(store: Store, reading: Reading, steps: range) -> bool:
+    if reading.newest is None or reading.newest < steps.start:
+        return False
+    return reading.newest in steps or any(step in steps for step in store.steps(reading.entry))
 
 
 def _alert(name: str, rule: ModelRule, step: int, key: str, finding: Finding) -> Alert:
