@@ -1,3 +1,4 @@
+import json
 import time
 
 import numpy as np
@@ -274,8 +275,9 @@ def test_times_that_cannot_be_judged(embedded, minutes, clock):
         (1, False, True),
         (1_200, True, True),
         (None, True, True),
+        (11, "killed", True),
     ],
-    ids=["current", "a little behind", "stopped", "behind", "never caught up"],
+    ids=["current", "a little behind", "stopped", "behind", "never caught up", "killed"],
 )
 def test_when_counting_is_behind_it_cannot_tell(
     redis_server, namespace, behind, has_worker, is_stale
@@ -289,11 +291,15 @@ def test_when_counting_is_behind_it_cannot_tell(
         beliefs.flush()
         counted_to = store.now() - behind if behind else 0
         store.note_counted(store.catalog().stamp, [(None, Mark(counted_to))])
-        store.report("worker", "{}" if has_worker else None)
+        last_heard = time.time() - 11 * (has_worker == "killed")
+        report = {"name": "w", "time": last_heard, "rate": 0, "observations": 0, "partitions": []}
+        store.report("worker", json.dumps(report) if has_worker else None)
 
         answer = beliefs.alerts()
         assert [alert.rule for alert in answer.firing] == ["errors"]  # and the key is not silent
         assert answer.stale == is_stale
         assert [p.reason for p in answer.problems] == ["behind", "behind"] * is_stale
-        assert sum("is counted only up to" in each for each in answer.warnings) == (behind == 11)
+        assert sum("is counted only up to" in each for each in answer.warnings) == (
+            behind == 11 and not is_stale
+        )
         assert beliefs.alerts(at=last - 600).stale == (behind is None)

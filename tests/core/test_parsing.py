@@ -20,8 +20,7 @@ from streamer.queries.registry import asker
         ("top", {"order": "up"}, "order", "must be one of asc, desc"),
         ("belief", {"hdi": 1}, "hdi", "must be true or false"),
         ("belief", {"key": "k" * 1025}, "key", "must be text (up to 1,024 characters) or a whole"),
-        ("classify", {"given": []}, "given", "must be a list (1 to 1,000,000 items) of texts"),
-        ("classify", {}, "given", "is missing"),
+        ("compare", {"keys": ["k"] * 101}, "keys", "must be a list (up to 100 items) of texts"),
         ("table", {"key_prior": {"a": "b"}}, "key_prior", "must be text or a table of numbers"),
         ("score", {"events": [{"own": 1}, {"trials": "x"}]}, "events[1].trials", "must be a whole"),
         ("score", {"events": [7]}, "events", "must be a list of objects"),
@@ -53,3 +52,8 @@ def test_a_definition_is_explained_to_any_depth(fields, message):
     with pytest.raises(BadRequest) as refused:
         parse(fields, Definition)
     assert message in str(refused.value)
+
+
+def test_a_missing_option_is_named():
+    with pytest.raises(BadRequest, match="the option model is missing"):
+        parse({}, asker("top").question)

@@ -7,7 +7,8 @@ import pytest
 
 import streamer
 from streamer import Observation
-from streamer.queries.registry import QUESTIONS
+from streamer.queries.question import AboutCounts
+from streamer.queries.registry import QUESTIONS, asker
 
 FIELDS = {
     "belief": {"key": "k1", "evidence": True, "draws": 2, "seed": 1},
@@ -16,6 +17,11 @@ FIELDS = {
     "compare": {"keys": ["k1", "k2", "k3"]},
     "history": {"key": "k1"},
 }
+ABOUT_ANY_COUNTS = [
+    name
+    for name in QUESTIONS
+    if issubclass(asker(name).question, AboutCounts) and name != "flaky"  # which is about tests
+]
 YES_OR_NO = {"choose", "compare", "top"}
 TIMES = [{}, {"at": 36_000, "window": "7h"}, {"at": 36_000, "half_life": "100m"}]
 
@@ -45,9 +51,7 @@ def stores(tmp_path_factory, redis_server):
 
 
 @pytest.mark.parametrize("model", ["coin", "die"])
-@pytest.mark.parametrize(
-    "name", sorted(QUESTIONS.keys() - {"model", "models", "dead-letters", "experiment"})
-)
+@pytest.mark.parametrize("name", ABOUT_ANY_COUNTS)
 def test_the_same_json(stores, name, model):
     category = {"category": "success"} if name in YES_OR_NO else {}
     for times in TIMES[name in ("history", "drift") :]:

@@ -53,7 +53,7 @@ def test_every_form_of_body(post, embedded, namespace, text, count):
     ("text", "says"),
     [
         (" \n", "empty"),
-        (MISTYPED, '"key" must be text or a whole number, not a list'),
+        (MISTYPED, '"key" must be text, a whole number, or an object'),
         (f"[{GOOD}, {MISTYPED}]", 'item 2: "key" must be text'),
         (f"[{GOOD}, 7]", "item 2: an observation is an object with fields, not 7"),
         (f"[{GOOD}, {{}}]", 'item 2: "model" is missing'),

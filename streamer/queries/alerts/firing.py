@@ -14,14 +14,15 @@ from streamer.queries.alerts.evaluation import evaluate
 from streamer.queries.alerts.judges import judge_of
 from streamer.queries.alerts.looks import Finding
 from streamer.queries.alerts.moments import look_at, moment
-from streamer.queries.freshness import behind, explained
+from streamer.queries.freshness import UP_TO_DATE, behind, explained
+from streamer.queries.operations import live_workers
 from streamer.queries.question import Answer, Question
 from streamer.store.protocol import Reading, Store
 
 log = logging.getLogger(__name__)
 
 ALLOWED_LAG = 30.0
-"""Seconds. A worker that restarts, or a rebalance, is not yet worth an alert."""
+"""Seconds. While some worker is alive, a burst or a rebalance is not yet worth an alert."""
 
 
 class AlertsQuestion(Question, frozen=True, kw_only=True):
@@ -92,6 +93,7 @@ def alerts(store: Store, question: AlertsQuestion) -> Alerts:
     problems: list[Problem] = []
     near: list[Near] = []
     warnings: list[str] = []
+    allowed = ALLOWED_LAG if live_workers(store) else UP_TO_DATE
     for name, rule in rules.items():
         problem = partial(Problem, rule=name, model=rule.model)
         try:
@@ -99,7 +101,7 @@ def alerts(store: Store, question: AlertsQuestion) -> Alerts:
             model = reading.model
             if not (model.step and model.keep):
                 raise Conflict(f'"{model.name}" changed while the rule was being judged')
-            late, end = behind(store, reading, ALLOWED_LAG), (at // model.step + 1) * model.step
+            late, end = behind(store, reading, allowed), (at // model.step + 1) * model.step
             if late and (reading.counted_to or 0) < end:
                 problems.append(problem(reason="behind", message=explained(model.name, late)))
             elif late := behind(store, reading):
