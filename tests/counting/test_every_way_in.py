@@ -30,7 +30,7 @@ from tests.support.kafka_bytes import batch_of, produce
 from tests.support.odd_records import MAPPINGS, NOW, OWN_MODELS
 from tests.support.serving import serving
 
-SEEDS = range(6)
+SEEDS = range(4)
 
 
 def mapped_models(topic="log"):

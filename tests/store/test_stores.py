@@ -17,7 +17,7 @@ from streamer.counting import committing
 from streamer.counting.tally import Tally
 from streamer.errors import Conflict
 from streamer.mapping.observations import chunk_of_list
-from streamer.store import redis, sqlite
+from streamer.store import redis, sqlite, sqlite_writes
 from streamer.store.changes import Changes
 from streamer.store.protocol import IdsChanged, Stale
 
@@ -85,7 +85,7 @@ def test_counts_are_exact_up_to_the_limit_and_refused_past_it(beliefs):
 
 
 def test_a_category_past_the_limit_is_refused_and_known_ones_still_count(beliefs, monkeypatch):
-    for module in (committing, redis, sqlite):
+    for module in (committing, redis, sqlite_writes):
         monkeypatch.setattr(module, "MAX_CATEGORIES", 3)
     beliefs.write([[Observation("m", counts={"a": 1, "b": 1})]])
     send(beliefs, [Observation("m", category=c) for c in "cda"]).match("categories, the limit")
@@ -94,7 +94,7 @@ def test_a_category_past_the_limit_is_refused_and_known_ones_still_count(beliefs
 
 def test_a_second_tally_that_reaches_further_knows_the_room_of_all_it_meets(beliefs, monkeypatch):
     """A worker's commit ends at a size or a time, so each attempt may hold other records."""
-    for module in (committing, redis, sqlite):
+    for module in (committing, redis, sqlite_writes):
         monkeypatch.setattr(module, "MAX_CATEGORIES", 2)
     beliefs.write([[Observation(name, counts={"a": 1, "b": 1}) for name in "mn"]])
     stream = [Observation(name, category=c) for name, c in ["mx", "nx", "ma", "nb"]]
