@@ -18,7 +18,7 @@ from streamer.inference.buckets import Floats, Ints, amounts_of, buckets_of, uni
 from streamer.inference.histograms import Histograms
 from streamer.store.histogram_table import HistogramTable, labelled
 
-_MOST_WAITING = 250_000
+_MOST_WAITING = 50_000
 
 
 @dataclass(frozen=True)

@@ -14,7 +14,7 @@ from streamer.core.times import LONG_AGO, format_time
 from streamer.counting import units
 from streamer.counting.cells import Cells, Steps
 from streamer.counting.events import Events, Seconds
-from streamer.counting.ids import Identified, Part, Recall
+from streamer.counting.ids import Identified, Recall
 from streamer.counting.named_keys import in_order, named_by_first
 from streamer.counting.room import Room
 from streamer.errors import BadObservation
@@ -51,7 +51,7 @@ class Tally:
         self._room = room
         self._cells: dict[str, Cells] = {}
         self._identified: defaultdict[str, Identified] = defaultdict(Identified)
-        self._of_units: defaultdict[str, list[Part]] = defaultdict(list)
+        self._of_units: defaultdict[str, units.UnitEvents] = defaultdict(units.UnitEvents)
 
     def add(self, batch: Sequence[Events], arrivals: Arrivals | None = None) -> Refusals:
         """Add the events that their models take. Without `arrivals`, they all arrived now."""
@@ -90,7 +90,7 @@ class Tally:
             identified = self._identified.get(name)
             firsts = identified.settle(increments, recall, self.now) if identified else []
             if increments.model.experiment:
-                units.settle(self._of_units[name] + firsts, increments, recall_units)
+                self._of_units[name].settle(firsts, increments, recall_units)
             elif firsts:
                 more = Cells(increments.model)
                 for part in firsts:
@@ -155,7 +155,7 @@ class Tally:
             events, steps = events.only(~has_id), None if steps is None else steps[~has_id]
         if events and model.experiment and steps is not None:
             cells.reach(steps)
-            self._of_units[model.name].append((events, steps))
+            self._of_units[model.name].parts.append((events, steps))
             self.size += _CELLS_AN_ID * len(events)
         elif events:
             self.size -= cells.size

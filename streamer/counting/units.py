@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from itertools import chain, compress
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 import msgspec
 import numpy as np
@@ -42,41 +42,71 @@ _decode = msgspec.json.Decoder(Unit).decode
 _encode = msgspec.json.Encoder().encode
 
 
-def settle(parts: Sequence[Part], into: Increments, recall: RecallUnits) -> None:
-    """Once the units are freed, no event is added any more."""
-    batch = [_in_period(into.model, events) for events, _ in parts]
-    keys = list(dict.fromkeys(chain.from_iterable(events.keys.tolist() for events in batch)))
-    names = [FREED, *record_names(keys)]
-    is_freed, *before = recall(into.entry, names)
-    if not is_freed:
-        after = _merged(into, batch, keys, before)
-        into.units = Records(names, [None, *before], [None, *after])
-    has_results = [_add_results(into, *part) for part in parts]
-    if any(has_results) and not is_freed:
-        free(into)
+class _Merged(NamedTuple):
+    before: dict[str, str | None]
+    after: dict[str, str]
+    """The records, by unit."""
+    changes: Counter[Contribution]
 
 
-def _merged(
-    into: Increments, batch: list[Events], keys: list[str], before: list[str | None]
-) -> list[str]:
-    """The units' new records. What those change is added."""
-    units = [_decode(record) if record else Unit() for record in before]
-    contributions = Contributions(into.model)
+class UnitEvents:
+    """One experiment's events that have no id. What they add is not yet known."""
+
+    def __init__(self) -> None:
+        self.parts: list[Part] = []
+        self._last: tuple[list[bytes], _Merged] | None = None
+
+    def settle(self, firsts: Sequence[Part], into: Increments, recall: RecallUnits) -> None:
+        """With `firsts`, those with an id that count. Once the units are freed, none is added."""
+        parts = [*self.parts, *firsts]
+        batch = [_in_period(into.model, events) for events, _ in parts]
+        keys = list(dict.fromkeys(chain.from_iterable(events.keys.tolist() for events in batch)))
+        names = [FREED, *record_names(keys)]
+        is_freed, *before = recall(into.entry, names)
+        if not is_freed:
+            merged = self._merged(into.model, batch, dict(zip(keys, before, strict=True)))
+            _add(into, {each: n for each, n in merged.changes.items() if n})
+            into.units = Records(names, [None, *before], [None, *merged.after.values()])
+        has_results = [_add_results(into, *part) for part in parts]
+        if any(has_results) and not is_freed:
+            free(into)
+
+    def _merged(self, model: Model, batch: list[Events], before: dict[str, str | None]) -> _Merged:
+        """After a refused commit, only the units that another writer has changed are done again."""
+        rows = [events.rows.tobytes() for events in batch]
+        if not self._last or self._last[0] != rows or self._last[1].before.keys() != before.keys():
+            self._last = rows, _merged(model, batch, before)
+            return self._last[1]
+        last = self._last[1]
+        moved = dict(before.items() - last.before.items())
+        some = [e.only(np.fromiter(map(moved.__contains__, e.keys), bool, len(e))) for e in batch]
+        redone = _merged(model, some, moved)
+        last.changes.subtract(
+            _merged(model, some, {key: last.before[key] for key in moved}).changes
+        )
+        last.changes.update(redone.changes)
+        last.before.update(moved)
+        last.after.update(redone.after)
+        return last
+
+
+def _merged(model: Model, batch: list[Events], before: dict[str, str | None]) -> _Merged:
+    units = {key: _decode(record) if record else Unit() for key, record in before.items()}
+    contributions = Contributions(model)
     old: list[Contribution] = []
     new: list[Contribution] = []
-    for unit in compress(units, before):
+    for unit in compress(units.values(), before.values()):
         contributions.add(unit, old)
-    by_key = dict(zip(keys, units, strict=True))
-    for events in batch:
-        _merge(into.model, events, by_key)
-    for unit in units:
+    for events in filter(None, batch):
+        _merge(model, events, units)
+    for unit in units.values():
         if unit.events:
             unit.bound()
         contributions.add(unit, new)
     changes = Counter(new)
     changes.subtract(Counter(old))
-    _add(into, {each: n for each, n in changes.items() if n})
-    return list(map(bytes.decode, map(_encode, units)))
+    after = map(bytes.decode, map(_encode, units.values()))
+    return _Merged(before, dict(zip(units, after, strict=True)), changes)
 
 
 def free(into: Increments) -> None:

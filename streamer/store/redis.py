@@ -245,7 +245,7 @@ class RedisStore:
             yield *split_id_name(field), spelling.seen_of(value)
 
     def recall_units(self, entry: Entry, names: Sequence[str]) -> list[str | None]:
-        return paged.values(self._server, self._prefix(entry) + "units", names, _COSTLY_PAGE)
+        return paged.values(self._server, self._prefix(entry) + "units", names)
 
     def units(self, entry: Entry) -> Iterator[tuple[str, str]]:
         return iter(paged.scan(self._server, self._prefix(entry) + "units", _COSTLY_PAGE).items())

@@ -78,24 +78,29 @@ def test_an_order_that_is_sent_again_days_later_counts_once(beliefs):
     assert totals(beliefs)["revenue", "old"] == (1, 5)
 
 
-def test_a_commit_starts_again_if_another_got_to_its_unit_first(beliefs):
-    beliefs.define("e", experiment=REVENUE)
+@pytest.mark.parametrize("repeats_ids", [False, True])
+def test_a_commit_starts_again_while_others_get_to_its_units_first(beliefs, repeats_ids):
+    exposures, orders = shop.history(7, units=80)
+    beliefs.define("e", experiment=EXPERIMENT)
+    said = shop.observations("e", exposures, orders)
+    random.Random(0).shuffle(said)
+    ours, others = said[::2], [said[1::6], said[3::6], said[5::6]]
+    others[1] += ours[::9] * repeats_ids
     store, tally = beliefs.store, Tally(beliefs.store.catalog(), time.time())
-    order = streamer.Observation("e", "u", metric="revenue", amount=5, time=START)
-    chunk_of_list([order]).added_to(tally)
-    others = [{"model": "e", "key": "u", "variant": "old", "time": START}]
+    chunk_of_list([streamer.Observation(**each) for each in ours]).added_to(tally)
 
     class Overtaken:
         def __getattr__(self, name):
             return getattr(store, name)
 
         def commit(self, changes):
-            while others:
-                beliefs.feed([others.pop()])
+            if others:
+                beliefs.feed(others.pop())
             return store.commit(changes)
 
     count(Overtaken(), tally)
-    assert totals(beliefs) == {("(units)", "old"): (1, 1), ("revenue", "old"): (1, 5)}
+    assert not others
+    assert results(beliefs, "e") == shop.expected_results(shop.by_pandas(exposures, orders))
 
 
 def test_writers_at_once(beliefs, store_url, namespace):
