@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, count, repeat
 from typing import NamedTuple
 
@@ -11,9 +12,10 @@ from streamer.inference.posterior import Floats
 from streamer.inference.samples import Samples
 from streamer.inference.series import Flags, Series
 from streamer.inference.sparse import Indices
+from streamer.kinds.coin import FAILURE, SUCCESS
 from streamer.queries.amounts.view import AmountView
 from streamer.queries.view import View
-from streamer.store.protocol import History, Row
+from streamer.store.protocol import Flips, History, Row
 
 _ONE_BY_ONE = 4  # a key's own history costs about as much as this many keys of a whole step
 _AT_ONCE = 200  # keys whose histories are read together
@@ -76,12 +78,29 @@ class StepCells:
             names = np.array(list(self.keys), object)[keys].tolist()
         if isinstance(view, AmountView):
             return self._of_amounts(view, names, steps)
-        if names is None:
+        if names is None and view.has_flips:
+            busy = [step for step in view.busy_steps() if step in steps]
+            with ThreadPoolExecutor(2) as threads:  # the store reads one while we take in another
+                parts = list(map(self._of_flips, busy, threads.map(view.flips, busy)))
+        elif names is None:
             tables = ((step, view.table(step)) for step in view.busy_steps() if step in steps)
             parts = [self._of_rows(t, [step] * len(t), list(t.values())) for step, t in tables]
         else:
             batches = (names[i : i + _AT_ONCE] for i in range(0, len(names), _AT_ONCE))
             parts = [self._of_histories(some, view.histories(some, steps)) for some in batches]
+        return self._joined(parts)
+
+    def _of_flips(self, step: int, flips: Flips) -> Cells:
+        keys = np.fromiter(map(self.keys.__getitem__, flips.keys), np.intp)
+        trials, successes = np.array(flips[1:], np.float64)
+        parts = []
+        for outcome, n in (SUCCESS, successes), (FAILURE, trials - successes):
+            if size := np.count_nonzero(n):
+                value = np.full(size, self.outcomes[outcome], np.float64)
+                parts.append(Cells(keys[n > 0], np.full(size, step), n[n > 0], value, value * 0))
+        return self._joined(parts)
+
+    def _joined(self, parts: list[Cells]) -> Cells:
         return Cells(*map(np.concatenate, zip(self._of_rows([], [], []), *parts, strict=True)))
 
     def _of_histories(self, keys: Sequence[str], pasts: list[History]) -> Cells:

@@ -11,7 +11,7 @@ from streamer.errors import BadRequest, Conflict
 from streamer.queries.outcomes import OutcomeView
 from streamer.queries.question import AboutCounts, NotForAmounts, Span
 from streamer.queries.segments import named_keys, segment_of, segmented
-from streamer.store.protocol import History, Outcomes, Reader, Reading, Row
+from streamer.store.protocol import Flips, History, Outcomes, Reader, Reading, Row
 from streamer.store.segmented import SegmentedStore
 
 K = TypeVar("K")
@@ -82,6 +82,11 @@ class View(OutcomeView):
             is_read = key == self._key and not any(self.reading.unlisted)
             return self.named(self.reading.row) if is_read else self.rows_of([key])[key]
         total: dict[str, float] = {}
+        if self.half_life is None:  # whole numbers add up alike in any order
+            for row in self.history(key).values():
+                for outcome, n in row.items():
+                    total[outcome] = total.get(outcome, 0) + n
+            return dict(sorted(total.items()))
         for step, row in self.history(key).items():
             _add(total, row, self.weight(step))
         return total
@@ -136,6 +141,15 @@ class View(OutcomeView):
     def table(self, step: int) -> dict[str, Row]:
         """Every key's unweighted counts in one step."""
         return self._named(self._store.rows(self.entry, step, self._only))
+
+    @property
+    def has_flips(self) -> bool:
+        """Whether its rows have just a success and a failure."""
+        return self._only is not None or (self.model.kind == "coin" and not self.several)
+
+    def flips(self, step: int) -> Flips:
+        """The `table` of a view that `has_flips`, as columns."""
+        return self._store.flips(self.entry, step, self._only)
 
     def as_counted(self, events: dict[str, Row]) -> dict[str, Row]:
         """Counts that are not in the store, under the keys and outcomes that `rows` has."""

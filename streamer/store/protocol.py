@@ -1,12 +1,13 @@
 """What a store does. It adds integers and keeps definitions; it knows no statistics."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol, TypeAlias
+from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 import msgspec
 
 from streamer.core.models import Catalog, Entry, Model
 from streamer.errors import Conflict
+from streamer.kinds.coin import SUCCESS
 from streamer.store.changes import Changes, DeadLetter, Seen, Skips
 
 if TYPE_CHECKING:  # it imports NumPy, which a producer never needs
@@ -74,6 +75,17 @@ class Reading(msgspec.Struct, frozen=True):
         return self.model.horizon(self.newest, now)
 
 
+class Flips(NamedTuple):
+    keys: list[str]
+    trials: list[int]
+    successes: list[int]
+
+    @classmethod
+    def of(cls, rows: Mapping[str, Row]) -> "Flips":
+        trials = list(map(sum, map(dict.values, rows.values())))
+        return cls(list(rows), trials, [row.get(SUCCESS, 0) for row in rows.values()])
+
+
 class Reader(Protocol):
     """What questions about counts read.
 
@@ -97,6 +109,9 @@ class Reader(Protocol):
         self, entry: Entry, step: int | None = None, only: Outcomes | None = None
     ) -> dict[str, Row]:
         """Every key's counts, for life or in one step."""
+
+    def flips(self, entry: Entry, step: int, only: Outcomes | None = None) -> Flips:
+        """The `rows` of a coin, or of `only` some categories, as columns."""
 
     def rows_of(
         self,

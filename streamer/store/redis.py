@@ -25,6 +25,7 @@ from streamer.store.count_table import NO_STEP
 from streamer.store.protocol import (
     LISTED,
     Fenced,
+    Flips,
     History,
     IdsChanged,
     Outcomes,
@@ -201,6 +202,9 @@ class RedisStore:
         self, entry: Entry, step: int | None = None, only: Outcomes | None = None
     ) -> dict[str, Row]:
         return self._rows(entry, only).table(step)
+
+    def flips(self, entry: Entry, step: int, only: Outcomes | None = None) -> Flips:
+        return self._rows(entry, only).flips(step)
 
     def rows_of(
         self,

@@ -8,7 +8,7 @@ import msgspec
 from streamer.core.models import Model
 from streamer.kinds import KINDS
 from streamer.store import redis_layout as spelling
-from streamer.store.protocol import LISTED, History, Outcomes, Row
+from streamer.store.protocol import LISTED, Flips, History, Outcomes, Row
 from streamer.store.redis_server import RedisServer
 
 T = TypeVar("T")
@@ -83,6 +83,18 @@ class RowPages:
                 named = zip(keys, self._complete(table, keys, found), strict=True)
                 rows.update((key, row) for key, row in named if row)  # or it has just been freed
         return rows
+
+    def flips(self, step: int) -> Flips:
+        if self._layout != "coin":
+            return Flips.of(self.table(step))
+        trials: dict[str, str] = {}
+        successes: dict[str, str] = {}  # by key, since a scan may give one twice
+        cursor = None
+        while cursor != "0":
+            cursor, keys, found = self._run("table", spelling.table_prefix(step), cursor or 0)
+            trials.update(zip(keys, found[0], strict=True))
+            successes.update(zip(keys, found[1], strict=True))
+        return Flips(list(trials), *(list(map(int, each.values())) for each in (trials, successes)))
 
     def named(self, keys: Sequence[str], step: int | None) -> list[Row]:
         return self._complete(spelling.table_prefix(step), keys, [])

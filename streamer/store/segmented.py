@@ -11,7 +11,7 @@ from streamer.core.groups import Groups
 from streamer.core.models import Entry
 from streamer.core.segments import Segment
 from streamer.store.histogram_table import HistogramTable, labelled
-from streamer.store.protocol import History, Outcomes, Reader, Reading, Row
+from streamer.store.protocol import Flips, History, Outcomes, Reader, Reading, Row
 
 
 class SegmentedStore:
@@ -50,6 +50,9 @@ class SegmentedStore:
         self, entry: Entry, step: int | None = None, only: Outcomes | None = None
     ) -> dict[str, Row]:
         return self.groups.added_up(self._rows(self.groups.of_key, step, only))
+
+    def flips(self, entry: Entry, step: int, only: Outcomes | None = None) -> Flips:
+        return Flips.of(self.rows(entry, step, only))
 
     def rows_of(
         self,

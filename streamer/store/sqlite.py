@@ -11,6 +11,7 @@ from streamer.store.changes import Changes, DeadLetter, Seen, Skips
 from streamer.store.count_table import NO_STEP
 from streamer.store.protocol import (
     LISTED,
+    Flips,
     History,
     Outcomes,
     Reading,
@@ -107,6 +108,9 @@ class SqliteStore:
     ) -> dict[str, Row]:
         with self._file.reading() as db:
             return sqlite_rows.table(db, entry, step, only)
+
+    def flips(self, entry: Entry, step: int, only: Outcomes | None = None) -> Flips:
+        return Flips.of(self.rows(entry, step, only))
 
     def rows_of(
         self,
