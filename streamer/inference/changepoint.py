@@ -37,6 +37,21 @@ class ChangePoints(msgspec.Struct, frozen=True):
         return result
 
 
+def weigh_splits(
+    log_factors: Floats, splits: NDArray[np.intp] | int
+) -> tuple[Floats, NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:
+    """Of series × splits, of which so many are possible and equally likely.
+
+    It gives the log Bayes factor for any, the likeliest split, and the ends of its 95% range.
+    """
+    peak, best = log_factors.max(axis=1, keepdims=True), log_factors.argmax(axis=1)
+    mass = np.exp(log_factors - peak).cumsum(axis=1)
+    total = mass[:, -1:]
+    earliest = np.minimum((mass > _TAIL * total).argmax(axis=1), best)
+    latest = np.maximum((mass >= (1 - _TAIL) * total).argmax(axis=1), best)
+    return peak[:, 0] + np.log(total[:, 0] / splits), best, earliest, latest
+
+
 def change_points(prior: Floats, counts: Floats) -> ChangePoints:
     """Weigh every split of `counts`, which is series × steps × outcomes, against no split.
 
@@ -57,18 +72,16 @@ def change_points(prior: Floats, counts: Floats) -> ChangePoints:
     possible = (counts.sum(axis=2) > 0) & (before.sum(axis=2) > 0)
     possible[:, 0] = ~possible.any(axis=1)  # the split that splits nothing, whose factor is 1
     log_factors = np.where(possible, log_factors, -np.inf)
-    series, step = np.arange(len(counts)), log_factors.argmax(axis=1)
-    peak = log_factors[series, step]
-    mass = np.exp(log_factors - peak[:, None]).cumsum(axis=1)
-    total = mass[:, -1:]
+    series = np.arange(len(counts))
+    log_bayes_factor, step, earliest, latest = weigh_splits(log_factors, possible.sum(axis=1))
 
     sides = prior + np.stack([before[series, step], after[series, step]])
     was, now = sides / sides.sum(axis=2, keepdims=True)
     return ChangePoints(
-        log_bayes_factor=peak + np.log(total[:, 0] / possible.sum(axis=1)),
+        log_bayes_factor=log_bayes_factor,
         step=step,
-        earliest=np.minimum((mass > _TAIL * total).argmax(axis=1), step),
-        latest=np.maximum((mass >= (1 - _TAIL) * total).argmax(axis=1), step),
+        earliest=earliest,
+        latest=latest,
         before=before[series, step],
         after=after[series, step],
         size=np.where(step > 0, np.abs(now - was).sum(axis=1) / 2, 0.0),

@@ -10,11 +10,10 @@ import numpy as np
 from scipy import special
 
 from streamer.inference.buckets import Floats
+from streamer.inference.changepoint import weigh_splits
 from streamer.inference.histograms import Places
 from streamer.inference.order_statistics import quantile_cells
 from streamer.inference.samples import Samples
-
-_TAIL = 0.025
 
 
 class Shifts(NamedTuple):
@@ -53,13 +52,8 @@ def shifts(
     for size in np.unique(sizes[sizes > 1]).tolist():  # series of one length make a matrix
         some = np.flatnonzero(sizes == size)
         each = _log_factors(*columns[:, starts[some, None] + np.arange(size)])
-        peak, best = each.max(axis=1, keepdims=True), each.argmax(axis=1)
-        mass = np.exp(each - peak).cumsum(axis=1)
-        total = mass[:, -1:]
-        factors[some] = (peak + np.log(total / (size - 1)))[:, 0]
-        earliest = np.minimum((mass > _TAIL * total).argmax(axis=1), best)
-        latest = np.maximum((mass >= (1 - _TAIL) * total).argmax(axis=1), best)
-        places[:, some] += np.array([best, earliest, latest]) + 1
+        factors[some], *splits = weigh_splits(each, size - 1)
+        places[:, some] += np.array(splits) + 1
     return Shifts(factors, *places)
 
 
