@@ -216,3 +216,14 @@ def test_an_amount_model_is_a_plain_table(visit, site, beliefs):
     expect(card(page, "Amounts by key").locator("td")).to_have_text(three + one)
     page = visit(f"{site}#model=took&key=nobody&window=1d")
     expect(card(page, "Amounts by key").locator("td")).to_have_text(["nobody", *"–––––0"])
+
+
+def test_an_experiment_shows_its_decision(visit, site, beliefs):
+    beliefs.define("trial", experiment={"control": MARKUP, "metrics": {"bought": {}}})
+    for unit in range(20):
+        beliefs.observe("trial", unit, variant=[MARKUP, "new"][unit % 2])
+    verdict = beliefs.experiment("trial").verdict
+    page = visit(site)
+    expect(page.get_by_role("row").filter(has_text="trial")).not_to_contain_text("Dirichlet")
+    page.get_by_role("link", name="trial").click()
+    expect(card(page, "The decision")).to_contain_text(verdict)

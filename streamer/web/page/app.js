@@ -8,11 +8,14 @@ import { route, within } from "./route.js";
 import { amountsView } from "./views/amounts.js";
 import { compareView } from "./views/compare.js";
 import { deadLettersView } from "./views/dead-letters.js";
+import { experimentView } from "./views/experiment.js";
 import { keyView } from "./views/key.js";
 import { modelView } from "./views/model.js";
 import { overview } from "./views/overview.js";
 import { withModel } from "./views/questions.js";
 import { tokenView } from "./views/token.js";
+
+const OF_KIND = { amount: amountsView, experiment: experimentView };
 
 /** The view, and the trail of names that leads to it. */
 function place() {
@@ -21,7 +24,7 @@ function place() {
   if (at.get("view") === "dead-letters") return [deadLettersView, ["Dead letters"]];
   if (!model) return [overview, []];
   const of = (view) => () =>
-    withModel((found) => (found.kind === "amount" ? amountsView : view)(found));
+    withModel((found) => (OF_KIND[found.kind] ?? view)(found));
   if (at.get("view") === "compare") return [of(compareView), [model, "Compare"]];
   if (at.has("key")) return [of(keyView), [model, at.get("key")]];
   return [of(modelView), [model]];

@@ -75,7 +75,7 @@ export const outcome = ({ labels }, name) => labels?.[name === "success" ? 0 : 1
 
 /** A prior as the API states it: one pseudo-count, or one for each outcome. */
 export function prior(given, kind) {
-  if (kind === "amount") return NONE;
+  if (kind === "amount" || kind === "experiment") return NONE;
   const values = typeof given === "number" ? [given] : Object.values(given);
   if (kind === "coin") return beta(given.success ?? given, given.failure ?? given);
   if (new Set(values).size === 1) return `Dirichlet(${parameter(values[0])} each)`;
