@@ -196,12 +196,19 @@ class Rig:
                 return self.beliefs.store.offsets()
             return {}
 
-        def all_moved() -> bool:
+        def unmoved() -> list[str]:
             now = offsets()
-            return all(now.get(lane, 0) > at for lane, at in before.items())
+            return [lane for lane, at in before.items() if now.get(lane, 0) <= at]
 
-        before = wait_for(offsets, PATIENCE)
-        wait_for(all_moved, PATIENCE, what="counting in every partition", interval=0.2)
+        before, events = wait_for(offsets, PATIENCE), self.workload.events
+        with suppress(AssertionError):
+            wait_for(lambda: not unmoved(), PATIENCE, interval=0.2)
+            return
+        sent, lagging = self.workload.events - events, self.beliefs.status().partitions
+        raise AssertionError(
+            f"{unmoved()} did not move while {sent:,} events were sent; "
+            f"these have lag: {[each for each in lagging if each.lag]}"
+        )
 
     def settle(self, timeout: float = PATIENCE) -> None:
         def is_done() -> bool:
