@@ -1,6 +1,7 @@
 """Getting a tally into a store, through whatever other writers do meanwhile."""
 
 import itertools
+import secrets
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -16,21 +17,26 @@ from streamer.counting.tally import Tally
 from streamer.errors import BadRequest, Conflict, StreamerError, UnknownModel
 from streamer.experiments.units import FREED
 from streamer.store.changes import Changes, Increments, Progress
-from streamer.store.protocol import IdsChanged, OverLimit, Stale, Store
+from streamer.store.protocol import Claimed, IdsChanged, OverLimit, Stale, Store
 
 _MOST_TRIES = 8
 _MOST_COMMITS = 100
+_LONGEST_CLAIM, _CLAIMED_PAUSE = 10.0, 0.1  # seconds
 
 
 def count(store: Store, tally: Tally, progress: Progress | None = None) -> Catalog:
     """Commit `tally` and return the catalog after it. Raises Stale, Fenced or OverLimit."""
     # A worker has nobody to give up to, and its commit stands on the whole catalog.
     commit = store.commit if progress else partial(_commit_past_others, store)
-    for _ in itertools.count() if progress else range(_MOST_COMMITS):
+    writer = secrets.token_hex(8)
+    for losses in itertools.count() if progress else range(_MOST_COMMITS):
+        started = time.monotonic()
         increments = tally.increments(store.recall, store.recall_units)
         created = list(tally.created.values())
+        changes = Changes(tally.catalog.stamp, tally.now, created, increments, progress)
+        claim = min(1 + 4 * (time.monotonic() - started), _LONGEST_CLAIM) if losses else 0
         try:
-            stamp = commit(Changes(tally.catalog.stamp, tally.now, created, increments, progress))
+            stamp = _in_turn(commit, replace(changes, writer=writer, claim=claim))
         except IdsChanged:
             continue
         # The counts are in, whatever happens now; the next commit frees what this one cannot.
@@ -77,12 +83,19 @@ def free_units(store: Store, name: str) -> None:
             return
         units.free(increments := Increments(entry))
         with suppress(Stale, IdsChanged):
-            store.commit(Changes(catalog.stamp, now, [], [increments]))
+            _in_turn(store.commit, Changes(catalog.stamp, now, [], [increments]))
 
 
 def rooms(store: Store, catalog: Catalog) -> Callable[[str], Room]:
     """Each model's room, which is read when it is first needed."""
     return cache(partial(_room, store, catalog))
+
+
+def _in_turn(commit: Callable[[Changes], str], changes: Changes) -> str:
+    while True:
+        with suppress(Claimed):
+            return commit(changes)
+        time.sleep(_CLAIMED_PAUSE)
 
 
 def _commit_past_others(store: Store, changes: Changes) -> str:

@@ -166,3 +166,6 @@ class Changes(msgspec.Struct, frozen=True):
     progress: Progress | None = None
     based_on: Mapping[str, Entry | None] | None = None
     """If given, any stamp will do while these names have these entries and the models fit."""
+    writer: str = ""
+    claim: float = 0
+    """Seconds. If a model's ids or units have changed, others wait so long for `writer`'s retry."""

@@ -35,6 +35,10 @@ class IdsChanged(Exception):
     """Another writer got to one of the ids or units first. Nothing was written."""
 
 
+class Claimed(Exception):
+    """Another writer has claimed the next turn at a model's ids or units. Nothing was written."""
+
+
 class OverLimit(Exception):
     """A model would pass its limit of observations or categories. Nothing was written."""
 

@@ -24,6 +24,7 @@ from streamer.store.changes import (
 from streamer.store.count_table import NO_STEP
 from streamer.store.protocol import (
     LISTED,
+    Claimed,
     Fenced,
     Flips,
     History,
@@ -42,7 +43,13 @@ from streamer.store.redis_server import RedisServer
 if TYPE_CHECKING:  # it imports NumPy, which a producer never needs
     from streamer.store.histogram_table import HistogramTable
 
-_REFUSALS = {"stale": Stale, "fenced": Fenced, "ids": IdsChanged, "limit": OverLimit}
+_REFUSALS = {
+    "stale": Stale,
+    "fenced": Fenced,
+    "ids": IdsChanged,
+    "claimed": Claimed,
+    "limit": OverLimit,
+}
 _COSTLY_PAGE = 500
 """For dead letters and units, which may have many kB each, and for hashes that are to be freed."""
 _JOURNAL_PAGE = 100
@@ -125,6 +132,9 @@ class RedisStore:
             "stamp": changes.stamp,
             "new_stamp": secrets.token_hex(8) if changes.created else changes.stamp,
             "now": round(now),
+            "writer": changes.writer,
+            "time": (sent := self.now()),
+            "claim": str(sent + changes.claim) if changes.claim else None,
             "created": _encoded(changes.created),
             "format": format_for(changes.created),
             "based_on": changes.based_on and [(n, _json(e)) for n, e in changes.based_on.items()],

@@ -1,5 +1,6 @@
 """The join of exposures and metrics is exact, in any order of arrival."""
 
+import itertools
 import json
 import random
 import threading
@@ -101,6 +102,42 @@ def test_a_commit_starts_again_while_others_get_to_its_units_first(beliefs, repe
     count(Overtaken(), tally)
     assert not others
     assert results(beliefs, "e") == shop.expected_results(shop.by_pandas(exposures, orders))
+
+
+@pytest.mark.parametrize("contested", ["unit", "id"])
+def test_quick_writers_cannot_overtake_a_slow_one_for_ever(redis_server, namespace, contested):
+    said = {"model": "e", "key": "u", "metric": "revenue", "amount": 1, "time": START}
+    numbers, is_over = itertools.count(), threading.Event()
+
+    def quick():
+        """Each write changes a record that the slow one has read."""
+        while not is_over.is_set():
+            flip = {"model": "c", "success": True, "id": next(numbers)}
+            beliefs.feed([said if contested == "unit" else flip])
+
+    class Slow:
+        def __getattr__(self, name):
+            return getattr(beliefs.store, name)
+
+        def commit(self, changes):
+            tries.append(changes)
+            time.sleep(0.1)
+            return beliefs.store.commit(changes)
+
+    with streamer.connect(store=redis_server.url, namespace=namespace) as beliefs:
+        beliefs.define_all({"e": {"experiment": REVENUE}, "c": {"kind": "coin"}})
+        tally, tries = Tally(beliefs.store.catalog(), time.time()), []
+        flips = [streamer.Observation("c", success=False, id=n) for n in range(5_000)]
+        chunk_of_list([streamer.Observation(**said)] if contested == "unit" else flips).added_to(
+            tally
+        )
+        (other := threading.Thread(target=quick)).start()
+        try:
+            count(Slow(), tally)
+        finally:
+            is_over.set()
+            other.join()
+    assert len(tries) <= 8
 
 
 def test_writers_at_once(beliefs, store_url, namespace):

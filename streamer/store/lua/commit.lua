@@ -57,8 +57,19 @@ end
 
 for _, m in ipairs(c.models) do
   local outcomes = m.prefix .. 'outcomes'
-  if not still_hold(m.prefix .. 'ids', unpack(m.ids)) then return 'ids' end
-  if not still_hold(m.prefix .. 'units', unpack(m.units)) then return 'ids' end
+  if #m.ids[1] + #m.units[1] > 0 then
+    -- Quick commits could overtake a long one for ever, so one that keeps losing claims a turn.
+    -- That is the only thing that a refused commit writes, and no count depends on it.
+    local state = m.prefix .. 'state'
+    local claimant, claim = unpack(call('HMGET', state, 'claimant', 'claim'))
+    if claimant and claimant ~= c.writer and c.time < tonumber(claim) then return 'claimed' end
+    if not (still_hold(m.prefix .. 'ids', unpack(m.ids))
+        and still_hold(m.prefix .. 'units', unpack(m.units))) then
+      if c.claim then call('HSET', state, 'claimant', c.writer, 'claim', c.claim) end
+      return 'ids'
+    end
+    m.is_claimed = claimant
+  end
   if tonumber(call('HGET', m.prefix .. 'state', 'observations') or 0) > m.most_observations then
     return 'limit'
   end
@@ -192,6 +203,7 @@ for _, m in ipairs(c.models) do
     stretch(m.prefix .. 'state', 'oldest', m.oldest, math.min)
     stretch(m.prefix .. 'state', 'newest', m.newest, math.max)
   end
+  if m.is_claimed then call('HDEL', m.prefix .. 'state', 'claimant', 'claim') end
   if m.clock then rotate_ids(m) end
   replace(m.prefix .. 'ids', unpack(m.ids))
   if m.frees_units then call('UNLINK', m.prefix .. 'units', m.prefix .. 'ids', m.prefix .. 'ids:old') end
