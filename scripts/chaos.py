@@ -220,7 +220,7 @@ def run(soak: Soak, rounds: list[list[Fault]], events: int) -> str:
         "Workers at a time, and in all": f"{WORKERS}, {len(rig.workers)}",
         "Faults": done.total(),
         "Comparisons of every count": len(rounds) + 1,
-        "Counts in the last comparison, apart from histograms": f"{sum(map(len, rig.counted().values())):,}",
+        "Counts in the last comparison": f"{sum(map(len, rig.counted().values())):,}",
         "Counts that differed": len(rig.differences()),
         "Slowest exit on SIGTERM": f"{soak.slowest_stop:.1f} s",
         "Duration": f"{time.monotonic() - started:.0f} s",
