@@ -34,7 +34,7 @@ def count(store: Store, tally: Tally, progress: Progress | None = None) -> Catal
         increments = tally.increments(store.recall, store.recall_units)
         created = list(tally.created.values())
         changes = Changes(tally.catalog.stamp, tally.now, created, increments, progress)
-        claim = min(1 + 4 * (time.monotonic() - started), _LONGEST_CLAIM) if losses else 0
+        claim = min(losses + 4 * (time.monotonic() - started), _LONGEST_CLAIM) if losses else 0
         try:
             stamp = _in_turn(commit, replace(changes, writer=writer, claim=claim))
         except IdsChanged:

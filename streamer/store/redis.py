@@ -51,7 +51,7 @@ _REFUSALS = {
     "limit": OverLimit,
 }
 _COSTLY_PAGE = 500
-"""For dead letters and units, which may have many kB each, and for hashes that are to be freed."""
+"""For dead letters and a scan of units, which may be many kB each, and for hashes to free."""
 _JOURNAL_PAGE = 100
 
 

@@ -55,21 +55,28 @@ local function replace(hash, names, before, after)
   end
 end
 
+-- Quick commits could overtake a long one for ever, so one that keeps losing claims a turn at all
+-- of its models. That is the only thing that a refused commit writes, and no count depends on it.
+local with_records = {}
+for _, m in ipairs(c.models) do
+  if #m.ids[1] + #m.units[1] > 0 then
+    local claimant, claim = unpack(call('HMGET', m.prefix .. 'state', 'claimant', 'claim'))
+    if claimant and claimant ~= c.writer and c.time < tonumber(claim) then return 'claimed' end
+    m.is_claimed, with_records[#with_records + 1] = claimant, m
+  end
+end
+for _, m in ipairs(with_records) do
+  if not (still_hold(m.prefix .. 'ids', unpack(m.ids))
+      and still_hold(m.prefix .. 'units', unpack(m.units))) then
+    for _, each in ipairs(c.claim and with_records or {}) do
+      call('HSET', each.prefix .. 'state', 'claimant', c.writer, 'claim', c.claim)
+    end
+    return 'ids'
+  end
+end
+
 for _, m in ipairs(c.models) do
   local outcomes = m.prefix .. 'outcomes'
-  if #m.ids[1] + #m.units[1] > 0 then
-    -- Quick commits could overtake a long one for ever, so one that keeps losing claims a turn.
-    -- That is the only thing that a refused commit writes, and no count depends on it.
-    local state = m.prefix .. 'state'
-    local claimant, claim = unpack(call('HMGET', state, 'claimant', 'claim'))
-    if claimant and claimant ~= c.writer and c.time < tonumber(claim) then return 'claimed' end
-    if not (still_hold(m.prefix .. 'ids', unpack(m.ids))
-        and still_hold(m.prefix .. 'units', unpack(m.units))) then
-      if c.claim then call('HSET', state, 'claimant', c.writer, 'claim', c.claim) end
-      return 'ids'
-    end
-    m.is_claimed = claimant
-  end
   if tonumber(call('HGET', m.prefix .. 'state', 'observations') or 0) > m.most_observations then
     return 'limit'
   end
