@@ -54,7 +54,7 @@ class UnitEvents:
 
     def __init__(self) -> None:
         self.parts: list[Part] = []
-        self._last: tuple[list[bytes], _Merged] | None = None
+        self._last: tuple[list[object], _Merged] | None = None
 
     def settle(self, firsts: Sequence[Part], into: Increments, recall: RecallUnits) -> None:
         """With `firsts`, those with an id that count. Once the units are freed, none is added."""
@@ -73,7 +73,7 @@ class UnitEvents:
 
     def _merged(self, model: Model, batch: list[Events], before: dict[str, str | None]) -> _Merged:
         """After a refused commit, only the units that another writer has changed are done again."""
-        rows = [events.rows.tobytes() for events in batch]
+        rows = list(map(_contents, batch))  # other events with ids may count this time
         if not self._last or self._last[0] != rows or self._last[1].before.keys() != before.keys():
             self._last = rows, _merged(model, batch, before)
             return self._last[1]
@@ -88,6 +88,12 @@ class UnitEvents:
         last.before.update(moved)
         last.after.update(redone.after)
         return last
+
+
+def _contents(events: Events) -> object:
+    numbers = events.times, events.amounts.values if events.amounts else None
+    exact = [column.tobytes() for column in numbers if column is not None]
+    return events.keys.tolist(), events.outcomes.tolist(), exact
 
 
 def _merged(model: Model, batch: list[Events], before: dict[str, str | None]) -> _Merged:
