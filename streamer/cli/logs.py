@@ -3,8 +3,7 @@
 import logging
 import time
 
-import msgspec
-
+from streamer.core.json_text import as_json
 from streamer.core.times import format_time
 
 # They log every failed attempt, with a traceback. We report each outage once, with its address.
@@ -21,7 +20,7 @@ class _JsonFormatter(logging.Formatter):
         }
         if record.exc_info:
             line["traceback"] = self.formatException(record.exc_info)
-        return msgspec.json.encode(line).decode()
+        return as_json(line)
 
 
 def start_logging(as_json: bool, verbose: bool = False) -> None:

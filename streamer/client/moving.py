@@ -20,8 +20,9 @@ from streamer.mapping.observations import chunk_of_list
 from streamer.queries.operations import live_workers
 from streamer.store import lanes
 from streamer.store.changes import MAX_DEAD_LETTERS, Progress
-from streamer.store.protocol import WorkerStore, finish_forgetting
+from streamer.store.protocol import WorkerStore
 from streamer.store.redis.store import RedisStore
+from streamer.store.removals import finish_forgetting
 
 _A_COMMIT = 20_000
 """Observations, each of which is a key's counts in one step, an id, or an event of a unit."""

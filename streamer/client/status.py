@@ -67,7 +67,8 @@ def status(store: Store, cluster: "Cluster | None", memory: bool = False) -> Sta
 
 
 def _memory(store: Store, entries: list[Entry]) -> dict[str, int] | None:
-    if (sizes := store.memory(entries)) is None:
+    samples = min(max(10_000 // max(len(entries), 1), 5), 400)  # keys of each model
+    if (sizes := store.memory(entries, samples)) is None:
         return None
     return dict(sorted(zip((e.name for e in entries), sizes, strict=True), key=lambda p: -p[1]))
 

@@ -10,6 +10,7 @@ from typing import Any
 import msgspec
 
 from streamer.core.definitions import revise
+from streamer.core.json_text import as_json
 from streamer.core.mappings import Source
 from streamer.core.models import Entry, Model
 from streamer.core.rule_checks import MAX_RULES
@@ -137,7 +138,7 @@ def _settings(model: Model) -> dict[str, object]:
 
 
 def _shown(value: object) -> str:
-    text = "none" if value is None else msgspec.json.encode(value).decode()
+    text = "none" if value is None else as_json(value)
     if len(text) > _SHOWN and isinstance(value, tuple | list | dict):
         return f"{printable(text[:_SHOWN])}… ({len(value):,} in all)"
     return printable(text[:_SHOWN]) + "…" * (len(text) > _SHOWN)

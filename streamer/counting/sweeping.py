@@ -6,7 +6,8 @@ from contextlib import suppress
 
 from streamer.core.models import Entry
 from streamer.errors import UnknownModel
-from streamer.store.protocol import Store, finish_forgetting
+from streamer.store.protocol import Store
+from streamer.store.removals import finish_forgetting
 
 log = logging.getLogger(__name__)
 

@@ -17,7 +17,7 @@ from streamer.formats.blocks import describe
 from streamer.formats.json_documents import UNREADABLE, Documents
 from streamer.formats.lines import undecoded
 from streamer.formats.text import TextInput
-from streamer.store.protocol import FORMAT
+from streamer.store.formats import FORMAT
 
 
 class Opening(msgspec.Struct):

@@ -10,7 +10,7 @@ import msgspec
 from streamer.core.failed_writes import RecordRefused
 from streamer.core.models import Entry
 from streamer.kafka.publisher import Outgoing, Publisher
-from streamer.store.protocol import format_for
+from streamer.store.formats import format_for
 
 log = logging.getLogger(__name__)
 

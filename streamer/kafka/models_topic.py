@@ -19,7 +19,9 @@ from streamer.kafka.creating import LARGEST_RECORD
 from streamer.kafka.mirror import Mirror
 from streamer.kafka.publisher import Publisher
 from streamer.store import lanes
-from streamer.store.protocol import Stale, Store, check_format, finish_forgetting
+from streamer.store.formats import check_format
+from streamer.store.protocol import Stale, Store
+from streamer.store.removals import finish_forgetting
 
 if TYPE_CHECKING:
     from streamer.kafka.batches import Batch

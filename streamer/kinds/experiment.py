@@ -6,6 +6,7 @@ import msgspec
 
 from streamer.core.amounts import amount_of
 from streamer.core.experiments import MAX_SEGMENTS, Experiment
+from streamer.core.json_text import as_json
 from streamer.core.observations import Observation, count, text
 from streamer.core.outcomes import Outcome, counts_of
 from streamer.core.written_histograms import in_units
@@ -25,7 +26,7 @@ class Happening(msgspec.Struct, frozen=True, omit_defaults=True):
 
     @property
     def name(self) -> str:
-        return msgspec.json.encode(self).decode()
+        return as_json(self)
 
     def check(self, model: str, experiment: Experiment) -> None:
         segments, metrics = experiment.exposure.segments, experiment.metrics

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection
 import msgspec
 from msgspec.structs import replace
 
+from streamer.core.json_text import as_json
 from streamer.errors import StreamerError, Unavailable
 from streamer.notifier.announcing import State, Timing, advance, after_outage
 from streamer.notifier.looking import EVERYTHING, Look
@@ -61,7 +62,7 @@ class Watcher:
         state, news = advance(state, look, now, self._timing)
         notices += news
         if state != stored or notices or not head.stamp:
-            written = self._journal.append(head, msgspec.json.encode(state).decode(), notices)
+            written = self._journal.append(head, as_json(state), notices)
             if not written:
                 return
             head = written

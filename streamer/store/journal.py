@@ -9,8 +9,9 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import msgspec
 
+from streamer.core.json_text import as_json
 from streamer.errors import printable
-from streamer.store.protocol import Store, as_json
+from streamer.store.protocol import Store
 
 MAX_NOTICES = 1_000
 _GIST_KEYS = 3

@@ -1,21 +1,18 @@
 """What a store does. It adds integers and keeps definitions; it knows no statistics."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING, NamedTuple, Protocol, TypeAlias
 
 import msgspec
 
 from streamer.core.models import Catalog, Entry, Model
-from streamer.errors import Conflict, UnknownModel
 from streamer.kinds.coin import SUCCESS
 from streamer.store.changes import Changes, DeadLetter, Mark, Seen, Skips
 
 if TYPE_CHECKING:  # it imports NumPy, which a producer never needs
     from streamer.store.histogram_table import HistogramTable
 
-FORMAT = 3
-"""The newest. A store has the oldest format that could say all that it was given."""
 LISTED = 1_000
 """A reading names an open model's categories when there are no more than this."""
 
@@ -208,8 +205,8 @@ class Store(Reader, Protocol):
         It may do nothing if someone has looked within a tenth of `idle`.
         """
 
-    def memory(self, entries: Sequence[Entry]) -> list[int] | None:
-        """Estimates of all the models' bytes, or None if the store will not tell."""
+    def memory(self, entries: Sequence[Entry], samples: int) -> list[int] | None:
+        """All the models' bytes, from so many keys of each. None if the store will not tell."""
 
     def ids(self, entry: Entry) -> Iterator[tuple[str, str, Seen]]:
         """Every (key, id) still held, once each. Some may be older than the model's `remember`."""
@@ -286,32 +283,3 @@ class WorkerStore(Store, Protocol):
 
     def report(self, worker: str, text: str | None) -> None:
         """Replace a worker's report, or with None remove it."""
-
-
-def format_for(entries: Iterable[Entry]) -> int:
-    return max((entry.format for entry in entries), default=1)
-
-
-def finish_forgetting(store: Store, entries: Iterable[Entry]) -> None:
-    """A store may hold keys that these entries have forgotten, or quiet keys that are half gone."""
-    for entry in entries:
-        if entry.forgotten or entry.idle_since:
-            with suppress(UnknownModel):
-                store.finish_removals(entry.name)
-
-
-def samples_for(models: int) -> int:
-    """How many of each model's keys an estimate of memory looks at."""
-    return min(max(10_000 // max(models, 1), 5), 400)
-
-
-def check_format(found: int, address: str) -> None:
-    if found > FORMAT:
-        raise Conflict(
-            f"{address} is in format {found}, and this streamer reads up to format {FORMAT}; "
-            "upgrade streamer"
-        )
-
-
-def as_json(value: object) -> str:
-    return msgspec.json.encode(value).decode()

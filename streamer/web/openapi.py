@@ -6,6 +6,7 @@ from typing import Any
 
 import msgspec
 
+from streamer.core.json_text import as_json
 from streamer.core.observations import MODEL_NAME, Observation
 from streamer.web import examples
 from streamer.web.access import Right
@@ -140,7 +141,7 @@ def _request(operation: Operation, schema_of: dict[Any, Json]) -> Json:
     body = {"schema": schema_of[operation.body], "example": examples.body(operation.name)}
     content: Json = {"application/json": body}
     if operation.body == _OBSERVATIONS:
-        line = msgspec.json.encode(examples.FLIP).decode()
+        line = as_json(examples.FLIP)
         lines = {"type": "string", "description": "JSON Lines: an observation on each line"}
         content["application/x-ndjson"] = {"schema": lines, "example": f"{line}\n" * 2}
     return {"requestBody": {"required": operation.needs is Right.WRITE, "content": content}}

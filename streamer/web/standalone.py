@@ -8,8 +8,7 @@ from base64 import b64encode
 from hashlib import sha256
 from pathlib import Path
 
-import msgspec
-
+from streamer.core.json_text import as_json
 from streamer.core.times import format_time
 
 PAGE = Path(__file__).with_name("page")
@@ -21,9 +20,9 @@ def standalone_page(model: str, **answers: object) -> str:
     """page/saved.js says which `answers` it draws."""
     saved = {"model": model, "time": format_time(int(time.time())), **answers}
     # With no < left in it, a key cannot end the script element.
-    data = msgspec.json.encode(saved).decode().replace("<", "\\u003c")
+    data = as_json(saved).replace("<", "\\u003c")
     style = "".join((PAGE / name).read_text("utf-8") for name in ("page.css", "figures.css"))
-    imports = msgspec.json.encode({"imports": _modules("saved.js", {})}).decode()
+    imports = as_json({"imports": _modules("saved.js", {})})
     start = 'import "saved.js";'
     policy = (
         f"default-src 'none'; script-src data: {_hash(imports)} {_hash(start)}; "

@@ -10,6 +10,7 @@ from contextlib import suppress
 
 import msgspec
 
+from streamer.core.json_text import as_json
 from streamer.errors import Unavailable
 from streamer.queries.operations import REPORT_LIFETIME, StoredReport, stored_reports
 from streamer.store.protocol import WorkerStore
@@ -45,7 +46,7 @@ class Reporter:
         with suppress(Unavailable):  # the driver says so already
             now = self._store.now()
             dated = msgspec.structs.replace(report, store_time=now)
-            self._store.report(self._name, msgspec.json.encode(dated).decode())
+            self._store.report(self._name, as_json(dated))
             for other in stored_reports(self._store):
                 if other.age(now) > 60 * REPORT_LIFETIME:
                     self._store.report(other.name, None)

@@ -10,7 +10,7 @@ import redis
 import streamer
 from scripts.servers import Redis
 from streamer import Conflict, Unavailable
-from streamer.store.protocol import FORMAT
+from streamer.store.formats import FORMAT
 from tests.support import needed
 
 

@@ -6,15 +6,8 @@ from typing import TYPE_CHECKING, Any
 from streamer.core.models import Catalog, Entry, Model, decode_entry
 from streamer.errors import Conflict, Unavailable
 from streamer.store.count_table import NO_STEP
-from streamer.store.protocol import (
-    LISTED,
-    Flips,
-    History,
-    Outcomes,
-    Reading,
-    Row,
-    check_format,
-)
+from streamer.store.formats import check_format
+from streamer.store.protocol import LISTED, Flips, History, Outcomes, Reading, Row
 from streamer.store.redis import layout as spelling
 from streamer.store.redis import pages as paged
 from streamer.store.redis.clock import RedisClock

@@ -8,6 +8,7 @@ from typing import Any, Literal
 
 import msgspec
 
+from streamer.core.json_text import as_json
 from streamer.core.models import (
     MAX_CATEGORIES,
     MAX_MODELS,
@@ -27,17 +28,8 @@ from streamer.store.changes import (
     Skips,
     split_id_name,
 )
-from streamer.store.protocol import (
-    LISTED,
-    Claimed,
-    Fenced,
-    IdsChanged,
-    OverLimit,
-    Reading,
-    Stale,
-    as_json,
-    format_for,
-)
+from streamer.store.formats import format_for
+from streamer.store.protocol import LISTED, Claimed, Fenced, IdsChanged, OverLimit, Reading, Stale
 from streamer.store.redis import layout as spelling
 from streamer.store.redis import pages as paged
 from streamer.store.redis.memory import memory
@@ -208,8 +200,8 @@ class RedisStore(RedisReader):
     def drop_quiet(self, entry: Entry, clock: float) -> int:
         return drop_quiet([self.removal(entry)], entry, clock, self.finish_removals)
 
-    def memory(self, entries: Sequence[Entry]) -> list[int] | None:
-        return memory(self._server, self._meta, entries, self._prefix)
+    def memory(self, entries: Sequence[Entry], samples: int) -> list[int] | None:
+        return memory(self._server, self._meta, self._prefix, entries, samples)
 
     def recall(self, entry: Entry, names: Sequence[str]) -> list[Seen | None]:
         new, old = (paged.values(self._server, held, names) for held in self._id_hashes(entry))

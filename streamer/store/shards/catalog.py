@@ -17,8 +17,9 @@ from streamer.core.models import Catalog, Entry
 from streamer.core.precedence import outranks
 from streamer.errors import Unavailable
 from streamer.store import lanes
-from streamer.store.protocol import Stale, finish_forgetting
+from streamer.store.protocol import Stale
 from streamer.store.redis.store import RedisStore
+from streamer.store.removals import finish_forgetting
 from streamer.store.shards.parallel import on_each
 
 log = logging.getLogger(__name__)

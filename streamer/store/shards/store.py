@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, suppress
 from itertools import chain
 
+from streamer.core.json_text import as_json
 from streamer.core.models import Catalog, Entry
 from streamer.errors import Conflict
 from streamer.store import lanes
 from streamer.store.changes import DeadLetter, Mark, Seen, Skips
-from streamer.store.protocol import Reading, Stale, as_json
+from streamer.store.protocol import Reading, Stale
 from streamer.store.redis.pausing import paused
 from streamer.store.redis.removal import drop_quiet
 from streamer.store.redis.store import RedisStore
@@ -104,8 +105,9 @@ class ShardedStore(Sums):
         removals = [shard.removal(entry) for shard in self.shards]
         return drop_quiet(removals, entry, clock, self.finish_removals)
 
-    def memory(self, entries: Sequence[Entry]) -> list[int] | None:
-        found = [s for s in self._each(lambda shard: shard.memory(entries)) if s is not None]
+    def memory(self, entries: Sequence[Entry], samples: int) -> list[int] | None:
+        sizes = self._each(lambda shard: shard.memory(entries, samples))
+        found = [each for each in sizes if each is not None]
         return list(map(sum, zip(*found, strict=True))) if len(found) == len(self.shards) else None
 
     def ids(self, entry: Entry) -> Iterator[tuple[str, str, Seen]]:

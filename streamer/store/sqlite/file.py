@@ -11,7 +11,7 @@ from importlib.resources import files
 from pathlib import Path
 
 from streamer.errors import Conflict, Unavailable, printable
-from streamer.store.protocol import check_format
+from streamer.store.formats import check_format
 
 _APPLICATION_ID = int.from_bytes(b"strm")
 _PATIENCE = 60.0

@@ -4,7 +4,6 @@ from collections.abc import Iterator, Sequence
 from sqlite3 import Connection
 
 from streamer.core.models import Entry
-from streamer.store.protocol import samples_for
 from streamer.store.sqlite.removal import tables
 
 # About the bytes of a row, with those of its index.
@@ -23,10 +22,9 @@ _OTHERS = {
 }
 
 
-def memory(db: Connection, entries: Sequence[Entry]) -> list[int]:
+def memory(db: Connection, entries: Sequence[Entry], samples: int) -> list[int]:
     """The pages in use, shared out by estimates of the models' rows."""
-    samples, by_key = samples_for(len(entries)), tables(db, list(_BY_KEY))
-    others = tables(db, list(_OTHERS))
+    by_key, others = tables(db, list(_BY_KEY)), tables(db, list(_OTHERS))
     query = "SELECT name, id, keys, length(entry) FROM models"
     models = {name: rest for name, *rest in db.execute(query)}
 
@@ -47,7 +45,8 @@ def memory(db: Connection, entries: Sequence[Entry]) -> list[int]:
         db.execute(f"PRAGMA {name}").fetchone()[0]
         for name in ("page_count", "freelist_count", "page_size")
     )
-    return [round((pages - free) * page_size * size / (sum(sizes) or 1)) for size in sizes]
+    scale = (pages - free) * page_size / (sum(sizes) or 1)
+    return [round(scale * size) for size in sizes]
 
 
 def _spread(db: Connection, model: int, keys: int, samples: int) -> Iterator[str]:

@@ -113,9 +113,9 @@ class SqliteStore:
             removal.remove(db, writes.model_id(db, entry), keys)
         return len(keys)
 
-    def memory(self, entries: Sequence[Entry]) -> list[int]:
+    def memory(self, entries: Sequence[Entry], samples: int) -> list[int]:
         with self._file.reading() as db:
-            return memory(db, entries)
+            return memory(db, entries, samples)
 
     def read(self, name: str, key: str | None = None, brief: bool = False) -> Reading:
         with self._file.reading() as db:

@@ -9,16 +9,12 @@ from sqlite3 import Connection
 
 from msgspec.structs import astuple, replace
 
+from streamer.core.json_text import as_json
 from streamer.core.models import MAX_CATEGORIES, MAX_TOTAL, Entry
 from streamer.kinds import KINDS
 from streamer.store.changes import Increments, Seen, split_id_name
-from streamer.store.protocol import (
-    IdsChanged,
-    OverLimit,
-    Stale,
-    as_json,
-    format_for,
-)
+from streamer.store.formats import format_for
+from streamer.store.protocol import IdsChanged, OverLimit, Stale
 from streamer.store.sqlite import removal
 from streamer.store.sqlite.rows import MODEL_ID
 
