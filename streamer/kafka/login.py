@@ -33,18 +33,10 @@ class Login:
         self._tokens = _tokens_for(settings)
 
     def for_kafka_python(self) -> dict[str, Any]:
-        options = self._options()
-        if self._tokens:
-            provider = _Provider(self._tokens, self._settings.kafka_extensions)
-            options["sasl_oauth_token_provider"] = provider
-        return options
+        return self._options(_Provider)
 
     def for_aiokafka(self) -> dict[str, Any]:
-        options = self._options()
-        if self._tokens:
-            provider = _async_provider(self._tokens, self._settings.kafka_extensions)
-            options["sasl_oauth_token_provider"] = provider
-        return options
+        return self._options(_async_provider)
 
     def prepare(self) -> None:
         """Before connecting. A library would try until its time is up, and then blame Kafka."""
@@ -73,8 +65,8 @@ class Login:
             f"{printable(reason[:300])}; {issuer.advice}",
         )
 
-    def _options(self) -> dict[str, Any]:
-        """In the words that the libraries share."""
+    def _options(self, provider: Callable[[Tokens, dict[str, str]], object]) -> dict[str, Any]:
+        """The libraries name them alike, but each has its own class that provides tokens."""
         settings = self._settings
         options: dict[str, Any] = {
             "bootstrap_servers": [server.strip() for server in settings.kafka.split(",")],
@@ -84,6 +76,7 @@ class Login:
         }
         if self._tokens:
             options["sasl_mechanism"] = "OAUTHBEARER"
+            options["sasl_oauth_token_provider"] = provider(self._tokens, settings.kafka_extensions)
         elif settings.kafka_username:
             options["sasl_mechanism"] = settings.kafka_mechanism.upper()
             options["sasl_plain_username"] = settings.kafka_username
