@@ -1,6 +1,6 @@
 """Writes that go through Kafka, to be counted by the workers."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from typing import TYPE_CHECKING, cast
 
@@ -19,7 +19,7 @@ from streamer.kafka.cluster import Cluster, Partition
 from streamer.kafka.models_topic import ModelsTopic
 from streamer.kafka.packing import pack
 from streamer.kafka.positions import Positions
-from streamer.kafka.publisher import InFlight, Publisher
+from streamer.kafka.publisher import InFlight, Outgoing, Publisher
 from streamer.settings import Settings
 from streamer.store.changes import Mark
 from streamer.store.protocol import Store, WorkerStore
@@ -40,14 +40,14 @@ class KafkaWriter:
         self.cluster = Cluster(settings)
         self._store, self._failed = store, failed
         self._publisher = Publisher(self.cluster)
-        self._uncounted = Uncounted(store, self._publisher.partitions)
+        self._uncounted = Uncounted(store, self._publisher.destinations.partitions)
         self._flight = InFlight(self._publisher, failed, self._uncounted.add)
         self._catalog = ModelsTopic(self.cluster, self._publisher)
 
     def send(self, observations: Sequence[Observation]) -> None:
         unsent = len(observations)
         try:
-            for record in pack(observations, self.cluster.topics, self._publisher.room):
+            for record in self._pack(observations):
                 self._flight.add(self._publisher.send(record))
                 unsent -= record.observations
         except StreamerError as error:
@@ -69,8 +69,7 @@ class KafkaWriter:
             fill_in(committing(), tally, is_partial=True)
 
         parts = (msgspec.json.decode(part, type=list[Observation]) for part in spool)
-        topics, room = self.cluster.topics, self._publisher.room
-        records = (record for part in parts for record in pack(part, topics, room))
+        records = chain.from_iterable(map(self._pack, parts))
         ends = self._publisher.publish(records, spool.size, commit)
         for partition, end in ends.items():
             self._uncounted.add(partition, end)
@@ -128,6 +127,9 @@ class KafkaWriter:
     def close(self) -> None:
         self._publisher.close()
         self.cluster.close()
+
+    def _pack(self, observations: Sequence[Observation]) -> Iterator[Outgoing]:
+        return pack(observations, self.cluster.topics, self._publisher.destinations.room)
 
     def _offsets(
         self,

@@ -7,7 +7,8 @@ import msgspec
 from streamer.core.observations import Observation
 from streamer.errors import BadObservation
 from streamer.kafka.cluster import Topics
-from streamer.kafka.publisher import MAX_RECORD_BYTES, Outgoing
+from streamer.kafka.destinations import MAX_RECORD_BYTES
+from streamer.kafka.publisher import Outgoing
 from streamer.kinds import KINDS
 
 _encode = msgspec.json.Encoder().encode

@@ -4,10 +4,8 @@ import itertools
 import random
 import secrets
 import threading
-import time
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -26,6 +24,8 @@ from streamer.core.failed_writes import FailedWrites, RecordRefused
 from streamer.errors import Unavailable
 from streamer.kafka.cluster import Cluster, Partition
 from streamer.kafka.creating import LARGEST_RECORD
+from streamer.kafka.deadline import within
+from streamer.kafka.destinations import Destinations
 from streamer.kafka.producing import (
     Refused,
     discard,
@@ -35,12 +35,8 @@ from streamer.kafka.producing import (
     survive_refusals,
 )
 
-MAX_RECORD_BYTES = 900_000
-"""What a broker with the default settings takes."""
-
 _MAX_BYTES_IN_FLIGHT = 32 << 20
 _TRANSACTION_SECONDS = 20
-_TRUST_TOPICS_FOR = 0.5
 _BYTES_PER_SECOND = 1 << 20  # what even a slow link manages, for sizing a transaction's timeout
 
 
@@ -66,14 +62,11 @@ class Publisher:
     def __init__(self, cluster: Cluster, compress: bool = True) -> None:
         """`compress` holds unless the settings name a codec."""
         self._cluster = cluster
+        self.destinations = Destinations(cluster)
         self._codec = cluster.settings.kafka_compression.lower() or ("zstd" if compress else "none")
-        self._caps: dict[str, int | None] = {}
         self._timeout = cluster.settings.kafka_timeout
         self._producer: Any = None
         self._transactional: Any = None
-        self._partitions: dict[str, list[Partition]] = {}
-        self._seen_at: dict[str, float] = {}
-        self._looking = threading.Lock()
         self._turn = itertools.count(random.randrange(1 << 16))
         self._connecting = threading.Lock()
         self._transacting = threading.Lock()
@@ -129,23 +122,6 @@ class Publisher:
             flight.failed.check(whole=True)
         return ends
 
-    def partitions(self, topic: str) -> list[Partition]:
-        """Of one of our own topics, as of a moment ago. A reply to a write names no topic id."""
-        if topic not in self._partitions:
-            return self._look_up(topic)
-        with self._looking:
-            if time.monotonic() - self._seen_at[topic] > _TRUST_TOPICS_FOR:
-                # While Kafka is away, sending goes on: the producer retries for longer than this.
-                with suppress(Unavailable):
-                    self._within(1, lambda: self._look_up(topic))
-                self._seen_at[topic] = time.monotonic()
-        return self._partitions[topic]
-
-    def room(self, topic: str) -> int:
-        """How many bytes a record may have and surely be taken, however badly it compresses."""
-        self.partitions(topic)
-        return self._room(topic)
-
     def close(self) -> None:
         for producer in (self._producer, self._transactional):
             discard(producer)
@@ -170,30 +146,19 @@ class Publisher:
                 try:
                     yield producer
                 except BaseException:
-                    with suppress(KafkaError, Unavailable):
-                        self._within(2, producer.abort_transaction)
+                    with suppress(KafkaError, Unavailable, TimeoutError):
+                        within(2, producer.abort_transaction)
                     raise
                 committing()
-                self._within(self._timeout, producer.commit_transaction)
+                self._commit(producer)
             except BaseException:
                 discard(producer)
                 raise
             self._transactional = producer
 
-    def _within(self, seconds: float, call: Callable[[], object]) -> None:
-        """For calls that wait too long: for the end of a transaction, kafka-python has no limit."""
-        ended: Future[None] = Future()
-
-        def end() -> None:
-            try:
-                call()
-                ended.set_result(None)
-            except Exception as error:
-                ended.set_exception(error)
-
-        threading.Thread(target=end, daemon=True).start()
+    def _commit(self, producer: Any) -> None:
         try:
-            ended.result(seconds)
+            within(self._timeout, producer.commit_transaction)  # kafka-python sets it no limit
         except TimeoutError:
             raise Unavailable(
                 f"{self._cluster.address} did not confirm the write: it counts whole or not at all"
@@ -208,26 +173,9 @@ class Publisher:
         finally:
             lock.release()
 
-    def _look_up(self, topic: str) -> list[Partition]:
-        partitions = self._cluster.ensure([topic])[topic]
-        self._note_cap(topic, fresh=partitions != self._partitions.get(topic, partitions))
-        self._seen_at[topic] = time.monotonic()
-        self._partitions[topic] = partitions
-        return partitions
-
-    def _note_cap(self, topic: str, fresh: bool) -> None:
-        told = self._cluster.configs(topic, fresh).get("max.message.bytes", "")
-        caps = int(told) if told.isdecimal() else 0, self._cluster.settings.kafka_max_message_bytes
-        self._caps[topic] = min(filter(None, caps), default=None)
-
-    def _room(self, topic: str) -> int:
-        cap = self._caps[topic]
-        return min(MAX_RECORD_BYTES, max(cap * 9 // 10, 1)) if cap else MAX_RECORD_BYTES
-
     def _why_refused(self, topic: str, cause: Exception) -> object:
         if isinstance(cause, MessageSizeTooLargeError):
-            self._note_cap(topic, fresh=True)  # it may have been lowered
-            if cap := self._caps[topic]:
+            if cap := self.destinations.read_cap(topic):  # it may have been lowered
                 return f"it is past the topic's max.message.bytes of {cap:,}"
             return (
                 "it is past the topic's max.message.bytes, which Kafka does not tell this user; "
@@ -256,11 +204,11 @@ class Publisher:
         )
 
     def _send(self, producer: Any, record: Outgoing) -> Sent:
-        topic, partitions = record.topic, self.partitions(record.topic)
+        topic, partitions = record.topic, self.destinations.partitions(record.topic)
         usable = known_partitions(producer, topic, len(partitions))
         # Keyed records are the catalog's, whose order matters; the rest spread evenly.
         partition = partitions[0 if record.key else next(self._turn) % usable]
-        limit_batches(producer, self._room(topic))
+        limit_batches(producer, self.destinations.room(topic))
         try:
             future = producer.send(topic, record.value, record.key, partition=partition.number)
         except MessageSizeTooLargeError as error:

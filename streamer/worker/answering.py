@@ -32,7 +32,7 @@ def answer_all(
             values = _fresh(piece, now)
             for at in range(0, len(values), _AT_A_TIME):
                 some = values[at : at + _AT_A_TIME]
-                replies = (_reply(value, store, answers, publisher.room) for value in some)
+                replies = (_reply(v, store, answers, publisher.destinations.room) for v in some)
                 delivered += _send(replies, publisher)
     return delivered
 

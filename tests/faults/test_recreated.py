@@ -21,7 +21,7 @@ def recreate(rig, partitions):
 
 @pytest.fixture(autouse=True)
 def _no_pause_is_needed_after_recreating(monkeypatch):
-    monkeypatch.setattr("streamer.kafka.publisher._TRUST_TOPICS_FOR", 0)
+    monkeypatch.setattr("streamer.kafka.destinations._TRUST_TOPICS_FOR", 0)
 
 
 def test_waits_work_after_a_topic_is_recreated_with_fewer_partitions_or_more(bare):
