@@ -51,9 +51,6 @@ if TYPE_CHECKING:  # these import NumPy or SciPy, which a producer never needs
     from streamer.mapping.chunks import Chunk
     from streamer.queries.fit_prior import FittedPrior
 
-PATIENCE = 30.0
-"""Seconds for which waiting goes on while the workers make no progress."""
-
 
 class Written(msgspec.Struct, frozen=True):
     observations: int
@@ -128,7 +125,7 @@ class Beliefs(Questions, RuleSetting):
         """Return once Kafka or the store has all that was observed; with `wait`, once it counts."""
         with self._buffer.lock:
             self._buffer.drain()
-            counting = self._opened.flush(PATIENCE) if self._opened else iter(())
+            counting = self._opened.flush() if self._opened else iter(())
         self._failed.check()
         if wait:
             _sit_out(counting)
@@ -190,7 +187,7 @@ class Beliefs(Questions, RuleSetting):
             if spool.size:
                 if wait:
                     self.check_can_wait(contact=False)  # the catalog was just read from it
-                counting = self._writer.write(tally, spool, PATIENCE, committing)
+                counting = self._writer.write(tally, spool, committing)
         return Written(tally.accepted), counting if wait else iter(())
 
     def feed(
@@ -307,7 +304,7 @@ class Beliefs(Questions, RuleSetting):
         If the topic has lost records that the model has read, it takes `accept_data_loss`.
         """
         self.flush()
-        counting = self._writer.recount(model, accept_data_loss, PATIENCE)
+        counting = self._writer.recount(model, accept_data_loss)
         if wait:
             _sit_out(counting)
         return self._as_changed(model)
@@ -320,7 +317,7 @@ class Beliefs(Questions, RuleSetting):
         from streamer.counting.committing import free_units
 
         self.flush()
-        _sit_out(self._writer.caught_up(experiment, PATIENCE))
+        _sit_out(self._writer.caught_up(experiment))
         free_units(self.store, experiment)
         return self.model(experiment)
 

@@ -55,15 +55,13 @@ class DirectWriter:
             if refused:
                 self._failed.add(unwritten, refused[0].error)
 
-    def flush(self, patience: float) -> Wait:
+    def flush(self) -> Wait:
         return iter(())
 
     def held(self, chunk: Chunk) -> bytes:
         return packed(chunk.events)
 
-    def write(
-        self, tally: Tally, spool: Spool, patience: float, committing: Callable[[], object]
-    ) -> Wait:
+    def write(self, tally: Tally, spool: Spool, committing: Callable[[], object]) -> Wait:
         def refill(another: Tally) -> None:
             for part in spool:
                 for error in another.add(unpacked(part)).values():
@@ -82,10 +80,10 @@ class DirectWriter:
     def forget(self, name: str, asked: Forget) -> Forgotten:
         return forget(self._store, name, asked)
 
-    def recount(self, name: str, accept_loss: bool, patience: float) -> Wait:
+    def recount(self, name: str, accept_loss: bool) -> Wait:
         raise BadRequest("a recount reads a topic: set STREAMER_KAFKA, or --kafka HOST:PORT")
 
-    def caught_up(self, name: str, patience: float) -> Wait:
+    def caught_up(self, name: str) -> Wait:
         return iter(())
 
     def close(self) -> None:

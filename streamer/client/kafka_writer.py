@@ -53,16 +53,14 @@ class KafkaWriter:
         except StreamerError as error:
             self._failed.add(max(unsent, 1), error)
 
-    def flush(self, patience: float) -> Wait:
+    def flush(self) -> Wait:
         self._flight.land()
-        return self._uncounted.wait(self._uncounted.ends(), patience)
+        return self._uncounted.wait(self._uncounted.ends())
 
     def held(self, chunk: "Chunk") -> bytes:
         return msgspec.json.encode(chunk.observations())
 
-    def write(
-        self, tally: "Tally", spool: Spool, patience: float, committing: Callable[[], object]
-    ) -> Wait:
+    def write(self, tally: "Tally", spool: Spool, committing: Callable[[], object]) -> Wait:
         from streamer.counting.receipt import fill_in
 
         def commit() -> None:
@@ -73,7 +71,7 @@ class KafkaWriter:
         ends = self._publisher.publish(records, spool.size, commit)
         for partition, end in ends.items():
             self._uncounted.add(partition, end)
-        return self._uncounted.wait(ends, patience)
+        return self._uncounted.wait(ends)
 
     def define(self, definitions: Mapping[str, Mapping[str, object]]) -> None:
         store = self._store()
@@ -104,15 +102,15 @@ class KafkaWriter:
             recorded=lambda: self._catalog.reconcile(store, required=[name]),
         )
 
-    def recount(self, name: str, accept_loss: bool, patience: float) -> Wait:
+    def recount(self, name: str, accept_loss: bool) -> Wait:
         store = self._store()
         self._catalog.reconcile(store)
         ends = retained(store, self.cluster, name, accept_loss)
         entry = deleting.restart(store, name, self._offsets(store, self.cluster.end_offsets))
         self._catalog.reconcile(store, required=[name])
-        return caught_up(store, self.cluster, entry, ends, patience)
+        return caught_up(store, self.cluster, entry, ends)
 
-    def caught_up(self, name: str, patience: float) -> Wait:
+    def caught_up(self, name: str) -> Wait:
         store, cluster = self._store(), self.cluster
         reading = store.read(name)
 
@@ -121,8 +119,8 @@ class KafkaWriter:
             return cluster.end_offsets(chain.from_iterable(found), stable=True)
 
         own, mapped = ends(cluster.topics.observations), ends(reading.model.topics)
-        yield from self._uncounted.wait(own, patience)
-        yield from caught_up(store, cluster, reading.entry, mapped, patience)
+        yield from self._uncounted.wait(own)
+        yield from caught_up(store, cluster, reading.entry, mapped)
 
     def close(self) -> None:
         self._publisher.close()

@@ -33,10 +33,10 @@ def retained(store: Store, cluster: Cluster, name: str, accept_loss: bool) -> di
 
 
 def caught_up(
-    store: Store, cluster: Cluster, entry: Entry, ends: Mapping[Partition, int], patience: float
+    store: Store, cluster: Cluster, entry: Entry, ends: Mapping[Partition, int]
 ) -> Iterator[float]:
-    """Pauses, until the model has reached `ends` or has not moved for `patience` seconds."""
-    stall = Patience(patience)
+    """Pauses, until the model has reached `ends` or has stalled."""
+    stall = Patience()
     while True:
         positions = Positions.of(cluster.topics, store)
         if positions.catalog.entries.get(entry.name, entry).generation != entry.generation:
@@ -46,7 +46,7 @@ def caught_up(
             return
         if stall.has_run_out(behind):
             raise NotCounted(
-                f'no worker has counted the topic of "{entry.name}" in {patience:g} s; is '
+                f'no worker has counted the topic of "{entry.name}" in {stall.seconds:g} s; is '
                 "`streamer worker` running? If so, its log says what it waits for, and the "
                 "counting goes on after that"
             )

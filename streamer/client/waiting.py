@@ -13,15 +13,17 @@ from streamer.store.protocol import Store
 
 
 class Patience:
-    """It runs out when the work that is left has not shrunk for so many seconds."""
+    """It runs out when the work that is left has not shrunk for so many `seconds`."""
 
-    def __init__(self, seconds: float) -> None:
-        self._seconds, self._least, self._deadline = seconds, math.inf, math.inf
+    seconds = 30.0
+
+    def __init__(self) -> None:
+        self._least = self._deadline = math.inf
 
     def has_run_out(self, left: int) -> bool:
         now = time.monotonic()
         if left < self._least:
-            self._least, self._deadline = left, now + self._seconds
+            self._least, self._deadline = left, now + self.seconds
         return now > self._deadline
 
 
@@ -43,9 +45,9 @@ class Uncounted:
         with self._lock:
             return dict(self._ends)
 
-    def wait(self, ends: Mapping[Partition, int], patience: float) -> Iterator[float]:
-        """Pauses, until the workers have passed `ends` or have not moved for `patience` seconds."""
-        started, stall = time.monotonic(), Patience(patience)
+    def wait(self, ends: Mapping[Partition, int]) -> Iterator[float]:
+        """Pauses, until the workers have passed `ends` or have stalled."""
+        started, stall = time.monotonic(), Patience()
         has_paused, pause, waiting, lost = False, 0.002, dict(ends), None
         while waiting:
             # Before the offsets are read: what is behind after that, nobody can count any more.
@@ -64,7 +66,7 @@ class Uncounted:
             if stall.has_run_out(behind):
                 raise NotCounted(
                     f"Kafka has the observations, so do not send them again, but no worker has "
-                    f"counted them in {patience:g} s; is `streamer worker` running?"
+                    f"counted them in {stall.seconds:g} s; is `streamer worker` running?"
                 )
             yield pause
             has_paused = True

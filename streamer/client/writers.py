@@ -32,15 +32,13 @@ class Writer(Protocol):
     def send(self, observations: Sequence[Observation]) -> None:
         """Start writing these, each for itself. A failure goes to the writer's `FailedWrites`."""
 
-    def flush(self, patience: float) -> Wait:
+    def flush(self) -> Wait:
         """Finish what `send` started. The wait, for all writes so far, fails when workers stall."""
 
     def held(self, chunk: "Chunk") -> bytes:
         """A chunk as it is to wait in a spool."""
 
-    def write(
-        self, tally: "Tally", spool: Spool, patience: float, committing: Callable[[], object]
-    ) -> Wait:
+    def write(self, tally: "Tally", spool: Spool, committing: Callable[[], object]) -> Wait:
         """Write all or nothing. `committing` is called at the last moment for giving up.
 
         If that returns a Receipt, it is filled in.
@@ -52,10 +50,10 @@ class Writer(Protocol):
 
     def forget(self, name: str, asked: Forget) -> Forgotten: ...
 
-    def recount(self, name: str, accept_loss: bool, patience: float) -> Wait:
+    def recount(self, name: str, accept_loss: bool) -> Wait:
         """Empty a model, so that workers count its topic again."""
 
-    def caught_up(self, name: str, patience: float) -> Wait:
+    def caught_up(self, name: str) -> Wait:
         """Until all that Kafka now has for a model is counted."""
 
     def close(self) -> None: ...

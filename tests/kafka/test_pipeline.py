@@ -83,7 +83,7 @@ def test_waiting_with_no_worker_says_so_and_the_observation_is_kept(
 ):
     piped.observe("m", success=True)
     with monkeypatch.context() as patch, pytest.raises(NotCounted, match="streamer worker"):
-        patch.setattr("streamer.client.beliefs.PATIENCE", 0.2)
+        patch.setattr("streamer.client.waiting.Patience.seconds", 0.2)
         piped.flush(wait=True)
     spawn("worker", env=stack_env)
     counts = {f"{n:0100}": n + 1 for n in range(20_000)}  # more than fits one record

@@ -158,7 +158,7 @@ def test_through_kafka_with_and_without_a_worker(stack_env, spawn, monkeypatch):
     with streamer.connect() as beliefs, serving(beliefs) as api:
         assert api.post(PATH, content=GOOD).json() == {"observations": 1}
         with monkeypatch.context() as patch:
-            patch.setattr("streamer.client.beliefs.PATIENCE", 0.1)
+            patch.setattr("streamer.client.waiting.Patience.seconds", 0.1)
             assert refusal(api.post(f"{PATH}?wait=true", content=GOOD))[:2] == (504, "not_counted")
         assert api.get("/v1/status").json()["lag"] == 2
         lags = [line for line in api.get("/metrics").text.split("\n") if "streamer_lag{" in line]
