@@ -1,55 +1,34 @@
 """The Python API."""
 
-import threading
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import datetime, timedelta
 from decimal import Decimal
 from os import PathLike
-from time import sleep
 from time import time as now
-from typing import TYPE_CHECKING, Any, Self, Unpack, cast
+from typing import TYPE_CHECKING, Any, Unpack
 
 import msgspec
 
-from streamer.client.buffer import Buffer
 from streamer.client.chooser import Chooser
-from streamer.client.keywords import (
-    ChooserKeywords,
-    ConnectKeywords,
-    DefineKeywords,
-    FeedKeywords,
-    PeekKeywords,
-    RatesKeywords,
-)
-from streamer.client.questions import Questions
+from streamer.client.keywords import ChooserKeywords, ConnectKeywords, FeedKeywords, PeekKeywords
+from streamer.client.managing import ModelManaging
 from streamer.client.rules import RuleSetting
-from streamer.client.schemas import check_schemas
 from streamer.client.spool import Spool
 from streamer.client.status import Status, status
-from streamer.client.validation import Validator
-from streamer.client.writers import Wait, Writer
-from streamer.core.failed_writes import FailedWrites
-from streamer.core.models import Catalog
+from streamer.client.writers import Wait, sit_out
 from streamer.core.observations import DEFAULT_KEY, Observation
-from streamer.core.parsing import parse
-from streamer.core.segments import Only
-from streamer.counting.deleting import Selection
-from streamer.counting.forgetting import Forget, Forgotten
-from streamer.errors import BadObservation, BadRequest, Conflict, StreamerError, Unavailable
+from streamer.errors import BadObservation, BadRequest
 from streamer.queries import registry
-from streamer.queries.models import ModelInfo
 from streamer.settings import Settings, load_settings
-from streamer.store.opening import allowing_behind, open_store
-from streamer.store.protocol import Store
+from streamer.store.opening import open_store
 
 if TYPE_CHECKING:  # these import NumPy or SciPy, which a producer never needs
     from streamer.client.peeking import Peeked
     from streamer.counting.tally import Tally
     from streamer.files.feeding import Fed
     from streamer.mapping.chunks import Chunk
-    from streamer.queries.fit_prior import FittedPrior
 
 
 class Written(msgspec.Struct, frozen=True):
@@ -67,24 +46,12 @@ def connect(**settings: Unpack[ConnectKeywords]) -> "Beliefs":
     return Beliefs(load_settings(**settings))
 
 
-class Beliefs(Questions, RuleSetting):
+class Beliefs(ModelManaging, RuleSetting):
     """Observe, define and ask. Safe to share between threads; close it when done."""
 
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self._store = open_store(settings)
-        self._failed = FailedWrites()
-        self._opened: Writer | None = None
-        self._opening = threading.Lock()
-        self._buffer = Buffer(self._send, self.flush)
-        self._validator = Validator(self._read_catalog)
+        super().__init__(settings)
         self._choosers: list[weakref.ref[Chooser]] = []
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
 
     def observe(
         self,
@@ -121,15 +88,6 @@ class Beliefs(Questions, RuleSetting):
             )
         self._buffer.add(observation)
 
-    def flush(self, wait: bool = False) -> None:
-        """Return once Kafka or the store has all that was observed; with `wait`, once it counts."""
-        with self._buffer.lock:
-            self._buffer.drain()
-            counting = self._opened.flush() if self._opened else iter(())
-        self._failed.check()
-        if wait:
-            _sit_out(counting)
-
     def write(
         self,
         chunks: Iterable[Sequence[Observation]],
@@ -161,7 +119,7 @@ class Beliefs(Questions, RuleSetting):
                 on_bad(fault.order[0] - first, fault.error)
 
         written, counting = self.submit(numbered(), checked, wait, dry_run, committing)
-        _sit_out(counting)
+        sit_out(counting)
         return written
 
     def submit(
@@ -249,78 +207,6 @@ class Beliefs(Questions, RuleSetting):
         self._buffer.drain()
         export_writer.save(export_writer.export(self.store, model), path)
 
-    def define(self, model: str, **definition: Unpack[DefineKeywords]) -> ModelInfo:
-        """Create or change a model. What is left out stays as it is."""
-        return self.define_all({model: definition})[0]
-
-    def define_all(self, definitions: Mapping[str, Mapping[str, object]]) -> list[ModelInfo]:
-        """Apply several definitions: all of them, or none."""
-        check_schemas(definitions)
-        self._buffer.drain()
-        self._writer.define(definitions)
-        self._validator.forget()
-        return list(map(self._as_changed, definitions))
-
-    def delete(self, model: str) -> None:
-        """Delete a model, with everything that has been observed for it."""
-        self._delete(Selection([model]))
-
-    def delete_all(
-        self,
-        names: Iterable[str] = (),
-        *,
-        match: str | None = None,
-        undefined: bool = False,
-        dry_run: bool = False,
-    ) -> list[str]:
-        """Delete several models, all of them or none, and return their names.
-
-        In place of names, `match` is a pattern like "order-*", and `undefined` takes only the
-        models that observations made and no definition has named.
-        """
-        listed = [names] if isinstance(names, str) else list(names)
-        given = {"names": listed, "match": match, "undefined": undefined, "dry_run": dry_run}
-        return self._delete(parse(given, Selection))
-
-    def _delete(self, selection: Selection) -> list[str]:
-        self.flush()
-        deleted = self._writer.delete(selection)
-        self._validator.forget()
-        return deleted
-
-    def forget(
-        self, model: str, *keys: str | int | Mapping[str, str | int], only: Only | None = None
-    ) -> Forgotten:
-        """Remove keys, or `only` a segment's, as if their observations so far had never come."""
-        asked = parse({"keys": keys, "only": only}, Forget)
-        self.flush()
-        return self._writer.forget(model, asked)
-
-    def recount(
-        self, model: str, *, wait: bool = False, accept_data_loss: bool = False
-    ) -> ModelInfo:
-        """Empty a model, and have the workers count what its topic retains with today's mapping.
-
-        If the topic has lost records that the model has read, it takes `accept_data_loss`.
-        """
-        self.flush()
-        counting = self._writer.recount(model, accept_data_loss)
-        if wait:
-            _sit_out(counting)
-        return self._as_changed(model)
-
-    def free_units(self, experiment: str) -> ModelInfo:
-        """Drop the units of an experiment that has ended, once the workers have counted them.
-
-        Its results stay, and events that come later are left out.
-        """
-        from streamer.counting.committing import free_units
-
-        self.flush()
-        _sit_out(self._writer.caught_up(experiment))
-        free_units(self.store, experiment)
-        return self.model(experiment)
-
     def ask(self, question: str, /, **fields: object) -> Any:
         """Ask any question by its name, as the query agent would."""
         self._buffer.drain()
@@ -349,83 +235,11 @@ class Beliefs(Questions, RuleSetting):
         """Lag, workers, their rate, dead letters, what mappings have skipped, and memory."""
         return status(self.store, self._writer.cluster, memory)
 
-    def fit_prior(
-        self, model: str, *, apply: bool = False, **options: Unpack[RatesKeywords]
-    ) -> "FittedPrior":
-        """The maximum-likelihood prior across keys. With `apply`, it becomes the model's prior."""
-        fit = cast("FittedPrior", self.ask("fit-prior", model=model, **options))
-        if apply:
-            if fit.prior is None:
-                raise Conflict(f'{fit.verdict} The prior of "{model}" stays as it was.')
-            self.define(model, prior=fit.prior)
-        return fit
-
-    def check(self) -> None:
-        """Raise unless the store, and Kafka if it is set, can be used."""
-        self.store.check()
-        if self._writer.cluster:
-            self._writer.cluster.check()
-
-    def check_can_wait(self, contact: bool = True) -> None:
-        """Waiting needs the store, so refuse before the write. Not part of the public API."""
-        store = self.store
-        if contact:
-            store.check()
-
     def close(self) -> None:
         """Flush, and let go of every connection."""
         for chooser in filter(None, [each() for each in self._choosers[:]]):
             chooser.close()
-        self._buffer.stop_clock()
-        try:
-            self.flush()
-        finally:
-            if self._opened:
-                self._opened.close()
-            self._store.close()
-
-    @property
-    def store(self) -> Store:
-        """For streamer's own doors; not part of the public API."""
-        if self._publishes_blind:
-            raise BadRequest(
-                "Kafka is set, so the counts are in the workers' Redis: "
-                "set STREAMER_STORE, or --store, to its redis:// URL"
-            )
-        return self._store
-
-    @property
-    def _publishes_blind(self) -> bool:
-        return bool(self.settings.kafka) and not self.settings.store_is_redis
-
-    def _send(self, batch: Sequence[Observation]) -> None:
-        try:
-            self._writer.send(batch)
-        except StreamerError as error:  # it could not be opened, and there may be no caller to tell
-            self._failed.add(len(batch), error)
-
-    @property
-    def _writer(self) -> Writer:
-        with self._opening:  # with two, a flush would miss what the other has in flight
-            writer = self._opened = self._opened or self._open_writer()
-        return writer
-
-    def _open_writer(self) -> Writer:
-        if not self.settings.kafka:
-            from streamer.client.direct_writer import DirectWriter
-
-            return DirectWriter(self._store, self._failed, self.settings.defined_only)
-        from streamer.client.kafka_writer import KafkaWriter
-
-        return KafkaWriter(self.settings, lambda: self.store, self._failed)
-
-    def _as_changed(self, model: str) -> ModelInfo:
-        """A change that was made must not seem to fail because a shard is catching up."""
-        try:
-            return self.model(model)
-        except Unavailable:
-            fields = {"model": model, "freshness": True}
-            return cast("ModelInfo", registry.ask(allowing_behind(self.store), "model", fields))
+        super().close()
 
     def _tally(self) -> "Tally":
         from streamer.counting.tally import Tally
@@ -434,11 +248,3 @@ class Beliefs(Questions, RuleSetting):
             return Tally(self._read_catalog(), now())
         shards, admission = len(self._store.shards), self._writer.admission
         return Tally(self._read_catalog(), now(), None, shards, admission)
-
-    def _read_catalog(self) -> Catalog:
-        return Catalog() if self._publishes_blind else self._store.catalog()
-
-
-def _sit_out(wait: Wait) -> None:
-    for pause in wait:
-        sleep(pause)

@@ -1,6 +1,7 @@
 """What the two ways of writing, through Kafka and straight to a store, have in common."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from time import sleep
 from typing import TYPE_CHECKING, Protocol, TypeAlias
 
 from streamer.client.spool import Spool
@@ -19,6 +20,11 @@ Wait: TypeAlias = Iterator[float]
 
 So the caller chooses whether to wait and how, and no thread or lock need be held meanwhile.
 """
+
+
+def sit_out(wait: Wait) -> None:
+    for pause in wait:
+        sleep(pause)
 
 
 class Writer(Protocol):

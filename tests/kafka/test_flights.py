@@ -1,4 +1,4 @@
-"""A year of flights through Kafka, two workers and Redis, and out of every door."""
+"""A year of flights through Kafka, two workers and Redis, and out of every interface."""
 
 import json
 

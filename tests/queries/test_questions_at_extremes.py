@@ -1,4 +1,4 @@
-"""Whatever the counts and the prior, an answer is finite, and the same through every door."""
+"""Whatever the counts and the prior, an answer is finite, and the same in every interface."""
 
 import itertools
 import json
