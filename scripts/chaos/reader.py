@@ -1,17 +1,17 @@
 """Somebody who keeps asking questions while the faults go on."""
 
-import threading
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import contextmanager
 from itertools import cycle
 
 import streamer
 from streamer.errors import StreamerError
 from tests.faults.pipeline import Pipeline
+from tests.support.background import repeated
 
-_PAUSE = 0.25
+_EVERY = 0.25
 
 _QUESTIONS: list[Callable[[streamer.Beliefs], object]] = [
     lambda beliefs: beliefs.belief("ctr", "k1"),
@@ -40,30 +40,22 @@ class Reader:
 
     @contextmanager
     def asking(self) -> Iterator[Future[None]]:
-        over = threading.Event()
-        with self._beliefs, ThreadPoolExecutor(1) as thread:
-            asked = thread.submit(self._keep_asking, over)
-            try:
-                yield asked
-            finally:
-                over.set()
-            asked.result()
+        questions = cycle(self._questions)
+        with self._beliefs, repeated(lambda: self._ask(next(questions)), _EVERY) as asked:
+            yield asked
 
     def ask_all(self) -> None:
         """When all is well, each question must have an answer."""
         for question in self._questions:
             question(self._beliefs)
 
-    def _keep_asking(self, over: threading.Event) -> None:
-        for question in cycle(self._questions):
-            if over.wait(_PAUSE):
-                return
-            try:
-                question(self._beliefs)
-            except StreamerError as error:
-                self.errors[error.code] += 1
-            else:
-                self.answers += 1
+    def _ask(self, question: Callable[[streamer.Beliefs], object]) -> None:
+        try:
+            question(self._beliefs)
+        except StreamerError as error:
+            self.errors[error.code] += 1
+        else:
+            self.answers += 1
 
     def _no_more_than_was_sent(self, beliefs: streamer.Beliefs) -> None:
         counted = beliefs.belief("errors", "/").observations

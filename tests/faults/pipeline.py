@@ -1,10 +1,9 @@
 """A pipeline of real processes, fed by another Kafka client and held to the workload's tally."""
 
-import threading
 import time
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from typing import Any, Self, TypeVar
 
@@ -16,6 +15,7 @@ import streamer
 from streamer.errors import Unavailable
 from tests.faults.workload import Record, Tally, Workload
 from tests.support import Process, wait_for
+from tests.support.background import repeated
 
 T = TypeVar("T")
 
@@ -147,22 +147,9 @@ class Pipeline:
     @contextmanager
     def flow(self, due: Callable[[], int]) -> Iterator[Future[None]]:
         """Ten times a second at most, send the events that are `due`."""
-        over = threading.Event()
-
-        def keep_sending() -> None:
-            next_time = time.monotonic()
-            while not over.wait(next_time - time.monotonic()):
-                next_time = time.monotonic() + 0.1
-                self.send(due())
-
         self.send(due() // 2)
-        with ThreadPoolExecutor(1) as thread:
-            flowing = thread.submit(keep_sending)
-            try:
-                yield flowing
-            finally:
-                over.set()
-            flowing.result()
+        with repeated(lambda: self.send(due()), every=0.1) as flowing:
+            yield flowing
         self.send(due() // 2)
 
     def _failed(self, error: object, _: object) -> None:

@@ -2,9 +2,7 @@
 
 import json
 import signal
-import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
@@ -12,6 +10,7 @@ from confluent_kafka import Consumer, TopicPartition
 
 from streamer.errors import Unavailable
 from tests.faults.rig import Rig
+from tests.support.background import repeated
 from tests.support.sharding import ShardKeys
 
 HOT = b'{"model": "own", "key": "hot/JFK", "success": true}'
@@ -42,22 +41,16 @@ def send(rig, topic, records, **options):
 
 
 @contextmanager
-def flowing(rig, value, pause):
+def flowing(rig, value, every):
     """The same record again and again. It gives the list of those sent."""
-    over, sent = threading.Event(), []
+    sent = []
 
-    def flow():
-        while not over.wait(pause):
-            rig.produce([(f"{rig.namespace}.coins", value)])
-            sent.append(value)
+    def send_one():
+        rig.produce([(f"{rig.namespace}.coins", value)])
+        sent.append(value)
 
-    with ThreadPoolExecutor(1) as thread:
-        flows = thread.submit(flow)
-        try:
-            yield sent
-        finally:
-            over.set()
-        flows.result()
+    with repeated(send_one, every):
+        yield sent
 
 
 def through_every_loss(rig, snapshots, check):
