@@ -1,11 +1,9 @@
 """streamer beside its peers, on one broker and the same records. README.md gives the method."""
 
 import argparse
-import signal
 import subprocess
 import sys
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
 from functools import partial
 
 from benchmarks import sections
@@ -13,9 +11,9 @@ from benchmarks.contests import CONTESTS, ENTRANTS
 from benchmarks.measure import Failed
 from benchmarks.profiling import profile
 from benchmarks.sections import Bench
+from benchmarks.setting_up import bench_for, parse
 from benchmarks.targets import show_targets
 from benchmarks.workloads import Miscounted
-from scripts.servers import Kafka
 
 _OTHERS = {"observe": sections.observe, "latency": sections.latency, "memory": sections.memory}
 _NAMES = [*CONTESTS, *ENTRANTS, *_OTHERS]
@@ -42,21 +40,12 @@ def run(bench: Bench, asked: Sequence[str]) -> bool:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of: {', '.join(_NAMES)}")
-    parser.add_argument("--records", type=int, default=3_000_000, help="in a full backlog")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--kafka", help="a scratch broker, which keeps backlogs for the next run")
     parser.add_argument("--profile", action="store_true", help="our worker on their records")
-    options = parser.parse_args()
+    options = parse(parser, fewest_records=10_000)
     known = list(ENTRANTS) if options.profile else _NAMES
     for name in set(options.names) - set(known):
         parser.error(f"{name} is not one of: {', '.join(known)}")
-    if options.records < 10_000 or options.rounds < 1:
-        parser.error("it takes at least 10,000 records and 1 round")
-
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
-    with ExitStack() as stack:
-        kafka = options.kafka or stack.enter_context(Kafka(full_speed=True)).address
-        bench = Bench(kafka, options.records, options.rounds)
+    with bench_for(options) as bench:
         if options.profile:
             for name in options.names or ["ours"]:
                 profile(bench.backlog(ENTRANTS[name].workload, ENTRANTS[name].share))

@@ -1,9 +1,7 @@
 """One worker on one Redis, and on three shards of a Redis Cluster. README.md gives the method."""
 
 import argparse
-import signal
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack
 from statistics import median
 from typing import NamedTuple
 
@@ -11,8 +9,8 @@ from benchmarks import ours
 from benchmarks.contests import ENTRANTS
 from benchmarks.measure import Run
 from benchmarks.sections import Bench
+from benchmarks.setting_up import bench_for, parse
 from benchmarks.tables import show, spread
-from scripts.servers import Kafka
 
 
 class Figure(NamedTuple):
@@ -58,17 +56,7 @@ def _rows(one: Sequence[Run], sharded: Sequence[Run]) -> Iterator[list[str]]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.shards", description=__doc__)
-    parser.add_argument("--records", type=int, default=3_000_000, help="a third as many have ids")
-    parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--kafka", help="a scratch broker, which keeps backlogs for the next run")
-    options = parser.parse_args()
-    if options.records < 30_000 or options.rounds < 1:
-        parser.error("it takes at least 30,000 records and 1 round")
-
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # so that the servers are stopped
-    with ExitStack() as stack:
-        kafka = options.kafka or stack.enter_context(Kafka(full_speed=True)).address
-        bench = Bench(kafka, options.records, options.rounds)
+    with bench_for(parse(parser, fewest_records=30_000)) as bench:
         for name in ("million", "ids"):
             compare(bench, name)
 
