@@ -93,6 +93,9 @@ def test_an_alert_leads_to_its_key_as_the_rule_sees_it(visit, site, beliefs):
     beliefs.observe("status", "/", counts={"200": 60, "500": 10, "503": 30})
     beliefs.flush()
     beliefs.define_rule("down", model="status", category=["503", "500"], above=0.1, window="3h")
+    beliefs.define("served", kind="coin", step="1h")
+    beliefs.observe("served", successes=70, trials=100)
+    beliefs.define_rule("unserved", model="served", category="failure", above=0.1)
     try:
         page = visit(f"{site}#view=alerts&rule=slow")
         expect(page.locator(".heading")).to_contain_text("only zone = eu · keys added up")
@@ -104,9 +107,13 @@ def test_an_alert_leads_to_its_key_as_the_rule_sees_it(visit, site, beliefs):
         card(page, "Firing").get_by_role("link").click()
         expect(tile(page, "MLE")).to_have_text(re.compile(r"^40\.0+%"))
         expect(card(page, "History").locator(".legend")).to_contain_text("Rolling 3h")
+
+        page.goto(f"{site}#view=alerts&rule=unserved")
+        card(page, "Firing").get_by_role("link").click()
+        expect(tile(page, "MLE")).to_have_text("30.0%")
+        expect(card(page, "History")).to_contain_text("Failure rate")
     finally:
-        beliefs.delete("took")
-        beliefs.delete("status")
+        beliefs.delete_all(["took", "status", "served"])
 
 
 def test_an_old_answer_is_no_all_clear(visit, site):

@@ -146,6 +146,13 @@ def test_event_rates_of_a_category_model(view, flights):
         assert (number(per_day), number(events)) == (pytest.approx(n / 7, abs=0.5), n)
 
 
+def test_a_warning_about_every_keys_rate_stands_once(view, flights):
+    page = view("model=delay&view=events&window=2d", "delay --window 2d")
+    card(page, "Events by key").locator("tbody").wait_for()
+    tile(page, "Events").wait_for()
+    expect(page.get_by_text("the intervals assume a steady rate")).to_have_count(1)
+
+
 def test_a_segment_stays_in_the_url_from_view_to_view(visit, site, flights):
     page, at_jfk = visit(f"{site}#model=to&category=LAX"), flights.query("origin == 'JFK'")
     page.get_by_label("Only origin").select_option("JFK")

@@ -14,14 +14,15 @@ const unit = (duration) => UNIT_NAMES[duration] ?? duration;
 const NOT_COUNTING = "The model was not counting in this time.";
 
 /**
- * One key's `rate`, with its counts from its `history`. The warnings that the history has too are
- * left to the rest of the page.
+ * One key's `rate`, with its counts from its `history`. The warnings that the history or the
+ * `busiest` rates have too are left to the rest of the page.
  */
-export function eventsFigure({ rate, history, controls, title = "Events", now = Date.now() }) {
+export function eventsFigure({ rate, history, busiest, controls, title = "Events", now = Date.now() }) {
   if (rate.rate === null) return card(title, null, controls, note(NOT_COUNTING));
   const { interval, next, span, dispersion } = rate;
   const within = AMOUNT.range;
-  const own = rate.warnings?.filter((warning) => !history.warnings?.includes(warning));
+  const elsewhere = [history, busiest].flatMap((answer) => answer?.warnings ?? []);
+  const own = rate.warnings?.filter((warning) => !elsewhere.includes(warning));
   return card(
     title,
     format.span(span),

@@ -88,6 +88,7 @@ function linkToKey({ model, category, quantile, window, only, group_by: groups }
     model,
     key,
     category: category?.join(","),
+    show: category?.join(","), // a coin's ranking is always of successes, and ignores the category
     quantile,
     rolling: window,
     only: Object.entries(only ?? {}).flatMap(([name, all]) => all.map((each) => `${name}=${each}`)),

@@ -54,7 +54,7 @@ export function eventsView(model) {
       controls(perControl(), timeControls(model, isReplay(model) ? undefined : "now")),
     ),
     segmentControls(model),
-    eventsCard(model, together, history, { title: "Events of all keys together" }),
+    eventsCard(model, together, history, { title: "Events of all keys together", busiest: busiest.data }),
     !isRefusedAlike &&
       answered(busiest, (data) => {
         const { rows, hold } = steadied(data.keys, busiest.isChanged);

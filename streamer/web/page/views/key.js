@@ -25,8 +25,8 @@ export function keyView(model) {
   const at = route();
   const key = at.get("key");
   const isCoin = model.kind === "coin";
-  const category = isCoin || model.outcomes < 2 ? null : shownCategory();
-  const outcome = isCoin ? "success" : category;
+  const category = isCoin ? at.get("show") : model.outcomes < 2 ? null : shownCategory();
+  const outcome = isCoin ? (category ?? "success") : category;
   const fields = { key, category, ...timeOptions(model), ...(outcome === null ? {} : CURVES) };
   const belief = askAbout(model, "belief", "belief", fields);
   const tried = at.has("prior")
