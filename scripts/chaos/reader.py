@@ -1,5 +1,6 @@
 """Somebody who keeps asking questions while the faults go on."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
@@ -36,7 +37,8 @@ class Reader:
         self._beliefs = streamer.connect(**rig.settings)
         self._questions = [*_QUESTIONS, self._no_more_than_was_sent]
         self.answers = 0
-        self.errors: Counter[str] = Counter()
+        self.errors: Counter[tuple[str, str]] = Counter()
+        """By code and cause."""
 
     @contextmanager
     def asking(self) -> Iterator[Future[None]]:
@@ -53,7 +55,7 @@ class Reader:
         try:
             question(self._beliefs)
         except StreamerError as error:
-            self.errors[error.code] += 1
+            self.errors[error.code, _cause(error)] += 1
         else:
             self.answers += 1
 
@@ -62,3 +64,9 @@ class Reader:
         tally = self._rig.workload.expected["errors"]
         sent = tally["/", "success", None] + tally["/", "failure", None]
         assert counted <= sent, f"a belief has {counted:,} observations of the {sent:,} sent"
+
+
+def _cause(error: StreamerError) -> str:
+    """The message's first sentence, without its addresses, numbers and names."""
+    first = re.split(r"[.;] ", getattr(error, "problem", str(error)))[0]
+    return re.sub(r'"[^"]*"|\S*\d[^\s,]*', "…", first)

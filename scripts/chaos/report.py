@@ -15,7 +15,6 @@ from tests.faults.pipeline import Pipeline
 
 def figures(soak: Soak, workload: FullWorkload) -> str:
     rig, reader, distinct = soak.rig, soak.reader, workload.distinct()
-    errors = ", ".join(f"{n:,} `{code}`" for code, n in reader.errors.most_common())
     overall = {
         "Events": f"{workload.events:,}",
         "Kafka records": f"{workload.records_by_kind.total():,}",
@@ -25,7 +24,7 @@ def figures(soak: Soak, workload: FullWorkload) -> str:
         "Faults": soak.played.total(),
         "Faults that began during another": soak.overlapped,
         "Questions answered meanwhile": f"{reader.answers:,}",
-        "Questions that failed with streamer's own errors": errors or 0,
+        "Questions that failed with streamer's own errors": f"{reader.errors.total():,}",
         "Comparisons of every count": soak.comparisons,
         "Counts in the last comparison": f"{sum(map(len, rig.counted().values())):,}",
         "Counts that differed": len(soak.differences),
@@ -36,10 +35,14 @@ def figures(soak: Soak, workload: FullWorkload) -> str:
         (kind, f"{events:,}", f"{workload.records_by_kind[kind]:,}")
         for kind, events in workload.events_by_kind.items()
     ]
+    refusals = [
+        (f"`{code}`: {cause}", f"{n:,}") for (code, cause), n in reader.errors.most_common()
+    ]
     faults = ", ".join(f"{name} ({n})" for name, n in sorted(soak.played.items()))
     tables = [
         _table(["Figure", "Value"], overall.items()),
         _table(["Kind", "Events", "Kafka records"], by_kind),
+        _table(["Why a question failed", "Times"], refusals),
     ]
     return "\n\n".join([*tables, f"Faults: {faults}."])
 
