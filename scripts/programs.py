@@ -16,7 +16,7 @@ PACKAGES = {
         "redis-server": "redis-server",
         "java": "default-jre-headless",
         "mvn": "maven",
-        "chromium": "chromium",
+        "chromium": "chromium-headless-shell | chromium",
         "nginx": "nginx",
         "prometheus": "prometheus",  # with promtool
         "prometheus-alertmanager": "prometheus-alertmanager",
@@ -38,6 +38,13 @@ PACKAGES = {
     },
 }
 
+# The names that a program may have, the best first.
+_NAMES = {
+    "chromium": ["chromium-headless-shell", "chromium"],  # the shell takes a third less CPU
+    "nginx": ["nginx", "/usr/sbin/nginx"],  # Debian puts it on no PATH but root's
+    "prometheus-alertmanager": ["prometheus-alertmanager", "alertmanager"],
+}
+
 # Debian would start these at once and at every boot, listening on all addresses.
 _SERVICES = ("prometheus", "prometheus-alertmanager")
 # Few tests need these. They go last and by themselves, so that their failure costs no other.
@@ -49,9 +56,7 @@ class Missing(Exception):
 
 
 def _which(program: str) -> str | None:
-    """Debian puts nginx in /usr/sbin, which is on no PATH but root's, and renames Alertmanager."""
-    found = shutil.which(program) or shutil.which(program.removeprefix("prometheus-"))
-    return found or (shutil.which(program, path="/usr/sbin") if program == "nginx" else None)
+    return next(filter(None, map(shutil.which, _NAMES.get(program, [program]))), None)
 
 
 def find(program: str) -> str:
@@ -89,7 +94,7 @@ def _commands(manager: str, packages: list[str]) -> list[list[str]]:
     if manager == "dnf":
         return [[*root, "dnf", "install", "-y", *packages]]
     apt = [*root, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
-    install = [*apt, "install", "-y", "--no-install-recommends"]
+    install = [*apt, "satisfy", "-y", "--no-install-recommends"]
     commands = [[*apt, "update"]]
     if first := [package for package in packages if package not in _LAST]:
         commands.append([*install, *first])

@@ -68,7 +68,7 @@ def test_a_server_that_debian_would_start_is_masked_before_it_is_installed(put_o
     assert last.endswith("--no-install-recommends prometheus-alertmanager")
 
 
-@pytest.mark.parametrize("failing", ["mask", "install*prometheus", "install*kcat"])
+@pytest.mark.parametrize("failing", ["mask", "satisfy*prometheus", "satisfy*kcat"])
 def test_what_few_tests_need_cannot_keep_the_rest_from_being_installed(put_on_path, capfd, failing):
     put_on_path("apt-get")
     for name in "sudo", "systemctl", "env":
@@ -76,4 +76,6 @@ def test_what_few_tests_need_cannot_keep_the_rest_from_being_installed(put_on_pa
     with pytest.raises(Missing, match=r"prometheus, kcat.* by hand"):
         install_missing(["redis-server", "prometheus", "kcat", "chromium"])
     ran = [line for line in capfd.readouterr().err.splitlines() if line.startswith("ran: ")]
-    assert ran[1].endswith("--no-install-recommends redis-server chromium")
+    assert ran[1].endswith(
+        "--no-install-recommends redis-server chromium-headless-shell | chromium"
+    )
