@@ -22,7 +22,6 @@ from streamer.core.mappings import FieldMapping
 from streamer.core.observations import KindName, Observation
 from streamer.errors import BadRequest, Conflict
 from streamer.kinds import KINDS
-from streamer.queries.held_out import HeldOut
 
 if TYPE_CHECKING:
     from streamer.queries.score import Score, Unseen
@@ -109,6 +108,7 @@ def score(
 
 def _read(file: str, model: str, kind: KindName, how: FileOptions) -> Iterator[Observation]:
     from streamer.files.inputs import open_file
+    from streamer.queries.held_out import HeldOut
 
     held_out, skipped = HeldOut(model, kind, time.time()), Counter[str]()
     named = model if how.mapping else None

@@ -123,11 +123,20 @@ def test_a_suite_that_ignores_sigint_can_still_interrupt_what_it_starts():
     subprocess.run([*ignoring, sys.executable, "-c", suite], cwd=ROOT, check=True)
 
 
+def imported_by(*words):
+    command = [sys.executable, "-X", "importtime", "-m", "streamer", *words]
+    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    return {line.rpartition("|")[2].strip() for line in report.splitlines()}
+
+
+def test_no_commands_module_imports_the_maths():
+    imported = imported_by("--help")
+    assert "typer" in imported and "numpy" not in imported
+
+
 def test_a_query_imports_nothing_heavy_that_it_does_not_need(run, tmp_path):
     run("observe m --success")
-    command = [sys.executable, "-X", "importtime", "-m", "streamer", "query", "m"]
-    report = subprocess.run(command, capture_output=True, text=True, check=True).stderr
-    imported = {line.rpartition("|")[2].strip() for line in report.splitlines()}
+    imported = imported_by("query", "m")
     heavy = {
         "faust",
         "kafka",
