@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Self
 
+from scripts.forked_worker import ForkedWorker
 from tests.support.waiting import wait_for
 
 ROOT = Path(__file__).parents[2]
@@ -23,6 +24,8 @@ class Process:
 
     `module` runs another module, and `program` something other than this Python. `env` is added
     to the test's environment. `logs` holds standard output and standard error together.
+
+    A worker is forked, unless `env` has a variable for Python itself.
     """
 
     def __init__(
@@ -39,17 +42,24 @@ class Process:
         start = [program] if program else [sys.executable, "-m", module]
         self.command = [str(part) for part in (*start, *arguments)]
         path = {} if program else {"PYTHONPATH": ROOT}
-        env = {**os.environ, **path, "PYTHONUNBUFFERED": 1, **(env or {})}
+        given = {**os.environ, **path, "PYTHONUNBUFFERED": 1, **(env or {})}
+        variables = {name: str(value) for name, value in given.items()}
+        cwd = cwd or self._scratch.name
+        is_worker = self.command[1:4] == ["-m", "streamer", "worker"] and not program
+        self._process: ForkedWorker | subprocess.Popen[bytes]
         with self._log.open("ab") as log:
-            self._process = subprocess.Popen(
-                self.command,
-                env={name: str(value) for name, value in env.items()},
-                cwd=cwd or self._scratch.name,
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                process_group=0,
-            )
+            if is_worker and not any(name.startswith("PYTHON") for name in env or ()):
+                self._process = ForkedWorker(self.command[3:], variables, cwd, self._log)
+            else:
+                self._process = subprocess.Popen(
+                    self.command,
+                    env=variables,
+                    cwd=cwd,
+                    stdin=subprocess.DEVNULL,
+                    stdout=log,
+                    stderr=log,
+                    process_group=0,
+                )
         self.pid = self._process.pid
 
     @property
@@ -85,6 +95,7 @@ class Process:
         if self.running:
             with suppress(ProcessLookupError):
                 os.killpg(self.pid, signal.SIGKILL)
+            self.signal(signal.SIGKILL)  # a new fork has no group yet
         self._process.wait()
 
     def close(self) -> None:
