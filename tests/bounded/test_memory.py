@@ -13,6 +13,8 @@ from tests.support import needed, wait_for
 from tests.support.removals import fill
 
 NOW = time.time()
+# In a script, so that no client's buffer grows between the two measurements.
+DELETE = "for _, name in ipairs(redis.call('KEYS', ARGV[1])) do redis.call('DEL', name) end"
 draw = random.Random(1)
 MODELS = {
     "coins": ({"kind": "coin", "idle": "1d"}, lambda n: {"key": f"pod-{n}", "success": n % 3 > 0}),
@@ -44,16 +46,14 @@ def test_an_estimate_is_near_what_redis_frees_with_the_model(server, namespace, 
 
         def used():
             wait_for(lambda: not admin.info("memory")["lazyfree_pending_objects"])
-            info = admin.info("memory")
-            return info["used_memory"] - info["mem_clients_normal"]
+            return admin.info("memory")["used_memory"]
 
         for name in MODELS:
             filled(beliefs, name)
             estimate = beliefs.status().memory[name]
             admin.client_kill_filter(_type="normal", skipme=True)  # their buffers shrink later
             before = used()
-            for page in range(0, len(names := admin.keys(f"*:model:{name}:*")), 5_000):
-                admin.delete(*names[page : page + 5_000])
+            admin.eval(DELETE, 0, f"*:model:{name}:*")
             assert estimate == pytest.approx(before - used(), rel=0.3), name
 
 
