@@ -56,6 +56,17 @@ class Sent(NamedTuple):
     future: Any
 
 
+@contextmanager
+def _in_doubt() -> Iterator[None]:
+    """Once a write is on its way, a failure must not read as if it were safe to send it again."""
+    try:
+        yield
+    except RecordRefused:
+        raise
+    except Unavailable as error:
+        raise Unavailable("the write may still count, whole or not at all", error) from error
+
+
 class Publisher:
     """Safe to share between threads."""
 
@@ -106,7 +117,9 @@ class Publisher:
         head = list(itertools.islice(records, 2))
         if len(head) < 2:
             committing()
-            return dict(self.confirm(self.send(record)) for record in head)
+            sent = [self.send(record) for record in head]
+            with _in_doubt():
+                return dict(map(self.confirm, sent))
         ends: dict[Partition, int] = {}
         with self._transaction(size, committing) as producer:
             flight = InFlight(self, FailedWrites(), ends.__setitem__)
@@ -157,12 +170,11 @@ class Publisher:
             self._transactional = producer
 
     def _commit(self, producer: Any) -> None:
-        try:
-            within(self._timeout, producer.commit_transaction)  # kafka-python sets it no limit
-        except TimeoutError:
-            raise Unavailable(
-                f"{self._cluster.address} did not confirm the write: it counts whole or not at all"
-            ) from None
+        with _in_doubt(), self._cluster.failures():
+            try:
+                within(self._timeout, producer.commit_transaction)  # kafka-python sets it no limit
+            except TimeoutError:
+                raise Unavailable(f"{self._cluster.address} did not answer") from None
 
     @contextmanager
     def _exclusive(self, lock: threading.Lock) -> Iterator[None]:

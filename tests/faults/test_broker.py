@@ -1,8 +1,10 @@
 """The broker is late, restarts and crashes, under workers and under the publisher."""
 
+import os
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 
@@ -107,3 +109,27 @@ def test_the_publisher_without_a_broker(own_kafka, own_redis, namespace):
         rig.workload.count("ctr", "default", "success", 3)
         rig.workload.count("ctr", key, "failure", taken)
         rig.assert_exact()
+
+
+def test_a_write_that_kafka_does_not_confirm_says_that_it_may_count(own_kafka, namespace):
+    """Of one record, and of a transaction. A frozen broker may act on the request later."""
+    flip = streamer.Observation(model="ctr", success=True)
+    roll = streamer.Observation(model="die", category="6")
+
+    def freeze():
+        os.kill(own_kafka.pid, signal.SIGSTOP)
+
+    def is_told(beliefs, observations):
+        """On a busy machine an attempt may time out before its write has left."""
+        with suppress(streamer.Unavailable):
+            beliefs.write([observations])
+            try:
+                with pytest.raises(streamer.Unavailable, match=own_kafka.address) as failure:
+                    beliefs.write([observations], committing=freeze)
+            finally:
+                os.kill(own_kafka.pid, signal.SIGCONT)
+            return "may still count" in str(failure.value)
+
+    with streamer.connect(kafka=own_kafka.address, namespace=namespace, kafka_timeout=3) as beliefs:
+        wait_for(lambda: is_told(beliefs, [flip]), what="the doubt about a record")
+        wait_for(lambda: is_told(beliefs, [flip, roll]), what="the doubt about a transaction")
