@@ -112,6 +112,7 @@ def test_an_alert_leads_to_its_key_as_the_rule_sees_it(visit, site, beliefs):
         card(page, "Firing").get_by_role("link").click()
         expect(tile(page, "MLE")).to_have_text("30.0%")
         expect(card(page, "History")).to_contain_text("Failure rate")
+        expect(card(page, "Belief")).to_contain_text('Beta(71, 31) for "success". The curves are')
     finally:
         beliefs.delete_all(["took", "status", "served"])
 

@@ -75,6 +75,7 @@ export function posteriorFigure(belief, tried) {
     [
       `Prior ${priorOf(belief)}`,
       isCoin && ` → posterior ${format.beta(belief.alpha, belief.beta)}`,
+      isCoin && outcome === "failure" && mirrored(belief),
     ],
     densities({
       label: `Prior, likelihood and posterior. Predictive ${format.rate(marks[0].x, ends)}`,
@@ -93,6 +94,15 @@ export function posteriorFigure(belief, tried) {
         "The curve is about this share alone, so its peak can lie elsewhere.",
       ),
   );
+}
+
+/** A coin's Beta is always written for success, since that is how a prior is given. */
+function mirrored(belief) {
+  const [success, failure] = ["success", "failure"].map((name) => {
+    const label = format.outcome(belief, name);
+    return text(label, shortName(label));
+  });
+  return [' for "', success, '". The curves are for "', failure, '"'];
 }
 
 function priorEffect(belief, tried, outcome) {
