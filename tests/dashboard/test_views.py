@@ -79,6 +79,13 @@ def test_history_and_windows_run_to_the_newest_step(visit, site):
         expect(tile(page, "MLE")).to_have_text(rate)
 
 
+def test_the_level_after_a_change_is_on_the_chart(visit, site):
+    """Both bands end at 35%, and the level is 60%."""
+    history = card(visit(f"{site}#model=late&key=moved&rolling=30d"), "History")
+    expect(history.locator(".legend")).to_contain_text("Before and after")
+    assert max(float(label.rstrip("%")) for label in y_labels(history)) >= 60
+
+
 def test_another_prior_is_typed_as_the_page_prints_it_and_gives_its_map(visit, site, beliefs):
     beliefs.observe("three", successes=3, trials=3)
     beliefs.define("codes", categories=["500", "200", "404"], prior=[0.5, 5000, 2])

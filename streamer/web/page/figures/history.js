@@ -57,10 +57,11 @@ const timesOf = ([{ x }]) => (x.length > 1 ? extent(x) : [x[0] - 1000, x[0] + 10
 /** A chart of a history's `bands`, with a name for its `y` axis. `more` adds to its spec. */
 export function bandsChart(history, bands, y, more) {
   const [domain, { ticks, padded }] = [timesOf(bands), measureOf(history)];
+  const drawn = more.series ?? bands;
   return [
     chart({
       x: { name: "Time (UTC)", domain, limits: domain, ticks: timeTicks, format: format.moment },
-      y: { domain: (view) => padded(heights(bands, view), 0.06), ticks, ...y },
+      y: { domain: (view) => padded(heights(drawn, view), 0.06), ticks, ...y },
       series: bands,
       snap: true,
       ...more,
@@ -96,7 +97,7 @@ export function band(history, outcome, name, colour) {
 
 /** A step that rests on very little must not flatten the others, unless it surely differs. */
 function heights(series, [from, to]) {
-  const values = series.flatMap(({ x, y, low, high }) => {
+  const values = series.flatMap(({ x, y, low = y, high = y }) => {
     const isInView = (i) => (x[i + 1] ?? x[i]) >= from && (x[i - 1] ?? x[i]) <= to;
     const places = [...x.keys()].filter((i) => y[i] !== null && isInView(i));
     const level = median(places.map((i) => y[i]));
