@@ -39,6 +39,10 @@ class Destinations:
     def room(self, topic: str) -> int:
         """How many bytes a record may have and surely be taken, however badly it compresses."""
         self.partitions(topic)
+        return self.known_room(topic)
+
+    def known_room(self, topic: str) -> int:
+        """The `room` of a topic whose `partitions` were just asked for."""
         cap = self._caps[topic]
         return min(MAX_RECORD_BYTES, max(cap * 9 // 10, 1)) if cap else MAX_RECORD_BYTES
 

@@ -220,7 +220,7 @@ class Publisher:
         usable = known_partitions(producer, topic, len(partitions))
         # Keyed records are the catalog's, whose order matters; the rest spread evenly.
         partition = partitions[0 if record.key else next(self._turn) % usable]
-        limit_batches(producer, self.destinations.room(topic))
+        limit_batches(producer, self.destinations.known_room(topic))
         try:
             future = producer.send(topic, record.value, record.key, partition=partition.number)
         except MessageSizeTooLargeError as error:
