@@ -8,7 +8,7 @@ import os
 import random
 import re
 import threading
-from itertools import count, product
+from itertools import count
 
 import pytest
 
@@ -111,9 +111,8 @@ def alike(letters):
     return sorted((at, why, "" if why == "not_utf8" else says) for at, why, says, *_ in letters)
 
 
-@pytest.mark.parametrize(
-    ("is_mapped", "seed"), [*product([False], SEEDS), *product([True], SEEDS[:2])]
-)
+@pytest.mark.parametrize("seed", SEEDS)
+@pytest.mark.parametrize("is_mapped", [False, True], ids=["own", "mapped"])
 def test_topics_files_and_pipes(fresh, tmp_path, monkeypatch, seed, is_mapped):
     rng = random.Random(seed)
     models = mapped_models() if is_mapped else OWN_MODELS
